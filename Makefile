@@ -1,0 +1,27 @@
+PYTHON ?= python3
+UV := .tools/bin/uv
+SYNC := $(UV) sync --locked --inexact --quiet --python $(PYTHON)
+export ORT_DISABLE_TELEMETRY := 1
+
+.PHONY: demo setup test lint
+
+demo: $(UV)
+	$(SYNC) --no-dev --extra demo
+	@.venv/bin/pondcast demo $(ARGS)
+
+setup: $(UV)
+	$(SYNC) --all-extras
+
+test: setup
+	@.ci/system-packages
+	.venv/bin/pytest --numprocesses=3 --dist=loadfile $(ARGS)
+
+lint: setup
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet --disable-pip-version-check uv==0.14.0

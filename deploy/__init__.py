@@ -1,0 +1,1 @@
+"""Looks after gateways over SSH: install, push, rollback, pull and status."""

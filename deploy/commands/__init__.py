@@ -1,0 +1,1 @@
+"""Subcommands of `pondcast`; `gateway.cli` holds the table that names them."""

@@ -1,0 +1,24 @@
+"""Time as the daemon sees it. The simulator passes in a faster clock."""
+
+import time
+from queue import Empty, SimpleQueue
+from typing import TypeVar
+
+from gateway.control.events import Now
+
+T = TypeVar("T")
+
+
+class Clock:
+    def now(self) -> Now:
+        return Now(time.monotonic(), time.time())
+
+    def wait(self, inbox: "SimpleQueue[T]", until: float, busy: bool) -> T | None:
+        """The next item of the inbox, or None once the monotonic time `until` has come.
+
+        `busy` says that an answer from a device or the forecaster is on its way: a fast clock holds still for it.
+        """
+        try:
+            return inbox.get(timeout=max(0.0, until - time.monotonic()))
+        except Empty:
+            return None

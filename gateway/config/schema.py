@@ -1,0 +1,124 @@
+"""The configuration file, table by table."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
+
+from msgspec import Meta, field, structs
+
+from gateway.config.devices import Aerator, Mains, Probe, Relay
+from gateway.config.fields import Name, Positive, Section, TcpPort
+from gateway.config.outlets import Alerts, Contact, Web
+from gateway.config.species import Ammonia, Celsius, Limits, Oxygen, Ph, limits_of
+from gateway.control import chemistry
+from gateway.forecast.messages import Site
+
+MAX_PONDS = 500
+
+
+def refuse_twins(what: str, names: Iterable[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(f"two {what} are named {name!r}; give each its own name")
+
+
+class Farm(Section, frozen=True, kw_only=True):
+    name: Name
+    timezone: str
+    state_dir: str = "state"
+    poll_seconds: Annotated[float, Meta(ge=1, le=300)] = 30
+    language: Literal["en", "zh"] = "en"
+    altitude_m: Annotated[float, Meta(ge=-400, le=5000)] = 0
+    stagger_seconds: Annotated[float, Meta(ge=0, le=60)] = 15
+    generator_kw: Positive | None = None
+    bundle: str | None = None  # serves until one is pushed; the word "none" switches forecasting off
+    history_mb: Annotated[int, Meta(ge=1)] = 2000
+
+    def __post_init__(self) -> None:
+        try:
+            ZoneInfo(self.timezone)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"the time zone {self.timezone!r} is unknown; use a name such as 'Asia/Kolkata'") from None
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+
+class Mqtt(Section, frozen=True, kw_only=True):
+    host: Annotated[str, Meta(min_length=1)] = "localhost"
+    port: TcpPort | None = None
+    username: str | None = None
+    password: str | None = None
+    tls: bool = False
+    ca_file: str | None = None
+    cert_file: str | None = None
+    key_file: str | None = None
+    allow_stop: bool = False
+    home_assistant: bool = True
+
+    def __post_init__(self) -> None:
+        if self.password and not self.username:
+            raise ValueError("a password needs a username; add one")
+        if not self.tls and (self.ca_file or self.cert_file or self.key_file):
+            raise ValueError("certificates are only used with TLS; add tls = true")
+
+
+class Pond(Section, frozen=True, kw_only=True, dict=True):
+    name: Name
+    species: str
+    salinity: Annotated[float, Meta(ge=0, le=60)] = 0
+    area_ha: Positive | None = None
+    depth_m: Positive = 1.2
+    forecast_starts_aerators: bool = True
+    do_alarms: bool = True
+    do_aerate: Oxygen | None = None
+    do_warn: Oxygen | None = None
+    do_critical: Oxygen | None = None
+    nh3_warn: Ammonia | None = None
+    nh3_critical: Ammonia | None = None
+    ph_low: Ph | None = None
+    ph_high: Ph | None = None
+    temp_low: Celsius | None = None
+    temp_high: Celsius | None = None
+    probes: tuple[Probe, ...] = field(default=(), name="probe")
+    aerators: tuple[Aerator, ...] = field(default=(), name="aerator")
+
+    def __post_init__(self) -> None:
+        refuse_twins("probes", (probe.label for probe in self.probes))
+        refuse_twins("aerators", (aerator.name for aerator in self.aerators))
+        _ = self.limits
+
+    @cached_property
+    def limits(self) -> Limits:
+        """The species' limits, with this pond's own laid over them."""
+        defaults = structs.asdict(limits_of(self.species))
+        return Limits(**{key: usual if (own := getattr(self, key)) is None else own for key, usual in defaults.items()})
+
+
+class Config(Section, frozen=True, kw_only=True):
+    """A whole farm. `gateway.config.reader` has made its file paths absolute."""
+
+    farm: Farm
+    ponds: Annotated[tuple[Pond, ...], Meta(min_length=1, max_length=MAX_PONDS)] = field(name="pond")
+    weather: tuple[Probe, ...] = ()  # sensors that speak for every pond
+    mqtt: Mqtt | None = None
+    mains: Mains | None = None
+    siren: Relay | None = None
+    web: Web = Web()
+    alerts: Alerts = Alerts()
+    contacts: tuple[Contact, ...] = field(default=(), name="contact")
+
+    def __post_init__(self) -> None:
+        refuse_twins("ponds", (pond.name for pond in self.ponds))
+        refuse_twins("weather sensors", (probe.label for probe in self.weather))
+        refuse_twins("contacts", (contact.name for contact in self.contacts))
+
+    def site(self, pond: Pond) -> Site:
+        powers = [aerator.kw for aerator in pond.aerators if aerator.kw]
+        transfer_rate = None
+        if pond.area_ha and powers and len(powers) == len(pond.aerators):
+            transfer_rate = chemistry.transfer_rate(sum(powers), pond.area_ha * 10_000 * pond.depth_m)
+        return Site(self.farm.timezone, pond.salinity, chemistry.pressure_at(self.farm.altitude_m), transfer_rate)

@@ -1,0 +1,1 @@
+"""The decisions: pure functions from state, events and time to new state and actions."""

@@ -1,0 +1,1 @@
+"""The guard process: poll, decide, act, store."""

@@ -1,0 +1,42 @@
+"""The contract between the guard and the parts that tell people things: MQTT, phones, the page."""
+
+from typing import Protocol
+
+from gateway.clock import Clock
+from gateway.config.schema import Config
+from gateway.control.actions import Action, Reply
+from gateway.control.events import Command, Event
+from gateway.control.status import FarmStatus
+from gateway.forecast.messages import Forecast
+from gateway.mqtt import MqttLink
+from gateway.store.writer import Store
+
+News = Action | Forecast
+
+
+class Guard(Protocol):
+    """What an outlet may use, from any thread."""
+
+    config: Config
+    clock: Clock
+    store: Store
+    link: MqttLink | None
+
+    def status(self) -> FarmStatus: ...
+
+    def emit(self, event: Event) -> None:
+        """Queue an event for the control loop, without waiting."""
+
+    def ask(self, command: Command) -> Reply:
+        """Queue a command and wait for its answer. Never call this from the control loop."""
+
+
+class Outlet(Protocol):
+    """Built as `Outlet(guard)`. Both `tell` and `tick` run on the control loop, so they must never wait."""
+
+    def tell(self, news: News) -> None: ...
+
+    def tick(self) -> None:
+        """Called every few seconds of the guard's clock."""
+
+    def close(self) -> None: ...

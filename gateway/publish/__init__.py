@@ -1,0 +1,1 @@
+"""Tells the outside world: MQTT topics, Home Assistant and phones."""

@@ -1,0 +1,1 @@
+"""The gateway's memory: history and the outbox, in SQLite."""
