@@ -1,0 +1,63 @@
+"""What a person can tell the reader, and the command-line options that every command with a log shares."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+from zoneinfo import ZoneInfo, available_timezones
+
+import click
+
+from gateway.columns import VARIABLES
+from gateway.errors import InputError
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+ROLES = ("time", "date", "pond", *VARIABLES)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    pond: str | None = None
+    timezone: str | None = None
+    columns: tuple[tuple[str, str], ...] = ()  # (role, header); an empty header leaves the role out
+    date_order: DateOrder | None = None
+    decimal: Literal["point", "comma"] | None = None
+
+    @property
+    def zone(self) -> ZoneInfo | None:
+        if self.timezone is None:
+            return None
+        names = {name.casefold(): name for name in available_timezones()}
+        if name := names.get(self.timezone.strip().casefold()):
+            return ZoneInfo(name)
+        raise InputError(f"{self.timezone!r} is not a time zone: give --timezone a name such as Asia/Kolkata.")
+
+
+def _column_choice(text: str) -> tuple[str, str]:
+    role, equals, header = text.partition("=")
+    role = role.strip().lower()
+    if not equals or role not in ROLES:
+        raise InputError(f"--column {text!r} must read like do=NAME, with one of {', '.join(ROLES)} before the =.")
+    return role, header.strip()
+
+
+def log_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the reader's options to a click command, which receives them as `read_options`."""
+
+    @click.option("--pond", metavar="NAME", help="Name the pond, or pick one from a log with several.")
+    @click.option("--timezone", metavar="ZONE", help="The farm's time zone, such as Asia/Kolkata.")
+    @click.option("--column", multiple=True, metavar="ROLE=NAME", help="Say which column is which: do='Oxygen 2'.")
+    @click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"], False), help="How to read 01/02/03.")
+    @click.option("--decimal", type=click.Choice(["point", "comma"], False), help="How to read 1,234.")
+    @functools.wraps(command)
+    def with_options(*args: Any, **given: Any) -> None:
+        options = ReadOptions(
+            pond=given.pop("pond"),
+            timezone=given.pop("timezone"),
+            columns=tuple(map(_column_choice, given.pop("column"))),
+            date_order=given.pop("date_order"),
+            decimal=given.pop("decimal"),
+        )
+        command(*args, read_options=options, **given)
+
+    return with_options
