@@ -3,7 +3,7 @@ UV := .tools/bin/uv
 SYNC := $(UV) sync --locked --inexact --quiet --python $(PYTHON)
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo setup test lint
+.PHONY: demo setup test lint messages
 
 demo: $(UV)
 	$(SYNC) --no-dev --extra demo
@@ -21,6 +21,9 @@ lint: setup
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+
+messages: setup
+	.venv/bin/python -m gateway.locale.refresh
 
 $(UV):
 	$(PYTHON) -m venv .tools
