@@ -1,17 +1,66 @@
 """The tables that say how people are reached: phones and the farm's page."""
 
+import datetime
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from msgspec import Meta
+
 from gateway.config.fields import Name, Section, TcpPort
+
+LOOPBACK = "127.0.0.1"
+MIN_PASSWORD_LENGTH = 8
+
+
+def time_of_day(text: str) -> datetime.time:
+    hour, minute = text.split(":")
+    return datetime.time(int(hour), int(minute))
 
 
 class Contact(Section, frozen=True, kw_only=True):
+    """Someone to call. Contacts are called in the order of the file."""
+
     name: Name
-    url: str
+    url: str  # an Apprise URL; it holds secrets, so no message may quote it
+    language: Literal["en", "zh"] | None = None  # None for the farm's
+    digests: bool | None = None  # None: only the first contact gets the dusk and morning messages
+
+    def __post_init__(self) -> None:
+        if "://" not in self.url:
+            raise ValueError(f"the url of {self.name!r} names no service; write it like 'ntfy://a-long-secret-topic'")
 
 
 class Alerts(Section, frozen=True, kw_only=True):
+    dusk: str = "17:30"
+    morning: str = "07:30"
     heartbeat_url: str | None = None
+    heartbeat_minutes: Annotated[float, Meta(ge=1, le=60)] = 5
+
+    def __post_init__(self) -> None:
+        for key in ("dusk", "morning"):
+            try:
+                time_of_day(getattr(self, key))
+            except (ValueError, OverflowError):
+                raise ValueError(f"{key} is not a time of day; write it like '17:30'") from None
+        if self.heartbeat_url is not None:
+            address = urlsplit(self.heartbeat_url)
+            if address.scheme not in ("http", "https") or not address.hostname:
+                raise ValueError("heartbeat_url is not a web address; it starts with https:// or http://")
 
 
 class Web(Section, frozen=True, kw_only=True):
     enabled: bool = True
     port: TcpPort = 8080
+    password: str | None = None
+    host: str | None = None  # None: loopback without a password, every interface with one
+
+    def __post_init__(self) -> None:
+        if self.password is not None and len(self.password) < MIN_PASSWORD_LENGTH:
+            raise ValueError(f"the password is too short; use at least {MIN_PASSWORD_LENGTH} characters")
+        if not self.password and self.address not in (LOOPBACK, "localhost", "::1"):
+            raise ValueError(f"anyone who reaches {self.host} could switch aerators; set a password, or remove host")
+
+    @property
+    def address(self) -> str:
+        """Where the page listens."""
+        return self.host or ("0.0.0.0" if self.password else LOOPBACK)
