@@ -101,7 +101,7 @@ def random_practice(rng: np.random.Generator, clock: Series) -> tuple[Series, fl
     kind = rng.choice(["timer", "threshold", "both"], p=[0.3, 0.55, 0.15])
     start, stop = rng.uniform(20, 27), rng.uniform(29, 32.5)
     timer = ((clock / HOUR - start) % 24 < stop - start) * {"timer": 1.0, "threshold": 0.0, "both": 0.5}[kind]
-    return timer, -1.0 if kind == "timer" else rng.uniform(2.5, 5)
+    return timer.astype(float), -1.0 if kind == "timer" else rng.uniform(2.5, 5)
 
 
 def random_probe(rng: np.random.Generator, weather: Weather) -> OxygenProbe:
