@@ -15,27 +15,12 @@ from simulator.population import (
     random_pond,
     random_start,
 )
+from simulator.probe import OxygenProbe, random_probe
 from simulator.weather import DAY, HOUR, Series, Weather, chance_moments, episode, random_weather, wander
 
 STEP_SECONDS = 900
 STEP_HOURS = STEP_SECONDS / HOUR
 SETTLING_DAYS = 2
-
-
-@dataclass(frozen=True)
-class OxygenProbe:
-    """How a probe's reading differs from the pond's mean DO, row by row."""
-
-    height: Series  # 0 in the bottom layer, 1 in the top; it wavers as patches of water drift past
-    gain: Series
-    offset: Series
-    ceiling: float
-
-    def read(self, waters: list[Water], rows: slice) -> Series:
-        top, bottom = np.array(waters)[:, :2].T
-        seen = (bottom + (top - bottom) * self.height[rows]) * self.gain[rows] + self.offset[rows]
-        reading: Series = np.clip(seen, 0.01, self.ceiling).round(2)
-        return reading
 
 
 @dataclass(frozen=True)
@@ -51,10 +36,11 @@ class SimulatedLog:
 
     def ahead(self, row: int, aeration: float = 0.0) -> Series:
         """What the probe would have read in the 12 hours of rows after `row`, with the aerators held at `aeration`."""
-        rows = slice(row + 1, row + 1 + HORIZON_HOURS * HOUR // STEP_SECONDS)
-        water = self.waters[row]
-        waters = [water := advance(self.pond, water, now, aeration, STEP_HOURS) for now in self.conditions[rows]]
-        return self.probe.read(waters, rows) if waters else np.empty(0)
+        water, readings = self.waters[row], []
+        for later in range(row + 1, min(len(self.time), row + 1 + HORIZON_HOURS * HOUR // STEP_SECONDS)):
+            water = advance(self.pond, water, self.conditions[later], aeration, STEP_HOURS)
+            readings.append(self.probe.read(water, later))
+        return np.array(readings)
 
 
 def random_logs(count: int, days: int = 21, seed: int = 0, aerated_share: float = 0.3) -> Iterator[SimulatedLog]:
@@ -79,7 +65,8 @@ def random_log(rng: np.random.Generator, name: str, days: int, aerated: bool) ->
         waters.append(water := advance(pond, water, now, aeration[-1], STEP_HOURS))
 
     probe = random_probe(rng, weather)
-    values = {"do": probe.read(waters, slice(None)), **other_columns(rng, pond, waters, weather, probe)}
+    readings = np.array([probe.read(water, row) for row, water in enumerate(waters)])
+    values = {"do": readings, **other_columns(rng, pond, waters, weather, probe)}
     spoil(rng, clock, values)
     values["aeration"] = np.array(aeration)
     kept = slice(SETTLING_DAYS * DAY // STEP_SECONDS, None)
@@ -104,28 +91,13 @@ def random_practice(rng: np.random.Generator, clock: Series) -> tuple[Series, fl
     return timer.astype(float), -1.0 if kind == "timer" else rng.uniform(2.5, 5)
 
 
-def random_probe(rng: np.random.Generator, weather: Weather) -> OxygenProbe:
-    clock, sun = weather.clock, weather.light / 1500
-    patchiness = log_uniform(rng, 0.1, 1.0)
-    drifting = wander(rng, clock, log_uniform(rng, 0.4, 2.5))
-    height = rng.uniform(0.25, 1.0) + patchiness * (0.35 * drifting + 0.2 * wander(rng, clock, 12))
-    # Algae on the cap stretch the daily swing, until someone wipes them off.
-    cleaned_every = rng.uniform(3, 20) * DAY
-    film = ((clock + rng.uniform(0, cleaned_every)) % cleaned_every / (20 * DAY)) * rng.exponential(0.25)
-    patches = patchiness * ((0.03 + 0.08 * sun) * wander(rng, clock, 0.6) + 0.05 * wander(rng, clock, 5))
-    gain = rng.uniform(0.9, 1.15) * np.exp(patches + film * (sun - 0.5))
-    noise = log_uniform(rng, 0.01, 0.15) * rng.standard_t(4, len(clock))
-    offset = rng.uniform(-0.15, 0.4) + 0.25 * patchiness * wander(rng, clock, 3) + noise
-    return OxygenProbe(np.clip(height, 0, 1.15), gain, offset, 20.0 if rng.random() < 0.35 else 50.0)
-
-
 def other_columns(
     rng: np.random.Generator, pond: Pond, waters: list[Water], weather: Weather, probe: OxygenProbe
 ) -> dict[str, Series]:
     """Every pond has a thermometer; the other probes are there or not by chance."""
     clock = weather.clock
     top, bottom, temp, gap, _, ammonia = np.array(waters).T
-    above = probe.height - 0.5
+    above = np.array(probe.height) - 0.5
 
     def error(size: float) -> Series:
         return size * log_uniform(rng, 0.3, 2) * (rng.normal(size=len(clock)) + 3 * wander(rng, clock, 100))
