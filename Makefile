@@ -3,7 +3,7 @@ UV := .tools/bin/uv
 SYNC := $(UV) sync --locked --inexact --quiet --python $(PYTHON)
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo setup test lint messages
+.PHONY: demo setup test lint messages requirements
 
 demo: $(UV)
 	$(SYNC) --no-dev --extra demo
@@ -28,3 +28,6 @@ messages: setup
 $(UV):
 	$(PYTHON) -m venv .tools
 	.tools/bin/pip install --quiet --disable-pip-version-check uv==0.14.0
+
+requirements: $(UV)
+	$(UV) export --locked --quiet --no-dev --no-emit-project --no-header --no-annotate -o deploy/requirements.txt
