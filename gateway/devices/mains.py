@@ -1,0 +1,33 @@
+"""The input that says whether the grid is there. An input that cannot be read reports nothing."""
+
+from collections.abc import Callable
+
+from gateway.config.devices import Mains
+from gateway.control.events import Event, MainsReport
+from gateway.devices.modbus.bus import Unit
+from gateway.devices.modbus.port import READ_INPUTS, Cause, Port, Station
+from gateway.devices.payloads import state_word
+
+WORDS = dict.fromkeys(("on", "1", "true", "online"), True) | dict.fromkeys(("off", "0", "false", "offline"), False)
+
+
+class MainsInput(Unit):
+    name = "the mains input"
+
+    def __init__(self, mains: Mains, emit: Callable[[Event], None]) -> None:
+        self.station = Station(mains.address).configured(mains)
+        self._mains, self._emit = mains, emit
+
+    def serve(self, port: Port) -> None:
+        self._report(port.bit(self.station, READ_INPUTS, self._mains.input - 1))
+
+    def failed(self, cause: Cause) -> None:
+        """Silence says nothing about the grid. The bus logs it."""
+
+    def on_message(self, _topic: str, payload: bytes, _retained: bool) -> None:
+        """A retained message counts here: it is a state, and the only word of a cut that began before we started."""
+        if (word := state_word(payload, self._mains.state_key)) in WORDS:
+            self._report(WORDS[word])
+
+    def _report(self, on: bool) -> None:
+        self._emit(MainsReport(on != self._mains.invert))

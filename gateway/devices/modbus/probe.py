@@ -1,0 +1,49 @@
+"""Reading a probe by its profile."""
+
+import time
+from collections.abc import Callable
+
+from gateway.config.devices import Probe
+from gateway.control.events import Event, ProbeFailed, Reading
+from gateway.devices.modbus.bus import Unit
+from gateway.devices.modbus.port import BusError, Cause, Port, Station
+from gateway.devices.oxygen import Water, corrected
+from gateway.devices.profiles.schema import Profile
+
+LONGEST_MEASUREMENT_SECONDS = 2  # a relay command may be waiting
+
+
+def measure(port: Port, station: Station, profile: Profile) -> dict[str, float]:
+    """What the probe itself says, in the profile's quantities."""
+    if trigger := profile.trigger:
+        wait = trigger.wait_seconds
+        if trigger.wait_ms_register is not None:
+            wait = int.from_bytes(port.registers(station, trigger.wait_ms_register, 1)) / 1000 or wait
+        port.write(station, trigger.function, trigger.register, trigger.value)
+        time.sleep(min(wait, LONGEST_MEASUREMENT_SECONDS))
+    values: dict[str, float] = {}
+    for block in profile.blocks:
+        values |= block.decode(port.registers(station, block.start, block.count, block.function))
+    return values
+
+
+class ProbeUnit(Unit):
+    def __init__(
+        self, pond: str | None, probe: Probe, profile: Profile, water: Water, emit: Callable[[Event], None]
+    ) -> None:
+        self.name = f"probe {probe.label} of pond {pond}" if pond else f"weather sensor {probe.label}"
+        self.station = profile.station(probe.address).configured(probe)
+        self._pond, self._label = pond, probe.label
+        self._profile, self._water, self._emit = profile, water, emit
+        named = {quantity for block in profile.blocks for quantity in block.values}
+        self._oxygen = named & {"do"} or named & {"saturation"}  # without this, an answer is no reading
+
+    def serve(self, port: Port) -> None:
+        measured = measure(port, self.station, self._profile)
+        values = corrected(measured, self._water)
+        if not values or not self._oxygen <= measured.keys() or (self._oxygen and "do" not in values):
+            raise BusError("garbled")
+        self._emit(Reading(self._pond, self._label, values))
+
+    def failed(self, cause: Cause) -> None:
+        self._emit(ProbeFailed(self._pond, self._label, cause))

@@ -1,0 +1,42 @@
+"""Probe profiles: one TOML file for each model, here or wherever a user keeps their own."""
+
+import difflib
+import tomllib
+from pathlib import Path
+
+import msgspec
+
+from gateway.config.schema import Config
+from gateway.control.events import ProbeTraits
+from gateway.devices.profiles.schema import Profile
+from gateway.errors import InputError
+
+SHIPPED = Path(__file__).parent
+
+
+def shipped_models() -> list[str]:
+    return sorted(path.stem for path in SHIPPED.glob("*.toml"))
+
+
+def load_profile(model: str) -> Profile:
+    if model.endswith(".toml"):
+        path = Path(model)
+    elif model in shipped_models():
+        path = SHIPPED / f"{model}.toml"
+    else:
+        near = difflib.get_close_matches(model.lower(), shipped_models(), 1)
+        choice = f"write {near[0]!r}" if near else f"choose one of {', '.join(shipped_models())}"
+        raise InputError(f"The probe model {model!r} is unknown: {choice}, or give the path of your own .toml profile.")
+    try:
+        return msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), Profile)
+    except (OSError, ValueError, msgspec.ValidationError) as error:
+        raise InputError(f"The probe profile {path} cannot be used ({error}): correct it.") from None
+
+
+def profiles_of(config: Config) -> dict[str, Profile]:
+    probes = [*(probe for pond in config.ponds for probe in pond.probes), *config.weather]
+    return {model: load_profile(model) for model in dict.fromkeys(probe.model for probe in probes)}
+
+
+def probe_traits(config: Config) -> dict[str, ProbeTraits]:
+    return {model: profile.traits for model, profile in profiles_of(config).items()}

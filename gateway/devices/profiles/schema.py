@@ -1,0 +1,108 @@
+"""What a profile file may say, and how its registers become numbers."""
+
+import math
+import struct
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+
+from gateway.config.devices import Address, Baud, Parity
+from gateway.config.fields import Positive, Section
+from gateway.control.events import ProbeTraits
+from gateway.devices.modbus.port import Station
+
+Register = Annotated[int, Meta(ge=0, le=0xFFFF)]
+Quantity = Literal[
+    "do", "saturation", "temp", "ph", "ammonia", "ammonium", "salinity", "turbidity",
+    "light", "wind", "air_temp", "pressure", "humidity", "rain",
+]  # fmt: skip
+# "decimals" is a whole number followed by a register that says how many of its digits are decimals.
+FORMATS = {"uint16": ">H", "int16": ">h", "uint32": ">I", "int32": ">i", "float": ">f", "decimals": ">hH"}
+MOST_DECIMALS = 6
+
+
+class Value(Section, frozen=True, kw_only=True):
+    register: Register
+    type: Literal["uint16", "int16", "uint32", "int32", "float", "decimals"]
+    order: Literal["ABCD", "CDAB", "BADC", "DCBA"] = "ABCD"  # of the four bytes on the wire; A is the highest
+    scale: Annotated[float, Meta(ge=-1e6, le=1e6)] = 1
+    offset: Annotated[float, Meta(ge=-1e6, le=1e6)] = 0
+
+    @property
+    def size(self) -> int:
+        return struct.calcsize(FORMATS[self.type])
+
+    def decode(self, data: bytes) -> float:
+        if self.order != "ABCD" and len(data) == 4:
+            data = bytes(data[self.order.index(letter)] for letter in "ABCD")
+        number, *decimals = struct.unpack(FORMATS[self.type], data)
+        if decimals:
+            number = number / 10 ** decimals[0] if decimals[0] <= MOST_DECIMALS else math.nan
+        return float(number * self.scale + self.offset)
+
+
+class Block(Section, frozen=True, kw_only=True):
+    """The registers that one request reads."""
+
+    start: Register
+    count: Annotated[int, Meta(ge=1, le=64)]
+    function: Literal[3, 4] = 3
+    values: Annotated[dict[Quantity, Value], Meta(min_length=1)]
+
+    def __post_init__(self) -> None:
+        for quantity, value in self.values.items():
+            if not self.start <= value.register <= self.start + self.count - value.size // 2:
+                raise ValueError(f"the register of `{quantity}` is not among those read; change `start` or `count`")
+
+    def decode(self, data: bytes) -> dict[str, float]:
+        """NaN and infinity are left out."""
+        numbers: dict[str, float] = {}
+        for quantity, value in self.values.items():
+            first = 2 * (value.register - self.start)
+            if math.isfinite(number := value.decode(data[first : first + value.size])):
+                numbers[quantity] = round(number, 5)
+        return numbers
+
+
+class Trigger(Section, frozen=True, kw_only=True):
+    """A write that starts each measurement."""
+
+    register: Register
+    value: Register
+    function: Literal[6, 16] = 16
+    wait_seconds: Annotated[float, Meta(ge=0, le=2)] = 0.5
+    wait_ms_register: Register | None = None  # where the probe says how long it needs
+
+
+class Profile(Section, frozen=True, kw_only=True):
+    title: str
+    evidence: Literal["manual", "third-party", "unconfirmed"] = "unconfirmed"
+    source: str = ""
+    note: str = ""
+    address: Address = 1  # as shipped
+    baud: Baud = 9600
+    parity: Parity = "none"
+    stop_bits: Literal[1, 2] = 1
+    do_ceiling: Positive | None = None
+    ion_selective: bool = False
+    trigger: Trigger | None = None
+    blocks: Annotated[tuple[Block, ...], Meta(min_length=1, max_length=8)] = field(name="read")
+
+    def __post_init__(self) -> None:
+        named = [quantity for block in self.blocks for quantity in block.values]
+        if twice := [quantity for quantity in named if named.count(quantity) > 1]:
+            raise ValueError(f"`{twice[0]}` is read twice; keep one")
+        if "saturation" in named and "temp" not in named:
+            raise ValueError("`saturation` cannot be turned into mg/L without `temp`; add its register")
+
+    @property
+    def quantities(self) -> frozenset[str]:
+        """The keys of its readings."""
+        return frozenset("do" if name == "saturation" else name for block in self.blocks for name in block.values)
+
+    @property
+    def traits(self) -> ProbeTraits:
+        return ProbeTraits(self.quantities, self.do_ceiling, self.ion_selective)
+
+    def station(self, address: int) -> Station:
+        return Station(address, self.baud, self.parity, self.stop_bits)

@@ -1,0 +1,53 @@
+"""The Waveshare Modbus RTU relay board, with the digital inputs that some of its models have."""
+
+import struct
+import time
+
+from pymodbus import ExcCodes
+from pymodbus.pdu import pack_bitstring
+
+from simulator.hardware.bus import Slave
+from simulator.hardware.contact import Contact, Now
+
+PLAIN, FLASH_ON, FLASH_OFF = 0, 2, 4  # the high byte of a coil's address
+
+
+class SimulatedBoard(Slave):
+    """`relays[0]` is channel 1. Whether a plain write ends a flash is unconfirmed, so either can be had."""
+
+    def __init__(
+        self, address: int = 1, now: Now = time.monotonic, normally_closed: bool = False, baud: int = 9600
+    ) -> None:
+        super().__init__(address, baud)
+        self.relays = [Contact(now, normally_closed) for _ in range(8)]
+        self.inputs = [False] * 8
+        self.knows_flash = True
+        self.write_ends_flash = True
+
+    def power_cycle(self) -> None:
+        for relay in self.relays:
+            relay.set(False)
+
+    def answer(self, function: int, data: bytes) -> bytes | ExcCodes:
+        if function not in (1, 2, 5):
+            return ExcCodes.ILLEGAL_FUNCTION
+        start, value = struct.unpack(">HH", data)
+        if function == 5:
+            return self._write(*divmod(start, 0x100), value) or data
+        bits = [relay.on for relay in self.relays] if function == 1 else self.inputs
+        if start + value > len(bits):
+            return ExcCodes.ILLEGAL_ADDRESS
+        return b"\x01" + pack_bitstring(bits[start : start + value])
+
+    def _write(self, kind: int, index: int, value: int) -> ExcCodes | None:
+        if index >= len(self.relays) or kind not in ((PLAIN, FLASH_ON, FLASH_OFF) if self.knows_flash else (PLAIN,)):
+            return ExcCodes.ILLEGAL_ADDRESS
+        relay = self.relays[index]
+        on = relay.on
+        if kind != PLAIN and 0 < value <= 0x7FFF:
+            relay.set(kind == FLASH_ON, value / 10)
+        elif kind != PLAIN or value not in (0xFF00, 0x0000, 0x5500):
+            return ExcCodes.ILLEGAL_VALUE
+        elif self.write_ends_flash or relay.timer is None:
+            relay.set(not on if value == 0x5500 else bool(value))
+        return None
