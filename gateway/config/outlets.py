@@ -31,7 +31,7 @@ class Contact(Section, frozen=True, kw_only=True):
 
 
 class Alerts(Section, frozen=True, kw_only=True):
-    dusk: str = "17:30"
+    dusk: str = "18:00"  # so that the 12 hours of the forecast reach dawn
     morning: str = "07:30"
     heartbeat_url: str | None = None
     heartbeat_minutes: Annotated[float, Meta(ge=1, le=60)] = 5
@@ -41,7 +41,7 @@ class Alerts(Section, frozen=True, kw_only=True):
             try:
                 time_of_day(getattr(self, key))
             except (ValueError, OverflowError):
-                raise ValueError(f"{key} is not a time of day; write it like '17:30'") from None
+                raise ValueError(f"{key} is not a time of day; write it like '18:00'") from None
         if self.heartbeat_url is not None:
             address = urlsplit(self.heartbeat_url)
             if address.scheme not in ("http", "https") or not address.hostname:

@@ -1,19 +1,18 @@
 """`make messages`: bring each catalogue in line with the source, compile it, and list what still needs translating."""
 
-import io
+import ast
 import sys
 from pathlib import Path
 
 import bottle
 from babel.messages.catalog import Catalog
-from babel.messages.extract import extract
 from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po, write_po
 
 from gateway.i18n import DOMAIN, LANGUAGES, LOCALE
 
 GATEWAY = LOCALE.parent
-KEYWORDS = {"say": None, "translate": None, "_": None}
+KEYWORDS = ("say", "translate", "_")
 TRANSLATED = [language for language in LANGUAGES if language != "en"]
 
 
@@ -23,8 +22,10 @@ def source_phrases() -> Catalog:
     for path in sorted([*GATEWAY.rglob("*.py"), *GATEWAY.rglob("*.tpl")]):
         text = path.read_text(encoding="utf-8")
         code = bottle.SimpleTemplate(text).code if path.suffix == ".tpl" else text
-        for _line, phrase, *_rest in extract("python", io.BytesIO(code.encode()), KEYWORDS):
-            phrases.add(phrase, locations=[(path.relative_to(GATEWAY).as_posix(), 0)])
+        for node in ast.walk(ast.parse(code)):
+            match node:
+                case ast.Call(func=ast.Name(id=name), args=[ast.Constant(value=str(phrase)), *_]) if name in KEYWORDS:
+                    phrases.add(phrase, locations=[(path.relative_to(GATEWAY).as_posix(), 0)])
     return phrases
 
 
@@ -42,7 +43,7 @@ def refresh(language: str) -> list[str]:
     catalogue = read_catalogue(language)
     catalogue.update(source_phrases(), no_fuzzy_matching=True, update_creation_date=False)
     with catalogue_path(language).open("wb") as file:
-        write_po(file, catalogue, width=120, ignore_obsolete=True, include_lineno=False)
+        write_po(file, catalogue, width=120, ignore_obsolete=True, include_lineno=False, sort_by_file=True)
     with catalogue_path(language).with_suffix(".mo").open("wb") as file:
         write_mo(file, catalogue)
     return [str(message.id) for message in catalogue if message.id and not message.string]

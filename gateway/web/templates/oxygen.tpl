@@ -1,0 +1,41 @@
+% do = pond.values.get("do")
+% ahead = pond.forecast.unaided if pond.forecast and pond.mode != "empty" else None
+<div class="figures">
+<div class="now">
+<span class="label">{{_("Oxygen now")}}</span>
+% if do is not None:
+<b>{{mg(do)}}<small>mg/L</small></b>
+% if pond.minutes_left is not None and 0 < pond.minutes_left <= 120:
+<span class="note urgent">{{_("critical in about {time}", time=duration(60 * max(1, pond.minutes_left)))}}</span>
+% elif pond.age is not None and pond.age > max(90, 1.5 * status.poll_seconds):
+<span class="note urgent">{{_("read {time} ago", time=duration(pond.age))}}</span>
+% elif "temp" in pond.values:
+<span class="note">{{_("water {temp} °C", temp=f"{pond.values['temp']:.1f}")}}</span>
+% end
+% else:
+<b class="missing">{{"?" if verdict.level == "unknown" else "–"}}</b>
+% if pond.age is not None:
+<span class="note urgent">{{_("last read {time} ago", time=duration(pond.age))}}</span>
+% end
+% if pond.forecast and pond.forecast.estimate:
+<span class="note">{{_("estimated {do} mg/L from other probes", do=mg(pond.forecast.estimate.q50))}}</span>
+% end
+% end
+</div>
+% if pond.mode != "empty":
+<div class="low">
+<span class="label">{{_("Tonight's low") if night else _("Low in next 12 h")}}</span>
+% if ahead:
+<b>{{mg(ahead.low.q50)}}<small>mg/L</small></b>
+% if pond.aerators and ahead.low.q50 <= pond.limits.do_aerate:
+<span class="note">{{_("around {time} unless aerated", time=rough_clock(ahead.low_at))}}</span>
+% else:
+<span class="note">{{_("around {time}", time=rough_clock(ahead.low_at))}}</span>
+% end
+% else:
+<b class="missing">–</b>
+<span class="note">{{_("no forecast")}}</span>
+% end
+</div>
+% end
+</div>
