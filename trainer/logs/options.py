@@ -1,8 +1,10 @@
 """What a person can tell the reader, and the command-line options that every command with a log shares."""
 
 import functools
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import tzinfo
 from typing import Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -10,6 +12,7 @@ import click
 
 from gateway.columns import VARIABLES
 from gateway.errors import InputError
+from trainer.logs.zones import NO_OFFSET, fixed_zone, stated_offset
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 ROLES = ("time", "date", "pond", *VARIABLES)
@@ -24,13 +27,18 @@ class ReadOptions:
     decimal: Literal["point", "comma"] | None = None
 
     @property
-    def zone(self) -> ZoneInfo | None:
-        if self.timezone is None:
-            return None
-        names = {name.casefold(): name for name in available_timezones()}
-        if name := names.get(self.timezone.strip().casefold()):
-            return ZoneInfo(name)
-        raise InputError(f"{self.timezone!r} is not a time zone: give --timezone a name such as Asia/Kolkata.")
+    def zone(self) -> tzinfo | None:
+        return None if self.timezone is None else _zone(self.timezone.strip())
+
+
+@functools.cache
+def _zone(text: str) -> tzinfo:
+    if re.fullmatch(r"(?i:UTC|GMT)?[-+]\d\d?(:?[0-5]\d)?", text) and (offset := stated_offset(text, None)) != NO_OFFSET:
+        return fixed_zone(offset)
+    names = {name.casefold(): name for name in available_timezones()}
+    if name := names.get(text.casefold().replace(" ", "_")):
+        return ZoneInfo(name)
+    raise InputError(f"{text!r} is not a time zone: give --timezone a name such as Asia/Kolkata, or UTC+05:30.")
 
 
 def _column_choice(text: str) -> tuple[str, str]:

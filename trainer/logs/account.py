@@ -1,0 +1,47 @@
+"""What a read understood, left out and doubts."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import SupportsInt
+
+from gateway.errors import InputError
+
+
+class NoReadingsError(InputError):
+    """A file or sheet holds no log. Beside others in a folder or workbook, it is passed over."""
+
+
+@dataclass
+class Account:
+    rows: int = 0
+    meanings: dict[str, dict[str, str]] = field(default_factory=dict)  # sheet -> what was found -> what it became
+    dropped: Counter[str] = field(default_factory=Counter)  # reason -> rows
+    gaps: Counter[str] = field(default_factory=Counter)  # reason -> values
+    examples: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def explain(self, sheet: str, found: str, meaning: str) -> None:
+        self.meanings.setdefault(sheet, {})[found] = meaning
+
+    def drop(self, reason: str, rows: SupportsInt, example: str = "") -> None:
+        self._count(self.dropped, reason, rows, example)
+
+    def gap(self, reason: str, values: SupportsInt, example: str = "") -> None:
+        self._count(self.gaps, reason, values, example)
+
+    def _count(self, counter: Counter[str], reason: str, count: SupportsInt, example: str) -> None:
+        if count:
+            counter[reason] += int(count)
+            if example:
+                self.examples.setdefault(reason, example)
+
+
+def quoted(text: str, longest: int = 60) -> str:
+    """A cell or a name, safe to print."""
+    return repr(text if len(text) <= longest else text[: longest - 1] + "…")
+
+
+def listing(texts: list[str], most: int = 40) -> str:
+    more = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(quoted(text) for text in texts[:most]) + more

@@ -1,0 +1,104 @@
+"""Puts every sheet's times on one clock."""
+
+import datetime
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gateway.errors import InputError
+from gateway.logfile import has_daylight_saving
+from trainer.logs.account import Account, quoted
+from trainer.logs.dates import ORDERS, calendar, day_numbers, settle_order
+from trainer.logs.extract import Extract, Stream
+from trainer.logs.options import DateOrder, ReadOptions
+from trainer.logs.stamps import DAY, MISSING, Stamps
+from trainer.logs.zones import NO_OFFSET, NO_TIME, Seconds, fixed_zone, moments, to_clock, to_unix, zone_with
+
+
+@dataclass(frozen=True)
+class FarmClock:
+    """Times are Unix seconds where there is a zone, and otherwise the seconds that the clock showed."""
+
+    zone: datetime.tzinfo | None
+    orders: dict[str, DateOrder | None]  # by sheet
+    named: bool  # by the user
+
+    def seconds(self, stream: Stream, title: str, account: Account) -> Seconds:
+        clock, offset = _written(stream.stamps, self.orders[title]), stream.stamps.offset
+        real = clock != NO_TIME
+        if self.zone is None:
+            return clock
+        bare = real & (offset == NO_OFFSET)
+        if bare.any():
+            clock[bare] = to_unix(clock[bare], self.zone, title, account)
+        zoned = real & ~bare
+        clock[zoned] -= 60 * offset[zoned].astype(np.int64)
+        return clock
+
+    def column(self, seconds: Seconds) -> pd.DatetimeIndex:
+        """With the zone, unless the user named one that has no daylight saving."""
+        if self.zone is None:
+            return moments(seconds).as_unit("us")
+        first, last = moments(np.array([seconds.min(), seconds.max()])).year
+        if self.named and not any(has_daylight_saving(self.zone, year) for year in range(first, last + 1)):
+            return moments(to_clock(seconds, self.zone)).as_unit("us")
+        return moments(seconds).as_unit("us").tz_localize("UTC").tz_convert(self.zone)
+
+
+def _written(stamps: Stamps, order: DateOrder | None) -> Seconds:
+    codes, dates = pd.factorize(stamps.date)
+    days = day_numbers(dates.astype(np.int64), order or "ymd")[codes]
+    return np.where(days == MISSING, NO_TIME, days * DAY + stamps.second)
+
+
+def set_clock(extracts: list[Extract], options: ReadOptions, account: Account) -> FarmClock:
+    calendars = [calendar(Stamps.join([stream.stamps for stream in each.streams])) for each in extracts]
+    orders, offsets = {}, set()
+    for each, days in zip(extracts, calendars, strict=True):
+        title = each.sheet.title
+        siblings = [other for peer, other in zip(extracts, calendars, strict=True) if peer.headers == each.headers]
+        orders[title] = order = settle_order(title, each.time_header, days, siblings, options.date_order)
+        _refuse_half_days(title, days)
+        own = {int(offset) for stream in each.streams for offset in pd.unique(stream.stamps.offset)}
+        zones = [str(fixed_zone(offset)) for offset in sorted(own - {NO_OFFSET})] or ["the farm's clock"]
+        details = [quoted(each.time_header, 100), *([ORDERS[order]] if order else []), " and ".join(zones)]
+        account.explain(title, "time", ", ".join(details))
+        offsets |= own
+    zone = options.zone or _own_zone(extracts, orders, offsets, account)
+    return FarmClock(zone, orders, named=options.zone is not None)
+
+
+def _refuse_half_days(title: str, days: pd.DataFrame) -> None:
+    whole = (days["min"] // 3600 == 1) & (days["max"] // 3600 == 12) & (days["size"] >= 24)
+    if whole.any() and days["min"].min() >= 3600 and days["max"].max() < 13 * 3600:
+        raise InputError(f"{title} has a 12-hour clock without AM and PM: export it with 24-hour times.")
+
+
+def _own_zone(
+    extracts: list[Extract], orders: dict[str, DateOrder | None], offsets: set[int], account: Account
+) -> datetime.tzinfo | None:
+    """Without --timezone, the clock in the files is taken for the farm's."""
+    known = offsets - {NO_OFFSET}
+    if known == {0} and NO_OFFSET in offsets:
+        raise InputError("Some times are in UTC and others name no zone: add --timezone with the farm's zone.")
+    if known == {0}:
+        account.warnings.append("The times are in UTC. Unless that is the farm's clock, add --timezone with its zone.")
+        return datetime.UTC
+    spelt_out = any(stream.stamps.numeric_offsets for each in extracts for stream in each.streams)
+    if len(known) < 2:
+        return fixed_zone(known.pop()) if spelt_out and known else None
+    changes: set[tuple[int, int]] = set()
+    for each in extracts:
+        for stream in each.streams:
+            clock, offset = _written(stream.stamps, orders[each.sheet.title]), stream.stamps.offset
+            zoned = (clock != NO_TIME) & (offset != NO_OFFSET)
+            unix, offset = clock[zoned] - 60 * offset[zoned].astype(np.int64), offset[zoned]
+            turns = np.flatnonzero(np.diff(offset))[:100]
+            edges = np.r_[turns, turns + 1, 0, -1] if len(unix) else []
+            changes.update((int(unix[edge]), int(offset[edge])) for edge in edges)
+    if zone := zone_with(tuple(sorted(changes))):
+        return zone
+    zone = fixed_zone(min(known - {0}))
+    account.warnings.append(f"The times are in several zones and were all put in {zone}: --timezone names the farm's.")
+    return zone

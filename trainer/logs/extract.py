@@ -1,0 +1,226 @@
+"""Reads one sheet into streams: readings that share their times, as yet in the sheet's own units and clock."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gateway.columns import VARIABLES
+from gateway.errors import InputError
+from gateway.logfile import field_text
+from trainer.logs.account import Account, NoReadingsError, listing, quoted
+from trainer.logs.channels import Channel, choose_channels, chosen_by_user
+from trainer.logs.labels import describe
+from trainer.logs.layout import Layout, find_layout
+from trainer.logs.numbers import decimal_mark, read_numbers
+from trainer.logs.options import ReadOptions
+from trainer.logs.ponds import MOST_PONDS, tidy_name
+from trainer.logs.rows import blocks, misaligned
+from trainer.logs.sources import Sheet
+from trainer.logs.stamps import MISSING, Stamps
+from trainer.logs.timecolumns import find_time_columns
+from trainer.logs.units import Values
+
+Key = tuple[str, ...]  # a row's pond, and in a long table its quantity and unit
+
+
+@dataclass
+class Stream:
+    pond: str | None
+    stamps: Stamps
+    values: dict[Channel, Values]
+
+
+@dataclass
+class Extract:
+    sheet: Sheet
+    headers: list[str]  # what each channel's index refers to
+    time_header: str
+    is_long: bool
+    streams: list[Stream]
+    satisfied: set[str]  # the roles that --column found here
+    possible_pond_columns: list[str]
+
+
+def extract(sheet: Sheet, options: ReadOptions, account: Account) -> Extract:
+    return _SheetReader(sheet, options, account).read()
+
+
+def _column_of(role: str, layout: Layout) -> int | None:
+    labels = {column: describe(header) for column, header in enumerate(layout.headers)}
+    columns = [column for column, label in labels.items() if label.role == role]
+    return min(columns, key=lambda column: (not layout.cells(column), labels[column].rank), default=None)
+
+
+class _SheetReader:
+    def __init__(self, sheet: Sheet, options: ReadOptions, account: Account) -> None:
+        self.sheet, self.title, self.options, self.account = sheet, sheet.title, options, account
+        self.layout = layout = find_layout(sheet, options)
+        self.chosen = chosen_by_user(options, layout.headers, layout.names)
+        self.times = find_time_columns(self.title, layout, self.chosen, options.zone)
+        self.pond = self.chosen.get("pond", _column_of("pond", layout))
+        self.empty = [column for column in range(len(layout.names)) if not _has_readings(layout.cells(column))]
+        taken = {*self.times.columns, -1 if self.pond is None else self.pond}
+        self.channels = choose_channels(
+            self.title, layout.headers, self.chosen, groups=layout.groups, empty=self.empty, taken=taken
+        )
+        self.quantity, self.value, self.unit = (_column_of(role, layout) for role in ("quantity", "value", "unit"))
+        if any(channel.variable == "do" for channel in self.channels) or None in (self.quantity, self.value):
+            self.quantity = self.value = self.unit = None
+        if self.value is not None:
+            self.channels = []
+        elif not self.channels:
+            raise NoReadingsError(
+                f"{self.title} has no column that is named like a reading; its columns are {layout.columns_text()}. "
+                "Say which is which, as in --column do=NAME --column temp=NAME."
+            )
+        cells = (cell for row in layout.sample for cell in row)
+        self.mark = {"point": ".", "comma": ",", None: None}[options.decimal] or decimal_mark(cells)
+        self.keys = [column for column in (self.pond, self.quantity, self.unit) if column is not None]
+        self.numbers = [channel.index for channel in self.channels] if self.value is None else [self.value]
+
+    def read(self) -> Extract:
+        stamps: dict[Key, list[Stamps]] = defaultdict(list)
+        values: dict[Key, dict[int, list[Values]]] = defaultdict(lambda: defaultdict(list))
+        texts = [*self.times.columns, *self.keys]
+        for block in blocks(self.sheet, self.layout, texts, self.numbers, self.mark, self.account):
+            block, times = self._timed_rows(block)
+            for key, rows in self._groups(block):
+                stamps[key].append(times.take(rows))
+                for column, variable in self._variables(key):
+                    cells = block[column].iloc[rows]
+                    values[key][column].append(read_numbers(cells, variable, self.mark, self.title, self.account))
+            if len(stamps) > MOST_PONDS:
+                raise InputError(self._too_many())
+        if not stamps:
+            raise NoReadingsError(f"{self.title} has no row with a readable time: write times like 2024-01-31 14:30.")
+        headers, names = self.layout.headers, self.layout.names
+        if self.value is not None:
+            headers, names = self._choose_entities(list(stamps))
+        streams = [
+            stream
+            for key in list(stamps)
+            for stream in self._streams(key, headers, stamps.pop(key), values.pop(key, {}))
+        ]
+        self._explain(headers)
+        time_header = " + ".join(self.layout.headers[column] for column in self.times.columns)
+        spare = [name for column, name in enumerate(self.layout.names) if self._could_be_pond(column)]
+        satisfied = set(self.chosen) | set(chosen_by_user(self.options, headers, names))
+        return Extract(self.sheet, headers, time_header, self.value is not None, streams, satisfied, spare)
+
+    def _timed_rows(self, block: pd.DataFrame) -> tuple[pd.DataFrame, Stamps]:
+        times, shifted = self.times.read(block), misaligned(block, self.layout)
+        timeless = times.date == MISSING
+        shifted = shifted & ~timeless
+        if not (timeless.any() or shifted.any()):
+            self.account.rows += len(block)
+            return block, times
+        odd = block[timeless].astype(object).fillna("").astype(str)
+        odd = odd[odd.apply(lambda cells: cells.str.strip() != "").any(axis=1)] if len(odd) else odd
+        self.account.rows += int((~timeless).sum()) + len(odd)
+        self._drop_timeless(odd)
+        if shifted.any():
+            where = f"line {block.index[shifted][0]} of {self.title}"
+            if shifted.mean() > 0.2 and shifted.sum() > 1:
+                raise InputError(
+                    f"The cells on {where} do not line up with the header, as happens with decimal commas between "
+                    "commas: give every column a header, or save the file with semicolons."
+                )
+            self.account.drop("cells do not line up with the header", shifted.sum(), where)
+        good = ~(timeless | shifted)
+        return block[good], times.take(good)
+
+    def _drop_timeless(self, odd: pd.DataFrame) -> None:
+        used = sorted({*self.times.columns, *self.keys, *self.numbers})
+        names = [self.layout.names[column] for column in used]
+        for line, *cells in odd[used].drop_duplicates().head(1000).itertuples():
+            roles = {describe(cell).role for cell in cells} & {"time", "date", *VARIABLES}
+            if len(roles) > 1 and [" ".join(cell.strip("\ufeff").split()) for cell in cells] != names:
+                raise InputError(f"{self.title}: line {line} starts a table with other columns: split the file there.")
+        if len(odd):
+            cell = quoted(odd[self.times.date[0]].iloc[0])
+            self.account.drop("no readable time", len(odd), f"{cell} on line {odd.index[0]} of {self.title}")
+
+    def _groups(self, block: pd.DataFrame) -> Iterator[tuple[Key, NDArray[np.intp]]]:
+        if not self.keys:
+            yield from [((), np.arange(len(block)))] if len(block) else []
+            return
+        groups = block.groupby(self.keys, sort=False).indices
+        if len(groups) > MOST_PONDS:
+            raise InputError(self._too_many())
+        for key, rows in groups.items():
+            yield tuple(map(str, key if isinstance(key, tuple) else [key])), np.asarray(rows)
+
+    def _too_many(self) -> str:
+        return (
+            f"{self.title} names over {MOST_PONDS:,} ponds or sensors, which is the limit: "
+            "name the right column with --column pond=NAME, or none with --column pond=."
+        )
+
+    def _entity(self, key: Key) -> tuple[str, str]:
+        """A long table's quantity, with and without its unit."""
+        name, *unit = (cell.strip() for cell in key[self.pond is not None :])
+        return (f"{name} ({unit[0]})" if any(unit) else name), name
+
+    def _variables(self, key: Key) -> list[tuple[int, str]]:
+        if self.value is None:
+            return list({channel.index: channel.variable for channel in self.channels}.items())
+        header, name = self._entity(key)
+        given = [role for role, at in chosen_by_user(self.options, [header], [name]).items() if at == 0]
+        role = given[0] if given else describe(header).role
+        return [(self.value, role)] if role in VARIABLES else []
+
+    def _choose_entities(self, keys: list[Key]) -> tuple[list[str], list[str]]:
+        entities = dict(map(self._entity, keys))
+        headers, names = list(entities), list(entities.values())
+        chosen = chosen_by_user(self.options, headers, names)
+        self.channels = choose_channels(self.title, headers, chosen, entities=True)
+        if not self.channels:
+            raise NoReadingsError(
+                f"{self.title} has nothing that is named like a reading among {listing(headers)}. "
+                "Say which is which, as in --column do=NAME --column temp=NAME."
+            )
+        return headers, names
+
+    def _streams(
+        self, key: Key, headers: list[str], pieces: list[Stamps], values: dict[int, list[Values]]
+    ) -> Iterator[Stream]:
+        stamps, channels = Stamps.join(pieces), self.channels
+        columns = {column: np.concatenate(values.pop(column)) for column in list(values)}
+        if self.value is not None:
+            channels = [channel for channel in channels if headers[channel.index] == self._entity(key)[0]]
+            self.account.drop("of a quantity that is not used", 0 if channels else len(stamps.date))
+        named = tidy_name(field_text(key[0].strip())) if self.pond is not None else ""
+        ponds = dict.fromkeys(channel.pond for channel in channels)
+        for pond in ponds:
+            own = {
+                channel: columns[channel.index if self.value is None else self.value]
+                for channel in channels
+                if channel.pond == pond
+            }
+            several = len({channel.pond for channel in self.channels}) > 1
+            name = " ".join(filter(None, [named, pond])) if several else named or pond
+            yield Stream(name or None, stamps, own)
+        self.account.rows += max(0, len(ponds) - 1) * len(stamps.date)
+
+    def _could_be_pond(self, column: int) -> bool:
+        if column in (*self.times.columns, *self.keys, *self.numbers):
+            return False
+        cells = self.layout.cells(column)
+        return len(cells) == len(self.layout.sample) and len(set(cells)) <= max(2, len(cells) // 4)
+
+    def _explain(self, headers: list[str]) -> None:
+        if self.pond is not None and self.layout.cells(self.pond):
+            self.account.explain(self.title, "pond", quoted(self.layout.headers[self.pond]))
+        used = {channel.index for channel in self.channels}
+        if self.value is None:
+            used |= {*self.times.columns, *self.keys}
+        if unused := [header for at, header in enumerate(headers) if header and at not in used]:
+            self.account.explain(self.title, "not used", listing(unused))
+
+
+def _has_readings(cells: list[str]) -> bool:
+    return any(cell.lower() in ("on", "off") or any(letter in "123456789" for letter in cell) for cell in cells)

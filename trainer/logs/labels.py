@@ -1,0 +1,149 @@
+"""Understands one column header: what it names, in which unit, and which words are left over."""
+
+import re
+import tomllib
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib.resources import files
+from typing import NamedTuple
+
+from gateway.columns import VARIABLES
+from trainer.logs.units import CONVERSIONS
+
+_TABLE = tomllib.loads(files(__package__).joinpath("headers.toml").read_text(encoding="utf-8"))
+_ATOM = re.compile(r"[%‰\u3400-\u9fff]|\d+|[A-Z]*[^\W\d_A-Z\u3400-\u9fff]+|[A-Z]+")
+_SERIAL_NUMBER = re.compile(r"\([^()]*S/N[^()]*\)|\(\d{5,}\)|^(?:sensor|switch|binary_sensor|number|input_\w+)\.")
+_POND_NAME = re.compile(
+    r"(?<![a-z])(?:pond|tank|cage|raceway)(?:[ _#-]*[a-z]?\d+|[ _#-]+[a-z])(?![a-z\d])"
+    r"|[a-z\d一二三四五六七八九十]+[号#]?[鱼虾]?[塘池]塘?|[鱼虾池]?[塘池]\d+",
+    re.IGNORECASE,
+)
+_LETTER_APART = re.compile(r"[a-su-z][ _-][a-z]{2}", re.IGNORECASE)  # "A Temp" is not ATemp, but "T air" is Tair
+_LONGEST_PHRASE = 7
+_LONGEST_HEADER = 200
+
+
+class Word(NamedTuple):
+    kind: str  # name, unit, filler, preferred, veto or unknown
+    meaning: str
+    rank: int = 0
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Label:
+    role: str | None = None
+    rank: int = 0  # lower is a surer name
+    units: tuple[str, ...] = ()
+    rest: str = ""  # the words not understood
+    pond: str = ""  # as in "Pond 3 DO"
+
+    @property
+    def unit(self) -> str | None:
+        """The first unit that this role can be given in."""
+        return next((unit for unit in self.units if unit in CONVERSIONS.get(self.role or "", ())), None)
+
+
+def plain(text: str) -> str:
+    """Full-width letters and signs such as ℃ in their ordinary form."""
+    return unicodedata.normalize("NFKC", text.replace("º", "°")).strip()
+
+
+def squash(text: str) -> str:
+    return "".join(_ATOM.findall(plain(text))).casefold()
+
+
+def _vocabulary() -> dict[str, Word]:
+    words = {
+        squash(text): Word(kind, kind) for kind in ("filler", "preferred", "veto") for text in _TABLE["words"][kind]
+    }
+    for kind, section in (("unit", "units"), ("name", "names")):
+        for meaning, spellings in _TABLE[section].items():
+            words |= {squash(text): Word(kind, meaning, rank) for rank, text in enumerate(spellings)}
+    return words
+
+
+_VOCABULARY = _vocabulary()
+_WEAK = frozenset(_TABLE["words"]["weak"])
+POSITIONS = frozenset(_TABLE["words"]["position"])
+
+
+def _run_together(atom: str) -> list[Word]:
+    """A name with its unit or one more word stuck to it, as in tempc, ODOsat and stationcode."""
+    for cut in range(len(atom) - 1, 1, -1):
+        head, tail = _VOCABULARY.get(atom[:cut]), _VOCABULARY.get(atom[cut:])
+        if not head or not tail or head.kind != "name":
+            continue
+        if tail.meaning in CONVERSIONS.get(head.meaning, ()) or (tail.kind != "name" and len(atom) - cut > 1):
+            return [head._replace(text=atom[:cut]), tail._replace(text=atom[cut:])]
+    return []
+
+
+def _words(text: str) -> list[Word]:
+    """The longest known phrases, from left to right."""
+    atoms, words, start = list(_ATOM.finditer(text)), [], 0
+    while start < len(atoms):
+        for end in range(min(len(atoms), start + _LONGEST_PHRASE), start, -1):
+            phrase = text[atoms[start].start() : atoms[end - 1].end()]
+            word = _VOCABULARY.get("".join(atom[0] for atom in atoms[start:end]).casefold())
+            if word and not (word.kind == "name" and _LETTER_APART.match(phrase)):
+                words.append(word._replace(text=phrase))
+                break
+        else:
+            end, atom = start + 1, atoms[start]
+            if words and words[-1].kind == "unknown" and atoms[start - 1].end() == atom.start():
+                words[-1] = words[-1]._replace(text=words[-1].text + atom[0])
+            else:
+                words += _run_together(atom[0].casefold()) or [Word("unknown", "", 0, atom[0])]
+        start = end
+    return words
+
+
+def _measured(words: list[Word], pond: str) -> Label | None:
+    """The last name that suits the units after it: "DO probe temperature" is a temperature."""
+    names = [place for place, word in enumerate(words) if word.kind == "name" and word.meaning in VARIABLES]
+    for place in sorted(names, key=lambda place: (words[place].text.casefold() in _WEAK, -place)):
+        name = words[place]
+        # A letter before the name is no unit: F_Temp is a flag.
+        units = [word for at, word in enumerate(words) if word.kind == "unit" and (at > place or word.meaning == "%")]
+        spare = [
+            word for word in words if word not in units and word.meaning not in (name.meaning, "filler", "preferred")
+        ]
+        rest = " ".join(word.text for word in spare if word.meaning not in ("value", "unit", "quantity"))
+        rank = -1 if any(word.kind == "preferred" for word in words) else name.rank
+        label = Label(name.meaning, rank, _ordered(units), rest, pond)
+        spelling = name.text.casefold()
+        doubtful = spelling in _WEAK and (rest or (len(spelling) == 1 and not label.unit))
+        if not doubtful and (label.unit or not label.units):
+            return label
+    return None
+
+
+def _ordered(units: list[Word]) -> tuple[str, ...]:
+    found = tuple(dict.fromkeys(word.meaning for word in units if word.text.casefold() != "in" or len(units) == 1))
+    # "DO saturation (mg/L)" is what the water could hold.
+    return ("other",) if "other" in found or {"%", "mg/L"} <= set(found) else found
+
+
+def _structural(words: list[Word]) -> Label | None:
+    names = [word for word in words if word.kind == "name" and word.meaning not in VARIABLES]
+    rest = " ".join(word.text for word in words if word not in names and word.kind != "filler")
+    for role in ("zone", "time", "date"):
+        if name := next((word for word in names if word.meaning == role), None):
+            return Label(role, name.rank, rest=rest)
+    return Label(names[0].meaning, names[0].rank) if names and not rest else None
+
+
+@lru_cache(maxsize=20_000)
+def describe(header: str) -> Label:
+    text = _SERIAL_NUMBER.sub(" ", plain(header))[:_LONGEST_HEADER]
+    pond = found[0] if (found := _POND_NAME.search(text)) else ""
+    words = _words(text.replace(pond, " ", 1) if pond else text)
+    units = Label(units=_ordered([word for word in words if word.kind == "unit"]))
+    if any(word.kind == "veto" for word in words):
+        return units
+    structural = _structural(words)
+    if structural and structural.role in ("time", "date") and not units.units:
+        return structural
+    return _measured(words, pond) or structural or units

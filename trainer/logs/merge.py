@@ -1,0 +1,112 @@
+"""Joins one pond's parts into one series with one row per time, without the zeros of a logger's reset."""
+
+import shlex
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gateway.columns import VARIABLES
+from gateway.errors import InputError
+from trainer.logs.account import Account, listing, quoted
+from trainer.logs.ponds import Part
+from trainer.logs.units import Values
+from trainer.logs.zones import Seconds
+
+Columns = dict[str, Values]
+WATER = ("do", "temp", "ph", "ammonia", "salinity", "turbidity")
+NEAR_ZERO_DO = 0.5
+FASTEST_FALL_TO_ZERO = 1.5  # mg/L in an hour: respiration slows as the oxygen runs out
+NEAR_ZERO_TEMP = 3.0
+
+
+def merge(pond: str, parts: list[Part], account: Account) -> tuple[Seconds, Columns]:
+    time = parts[0].time if len(parts) == 1 else np.concatenate([part.time for part in parts])
+    order = np.argsort(time, kind="stable") if (time[1:] < time[:-1]).any() else slice(None)
+    time, columns = time[order], {}
+    for variable in VARIABLES:
+        if any(variable in part.values for part in parts):
+            pieces = [part.values.pop(variable, None) for part in parts]
+            columns[variable] = np.concatenate(
+                [
+                    np.full(len(part.time), np.nan) if piece is None else piece
+                    for part, piece in zip(parts, pieces, strict=True)
+                ]
+            )[order]
+    reset = _blank_resets(time, columns, account)
+    filled = np.logical_or.reduce([~np.isnan(values) for values in columns.values()])
+    account.drop("zeros from a logger's reset", (reset & ~filled).sum())
+    account.drop("no reading", (~reset & ~filled).sum())
+    account.gap("zeros from a logger's reset", (reset & filled).sum())
+    if not filled.all():
+        time = _keep(filled, time, columns)
+    return _one_row_per_time(pond, parts, time, columns, account), columns
+
+
+def _keep(rows: NDArray[np.bool_], time: Seconds, columns: Columns) -> Seconds:
+    for variable in columns:
+        columns[variable] = columns[variable][rows]
+    return time[rows]
+
+
+def _sudden_zeros(time: Seconds, values: Values, near: float, per_hour: float) -> NDArray[np.bool_]:
+    """Runs of exact zeros that the reading before them (at the start of a log, after them) does not lead up to."""
+    sudden, zeros = np.zeros(len(values), bool), np.flatnonzero(values == 0)
+    if not len(zeros) or not len(others := np.flatnonzero((values != 0) & ~np.isnan(values))):
+        return sudden
+    before = others[np.maximum(np.searchsorted(others, zeros) - 1, 0)]
+    first_zero = zeros[np.minimum(np.searchsorted(zeros, before), len(zeros) - 1)]
+    hours = np.minimum(abs(time[first_zero] - time[before]) / 3600, 1)
+    sudden[zeros] = abs(values[before]) >= near + per_hour * hours
+    return sudden
+
+
+def _blank_resets(time: Seconds, columns: Columns, account: Account) -> NDArray[np.bool_]:
+    """Makes gaps of false zeros, and returns the rows in which the whole logger was down."""
+    reset = np.zeros(len(time), bool)
+    if "temp" in columns:
+        cold = _sudden_zeros(time, columns["temp"], NEAR_ZERO_TEMP, 0)
+        if "do" in columns:
+            reset = (columns["temp"] == 0) & (columns["do"] == 0)
+        account.gap("temp suddenly zero", (cold & ~reset).sum())
+        columns["temp"][cold] = np.nan
+    for variable in WATER if reset.any() else ():
+        if variable in columns:
+            columns[variable][reset] = np.nan
+    if "do" in columns:
+        sudden = _sudden_zeros(time, columns["do"], NEAR_ZERO_DO, FASTEST_FALL_TO_ZERO)
+        account.gap("do suddenly zero", sudden.sum())
+        columns["do"][sudden] = np.nan
+    return reset
+
+
+def _one_row_per_time(pond: str, parts: list[Part], time: Seconds, columns: Columns, account: Account) -> Seconds:
+    """The first reading of each quantity stands."""
+    first = np.r_[True, time[1:] != time[:-1]][: len(time)]
+    if first.all():
+        return time
+    shared = np.flatnonzero(~first | np.r_[~first[1:], False])
+    differing = np.zeros(len(shared), bool)
+    for variable, values in columns.items():
+        earliest = pd.Series(values[shared]).groupby(time[shared]).transform("first").to_numpy()
+        if variable in ("do", "ammonia"):
+            differing |= abs(earliest - values[shared]) > 0.051  # more than another rounding
+        values[shared] = earliest
+    steps = np.diff(time[first])
+    lost_seconds = len(parts) == 1 and len(steps) and np.median(steps) <= 60
+    if differing.sum() > max(2, 0.2 * len(time)) and not lost_seconds:
+        raise InputError(_several_series(pond, parts, time))
+    account.drop("a repeated time with another reading (the first is kept)", differing.sum())
+    account.drop("a repeated time", (~first).sum() - differing.sum())
+    return _keep(first, time, columns)
+
+
+def _several_series(pond: str, parts: list[Part], time: Seconds) -> str:
+    titles = list(dict.fromkeys(part.sheet.title for part in parts))
+    start = f"The pond {quoted(pond)} has different readings for the same times in {listing(titles, 3)}"
+    if len(titles) > 1:
+        return f"{start}: if these are different ponds, import each with its own --pond."
+    if not (time % 86_400).any():
+        return f"{start}, which has dates only: name the time of day with --column time=NAME."
+    column = next(iter(parts[0].possible_pond_columns), "NAME")
+    return f"{start}: name the column that tells ponds or probes apart, as in --column {shlex.quote(f'pond={column}')}."

@@ -1,0 +1,78 @@
+"""Turns cells into numbers, whichever mark they use for decimals."""
+
+import math
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from gateway.errors import InputError
+from trainer.logs.account import Account, quoted
+from trainer.logs.labels import plain
+from trainer.logs.units import Values
+
+SENTINELS = (999.9, 999.99, 6999, 7999, 9999, 32767, 65535)  # the negative ones are out of every range
+IN_THOUSANDS = ("turbidity", "light", "pressure")
+_SWITCH = {
+    "on": 1,
+    "true": 1,
+    "yes": 1,
+    "running": 1,
+    "开": 1,
+    "开启": 1,
+    "off": 0,
+    "false": 0,
+    "no": 0,
+    "关": 0,
+    "关闭": 0,
+}
+_BLANKS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "---", "/", "*", "unavailable", "unknown")
+BLANK_CELLS = sorted({spell(blank) for blank in _BLANKS for spell in (str.lower, str.upper, str.title)} | {"NaN"})
+# A reading under the detection limit counts as the limit; a unit may follow.
+_READING = re.compile(r"['<]? ?([-+]?[\d.,]*\d\.?(?:e[-+]?\d+)?) ?(mg/l|ppm|°? ?c|ntu|ppt|psu|ph)?", re.IGNORECASE)
+_GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:{re.escape(mark)}\d{{3}})+") for mark in ".,"}
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark of most of the cells that can be read in one way only."""
+    telling = [
+        found[1]
+        for cell in cells
+        if (found := re.fullmatch(r"[-+]?[\d.,]*\d([.,])\d+", cell))
+        and cell.count(found[1]) == 1
+        and not _GROUPED[found[1]].fullmatch(cell)
+    ]
+    return max(".,", key=telling.count) if telling else None
+
+
+def read_numbers(cells: pd.Series, variable: str, mark: str | None, title: str, account: Account) -> Values:
+    if pd.api.types.is_numeric_dtype(cells):
+        return cells.to_numpy(np.float64, copy=True)
+    codes, distinct = pd.factorize(cells.to_numpy())
+    texts = [plain(str(cell)).replace("−", "-") for cell in distinct]
+    numbers = np.array([*(_number(text, variable, mark, title) for text in texts), np.nan])
+    unreadable = [code for code, text in enumerate(texts) if math.isnan(numbers[code]) and text.lower() not in _BLANKS]
+    if unreadable:
+        account.gap(f"{variable} not a number", np.isin(codes, unreadable).sum(), quoted(texts[unreadable[0]]))
+    return numbers[codes]
+
+
+def _number(text: str, variable: str, mark: str | None, title: str) -> float:
+    if variable == "aeration" and text.lower() in _SWITCH:
+        return _SWITCH[text.lower()]
+    if not (found := _READING.fullmatch(text)):
+        return math.nan
+    digits = found[1]
+    marks = [letter for letter in digits if letter in ".,"]
+    if len(set(marks)) == 2:
+        digits = digits.replace(marks[0], "")
+    elif marks and variable in IN_THOUSANDS and _GROUPED[marks[0]].fullmatch(digits):
+        if mark is None and marks == [","]:
+            raise InputError(f"{title}: the {variable} {text} can be read in two ways: add --decimal point or comma.")
+        if marks != [mark or "."]:
+            digits = digits.replace(marks[0], "")
+    try:
+        return float(digits.replace(",", "."))
+    except ValueError:
+        return math.nan

@@ -1,0 +1,193 @@
+"""Opens files, folders and workbooks as sheets of text, and holds the size limit."""
+
+import csv
+import datetime
+import gzip
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, TextIO, cast
+
+import chardet
+from python_calamine import CalamineError, CalamineWorkbook
+
+from gateway.errors import InputError
+from trainer.logs.account import NoReadingsError
+
+MOST_LINES = 30_000_000
+MOST_BYTES = 3_000_000_000
+MOST_DOCUMENT_BYTES = 500_000_000  # a workbook, unpacked, or a JSON file: these are held in memory whole
+SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".log", ".rdb", ".json", ".xlsx", ".xlsm", ".xls", ".ods", ".gz"}
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
+_BLOCK_BYTES = 1 << 17
+_GZIP, _ZIP, _XLS = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    open: Callable[[], TextIO]
+    tab: str | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.path}, sheet {self.tab}" if self.tab else str(self.path)
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    named: bool  # by the user, as opposed to found in a folder
+    sample: bytes  # the first block that is not plain ASCII, or else the first block
+    size: int
+
+
+def expand(paths: Sequence[Path]) -> dict[Path, bool]:
+    """Each file once, with whether it was named or found in a folder."""
+    found: dict[Path, tuple[Path, bool]] = {}
+    for path in map(Path, paths):
+        if not path.exists():
+            raise InputError(f"{path} does not exist: check the name.")
+        if not path.is_dir():
+            found[path.resolve()] = (path, True)
+            continue
+        inside = [file for file in sorted(path.rglob("*")) if file.is_file() and _is_log(file.relative_to(path))]
+        if not inside:
+            raise InputError(f"{path} holds no file ending in {', '.join(sorted(SUFFIXES))}: name the files.")
+        for file in inside:
+            found.setdefault(file.resolve(), (file, False))
+    return dict(found.values())
+
+
+def _is_log(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES and not any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
+
+
+def refuse_overwriting(out: Path, inputs: Sequence[Path]) -> None:
+    if out.exists() and any(out.samefile(path) for path in expand(inputs)):
+        raise InputError(f"{out} is one of the files to be read: write to another name or folder.")
+
+
+def survey(paths: Sequence[Path]) -> list[Source]:
+    """One quick pass over the bytes, so that too much is refused before any of it is parsed."""
+    sources, lines, total = [], 0, 0
+    for path, named in expand(paths).items():
+        if not path.is_file():
+            raise InputError(f"{path} is not a regular file: save the data to a file first.")
+        sample, size = b"", 0
+        with reading(path), _bytes(path) as file:
+            while block := file.read(_BLOCK_BYTES):
+                if not sample or (sample.isascii() and not block.isascii()):
+                    sample = block
+                lines, size = lines + (block.count(b"\n") or block.count(b"\r")), size + len(block)
+                if lines > MOST_LINES or total + max(size, path.stat().st_size) > MOST_BYTES:
+                    raise InputError(
+                        f"{path} takes this read past its limit of {MOST_LINES:,} lines or {MOST_BYTES / 1e9:g} GB: "
+                        "read fewer ponds or years at a time."
+                    )
+        total += size
+        sources.append(Source(path, named, sample, size))
+    return sources
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        raise InputError(f"{path} mixes text encodings or is damaged: save it again as UTF-8.") from error
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{path} is a damaged or unfinished gzip file: copy it again.") from error
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is no readable workbook ({error}): unpack it, or save it as CSV.") from error
+
+
+def _bytes(path: Path) -> IO[bytes]:
+    with path.open("rb") as file:
+        packed = file.read(2) == _GZIP
+    return cast(IO[bytes], gzip.open(path)) if packed else path.open("rb")
+
+
+def sheets(source: Source) -> Iterator[Sheet]:
+    path = source.path
+    with _bytes(path) as file:
+        is_workbook = file.read(4) in (_ZIP, _XLS)
+    if is_workbook:
+        yield from _workbook(source)
+        return
+    # A power cut leaves NULs on a memory card, which would make text look binary.
+    encoding = chardet.detect(source.sample.replace(b"\0", b""), include_encodings=ENCODINGS)["encoding"]
+    if encoding is None:
+        raise NoReadingsError(f"{path} is neither text nor a workbook: export it from the logger's program as CSV.")
+    sheet = Sheet(path, lambda: io.TextIOWrapper(_bytes(path), encoding))
+    with sheet.open() as text:
+        is_json = "".join(text.read(200).split()).startswith(('{"', '[{"', '[[{"'))
+    yield _json(sheet, source.size) if is_json else sheet
+
+
+def _check_document_size(path: Path, size: int) -> None:
+    if size > MOST_DOCUMENT_BYTES:
+        raise InputError(
+            f"{path} is past the limit of {MOST_DOCUMENT_BYTES / 1e6:g} MB (unpacked) for workbooks and JSON: "
+            "save it as CSV."
+        )
+
+
+def _as_text(rows: Iterable[Iterable[object]]) -> Callable[[], TextIO]:
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_cell, row) for row in rows)
+    return partial(io.StringIO, text.getvalue())
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    if isinstance(value, datetime.timedelta):
+        return f"{(seconds := round(value.total_seconds())) // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    return " ".join(value.splitlines()) if isinstance(value, str) else value
+
+
+def _workbook(source: Source) -> Iterator[Sheet]:
+    _check_document_size(source.path, source.size)
+    with _bytes(source.path) as file:
+        content = io.BytesIO(file.read())
+    if zipfile.is_zipfile(content):
+        _check_document_size(source.path, sum(member.file_size for member in zipfile.ZipFile(content).infolist()))
+    content.seek(0)
+    book = CalamineWorkbook.from_filelike(content)
+    for name in book.sheet_names:
+        if (tab := book.get_sheet_by_name(name, load_merged_cells=False)).height:
+            yield Sheet(source.path, _as_text(tab.to_python(skip_empty_area=False)), name)
+
+
+def _json(sheet: Sheet, size: int) -> Sheet:
+    """A list of records, a list of such lists (Home Assistant), or a channel with its feeds (ThingSpeak)."""
+    _check_document_size(sheet.path, size)
+    try:
+        with sheet.open() as text:
+            document: Any = json.load(text)
+        names = {}
+        if isinstance(document, dict):
+            names = {key: name for key, name in document.get("channel", {}).items() if key.startswith("field")}
+            document = next(value for value in document.values() if isinstance(value, list))
+        records = [record for item in document for record in (_states(item) if isinstance(item, list) else [item])]
+        keys = list(dict.fromkeys(key for record in records for key in record))
+        rows = [[f"{names[key]}" if key in names else key for key in keys]]
+        return Sheet(sheet.path, _as_text(rows + [[record.get(key) for key in keys] for record in records]))
+    except (ValueError, TypeError, AttributeError, StopIteration, RecursionError) as error:
+        raise NoReadingsError(f"{sheet.path} is not a JSON list of readings: export it as CSV.") from error
+
+
+def _states(history: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """Only the first state of an entity is sure to carry its name and unit."""
+    for state in history:
+        unit = history[0].get("attributes", {}).get("unit_of_measurement")
+        yield {"entity_id": history[0].get("entity_id"), "unit": unit} | {
+            key: state.get(key) for key in ("state", "last_changed")
+        }

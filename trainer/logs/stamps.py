@@ -1,0 +1,190 @@
+"""Takes time cells apart into date, time of day and zone, leaving the order of day and month open.
+
+Cells that differ only in their digits have one shape. Each shape is matched once, and the digits of all its cells are
+then read as arrays, which is several times faster than `strptime` and lets the spelling change within a column.
+"""
+
+import re
+from dataclasses import dataclass
+from datetime import tzinfo
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from trainer.logs.labels import plain
+from trainer.logs.zones import NO_OFFSET, named_offset
+
+Integers = NDArray[np.int64]
+DAY = 86_400
+MISSING = -1
+# A date is kept as one number: its kind, then four, two and two digits.
+SETTLED, YEAR_LAST, SHORT_YEAR = 0, 100_000_000, 200_000_000
+FIRST_YEAR, LAST_YEAR = 1980, 2099
+_LONGEST_CELL = 64
+_EXCEL_DAY_OF_1970, _EXCEL_DAYS = 25_569, (32_874, 55_000)
+_ZEROS = str.maketrans("123456789", "000000000")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
+_DATES = (
+    r"(?P<year>0000) ?[-/._年] ?(?P<b>00?) ?[-/._月] ?(?P<c>00?)[日.]?",
+    r"(?P<b>00?)(?P<mark>[-/.])(?P<c>00?)(?P=mark)(?P<last_year>0000)",
+    r"(?P<a>00?)(?P<mark>[-/.])(?P<b>00?)(?P=mark)(?P<c>00)",
+    rf"(?P<c>00?)(?:st|nd|rd|th)?[-/. ]*{_MONTH}[-/, ]*(?P<year>0000|00)",
+    rf"{_MONTH}[-/ ]*(?P<c>00?)(?:st|nd|rd|th)?[-/, ]+(?P<year>0000|00)",
+    rf"(?P<year>0000)[-/ ]*{_MONTH}[-/ ]*(?P<c>00?)",
+    r"(?P<year>0000)(?P<b>00)(?P<c>00)",
+)
+_HALF = r"[ap]\.? ?m\.?|上午|下午"
+_CLOCK = (
+    rf"(?:(?P<early>{_HALF}) ?)?(?P<hour>00?)(?:(?P<colon>[:.h时点])?(?P<minute>00|(?<=:)0)分?"
+    r"(?:[:.]?(?P<second>00|(?<=:)0)秒?(?:[.,:](?P<tenth>0)0*)?)?|[时点h])?"
+    rf"(?: ?(?P<late>{_HALF}))?"
+)
+_ZONE = (
+    r" ?\(?(?P<zone>[a-z]{1,5})?\)? ?"
+    r"(?:(?P<sign>[-+])(?P<zone_hour>00?)(?::?(?P<zone_minute>00))?(?: [a-z]{3,4}| \([a-z ]+\))?)?"
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_PATTERNS = [
+    *(re.compile(rf"[' ]*{_WEEKDAY}{date}(?:(?:[t_, ]+| - | at |(?<=日)){_CLOCK}{_ZONE})? *", re.I) for date in _DATES),
+    re.compile(rf"[' ]*{_CLOCK}{_ZONE} *", re.IGNORECASE),
+]
+_NUMBER = re.compile(r" *\+?0+(?:[.,]0*)?(?:e\+?0+)? *", re.IGNORECASE)
+
+
+@dataclass
+class Stamps:
+    date: NDArray[np.int32]
+    second: NDArray[np.int32]  # of the day
+    offset: NDArray[np.int16]  # minutes east of UTC
+    numeric_offsets: bool = False  # written like +05:30, as in our own logs
+
+    @classmethod
+    def blank(cls, count: int) -> Self:
+        date = np.full(count, MISSING, np.int32)
+        return cls(date, date.copy(), np.full(count, NO_OFFSET, np.int16))
+
+    @classmethod
+    def join(cls, pieces: list["Stamps"]) -> Self:
+        return cls(
+            np.concatenate([piece.date for piece in pieces]),
+            np.concatenate([piece.second for piece in pieces]),
+            np.concatenate([piece.offset for piece in pieces]),
+            any(piece.numeric_offsets for piece in pieces),
+        )
+
+    def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> "Stamps":
+        return Stamps(self.date[rows], self.second[rows], self.offset[rows], self.numeric_offsets)
+
+
+@lru_cache(maxsize=4096)
+def _match(shape: str) -> re.Match[str] | None:
+    return next(filter(None, (pattern.fullmatch(shape) for pattern in _PATTERNS)), None)
+
+
+def parse_stamps(cells: list[str], zone: tzinfo | None = None) -> Stamps:
+    """`zone` only settles what an abbreviation such as CST stands for."""
+    stamps = Stamps.blank(len(cells))
+    text = "\0".join(cells)
+    if not cells or not text.strip("\0"):
+        return stamps
+    if not text.isascii():
+        text = "\0".join(cells := [plain(cell) for cell in cells])
+    codes, shapes = pd.factorize(np.array(text.translate(_ZEROS).split("\0"), dtype=object))
+    order = np.argsort(codes, kind="stable")
+    every_cell = np.array(cells, dtype=object)
+    for shape, rows in zip(shapes, np.split(order, np.cumsum(np.bincount(codes))[:-1]), strict=True):
+        if len(shape) > _LONGEST_CELL:
+            continue
+        if _NUMBER.fullmatch(shape):
+            _read_numbers(np.array([float(cell.replace(",", ".")) for cell in every_cell[rows]]), stamps, rows)
+        elif match := _match(shape):
+            letters = np.frombuffer("".join(every_cell[rows]).encode("ascii", "replace"), np.uint8)
+            _Fields(match, letters.reshape(len(rows), -1)).fill(stamps, rows, zone)
+    return stamps
+
+
+class _Fields:
+    """The numbers in all cells of one shape."""
+
+    def __init__(self, match: re.Match[str], letters: NDArray[np.uint8]) -> None:
+        self._match, self._letters = match, letters
+        self._found = {name: text for name, text in match.groupdict().items() if text}
+
+    def _number(self, name: str) -> Integers:
+        number = np.zeros(len(self._letters), np.int64)
+        for place in range(*self._match.span(name)) if name in self._found else ():
+            number = 10 * number + (self._letters[:, place] - ord("0"))
+        return number
+
+    def fill(self, stamps: Stamps, rows: NDArray[np.intp], zone: tzinfo | None) -> None:
+        found = self._found
+        if "c" in found:
+            stamps.date[rows] = self._date()
+        if "hour" in found:
+            second = self._second()
+            stamps.second[rows] = second
+            stamps.date[rows[second == MISSING]] = MISSING
+        if "sign" in found:
+            minutes = 60 * self._number("zone_hour") + self._number("zone_minute")
+            stamps.offset[rows] = np.where(found["sign"] == "-", -minutes, minutes)
+            stamps.date[rows[minutes > 14 * 60]] = MISSING
+            stamps.numeric_offsets = True
+        elif "zone" in found:
+            stamps.offset[rows] = named_offset(found["zone"], zone)
+
+    def _date(self) -> Integers:
+        found = self._found
+        month = _MONTHS.index(found["month"].lower()) + 1 if "month" in found else self._number("b")
+        tail = 100 * month + self._number("c")
+        if "a" in found:
+            return SHORT_YEAR + 10_000 * self._number("a") + tail
+        name, kind = ("year", SETTLED) if "year" in found else ("last_year", YEAR_LAST)
+        year = self._number(name) if len(found[name]) == 4 else full_year(self._number(name))
+        return np.where((year >= FIRST_YEAR) & (year <= LAST_YEAR), kind + 10_000 * year + tail, MISSING)
+
+    def _second(self) -> Integers:
+        hour, minute, second = (self._number(name) for name in ("hour", "minute", "second"))
+        if half := self._found.get("early") or self._found.get("late"):
+            hour = np.where(hour <= 12, hour % 12 + (12 if half[0] in "pP下" else 0), hour)
+        total = 3600 * hour + 60 * minute + second
+        # 24:00 is the midnight that ends a day.
+        return np.where((total <= DAY) & (minute < 60) & (second <= 60), total + (self._number("tenth") >= 5), MISSING)
+
+
+def full_year(short: Integers) -> Integers:
+    return short + np.where(short >= 69, 1900, 2000)
+
+
+def _read_numbers(numbers: NDArray[np.float64], stamps: Stamps, rows: NDArray[np.intp]) -> None:
+    """Their sizes tell the kinds apart: 202401311200, Unix time in any unit, a spreadsheet's days, a share of a day."""
+    for digits in (8, 10, 12, 14):
+        compact = (numbers >= 1990 * 10 ** (digits - 4)) & (numbers < LAST_YEAR * 10 ** (digits - 4))
+        date, clock = np.divmod(numbers[compact].astype(np.int64) * 10 ** (14 - digits), 10**6)
+        stamps.date[rows[compact]] = date
+        stamps.second[rows[compact]] = clock_seconds(clock) if digits > 8 else MISSING
+    for per_second in (1, 1e3, 1e6, 1e9):
+        unix = (numbers >= 6e8 * per_second) & (numbers < 1.99e9 * per_second)
+        _set_moments(np.round(numbers[unix] / per_second).astype(np.int64), stamps, rows[unix])
+        stamps.offset[rows[unix]] = 0
+    excel = (numbers >= _EXCEL_DAYS[0]) & (numbers < _EXCEL_DAYS[1])
+    seconds = (numbers[excel] - _EXCEL_DAY_OF_1970) * DAY
+    minutes = np.round(seconds / 60) * 60  # five decimals of a day miss the minute by up to half a second
+    _set_moments(np.where(abs(seconds - minutes) < 0.9, minutes, seconds.round()).astype(np.int64), stamps, rows[excel])
+    share = numbers < 1
+    stamps.second[rows[share]] = np.round(numbers[share] * DAY)
+
+
+def clock_seconds(hhmmss: Integers) -> Integers:
+    hour, minute, second = hhmmss // 10_000, hhmmss // 100 % 100, hhmmss % 100
+    return np.where((hhmmss >= 0) & (hhmmss <= 240_000) & (minute < 60), 3600 * hour + 60 * minute + second, MISSING)
+
+
+def _set_moments(seconds: Integers, stamps: Stamps, rows: NDArray[np.intp]) -> None:
+    codes, days = pd.factorize(seconds // DAY)
+    calendar = pd.DatetimeIndex(days.astype("datetime64[D]"))
+    stamps.date[rows] = np.asarray(10_000 * calendar.year + 100 * calendar.month + calendar.day)[codes]
+    stamps.second[rows] = seconds % DAY
