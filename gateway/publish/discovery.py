@@ -15,6 +15,7 @@ from gateway.control.phrase import say
 from gateway.control.status import Alarm
 from gateway.i18n import translator
 from gateway.publish.tonight import Verdict
+from gateway.publish.topics import prefix
 from gateway.publish.wording import ALARM_TITLES
 
 Json = dict[str, Any]
@@ -39,7 +40,7 @@ def identifier(*names: str) -> str:
 
 
 def summary_topic(config: Config, pond: str | None) -> str:
-    return f"{_root(config)}/{pond}/summary" if pond else f"{_root(config)}/summary"
+    return f"{prefix(config)}/{pond}/summary" if pond else f"{prefix(config)}/summary"
 
 
 def farm_device(config: Config) -> Json:
@@ -56,7 +57,7 @@ def pond_device(config: Config, pond: Pond, quantities: Collection[str]) -> Json
     components = _state_components(config, pond.name)
     for key, (name, device_class, unit, decimals) in MEASUREMENTS.items():
         if key in quantities:
-            components[key] = _sensor(name.render(translate), f"{_root(config)}/{pond.name}/reading", key) | {
+            components[key] = _sensor(name.render(translate), f"{prefix(config)}/{pond.name}/reading", key) | {
                 "device_class": device_class,
                 "unit_of_measurement": unit,
                 "state_class": "measurement",
@@ -109,16 +110,12 @@ def pond_summary(verdict: Verdict, translate: Callable[[str], str]) -> Json:
     }
 
 
-def _root(config: Config) -> str:
-    return f"pondcast/{config.farm.name}"
-
-
 def _device(config: Config, names: tuple[str, ...], device: Json, components: Json) -> Json:
     identity = device_id(*names)
     return {
         "device": {"identifiers": [identity], "manufacturer": "pondcast", **device},
         "origin": {"name": "pondcast", "sw_version": __version__},
-        "availability_topic": f"{_root(config)}/status",
+        "availability_topic": f"{prefix(config)}/status",
         "components": {
             key: {"unique_id": f"{identity}_{key}", **{name: v for name, v in component.items() if v is not None}}
             for key, component in components.items()
@@ -153,4 +150,4 @@ def _flag(name: str, topic: str, key: str, device_class: str) -> Json:
 
 def _button(config: Config, name: str, command: Command) -> Json:
     payload = msgspec.json.encode(msgspec.structs.replace(command, by="Home Assistant")).decode()
-    return {"platform": "button", "name": name, "command_topic": f"{_root(config)}/command", "payload_press": payload}
+    return {"platform": "button", "name": name, "command_topic": f"{prefix(config)}/command", "payload_press": payload}

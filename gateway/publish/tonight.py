@@ -53,9 +53,12 @@ def verdicts(config: Config, status: FarmStatus) -> list[Verdict]:
 def farm_verdict(config: Config, status: FarmStatus, ponds: Sequence[Verdict]) -> tuple[Level, Phrase, Phrase | None]:
     """A level, a headline, and the ponds or alarms behind it."""
 
-    def behind(*levels: str) -> Phrase | None:
-        farm = [alarm_title(a) for a in status.alarms if a.pond is None and a.active and a.severity in levels]
-        return listing([*farm, *(verdict.pond.name for verdict in ponds if verdict.level in levels)])
+    def behind(level: Level) -> Phrase | None:
+        farm = [alarm_title(a) for a in status.alarms if a.pond is None and a.active and a.severity == level]
+        named = [verdict for verdict in ponds if verdict.level == level]
+        if len(named) == 1 and level in ("critical", "warning"):
+            return listing([*farm, say("{what}: {answer}", what=named[0].pond.name, answer=named[0].headline)])
+        return listing([*farm, *(verdict.pond.name for verdict in named)])
 
     if names := behind("critical"):
         return "critical", say("Act now"), names
@@ -71,12 +74,17 @@ def farm_verdict(config: Config, status: FarmStatus, ponds: Sequence[Verdict]) -
     if names := listing([pond.name for pond in stocked if "do" not in pond.values]):
         return "waiting", say("No oxygen reading just now"), names
     if names := behind("waiting"):
-        return "waiting", say("Fine for now"), say("No forecast yet for {ponds}", ponds=names)
+        return "waiting", say("Fine for now"), say("No forecast for {ponds}", ponds=names)
     night = sees_the_night(config, status.time)
     if names := behind("aerate"):
         headline = say("Tonight needs the aerators") if night else say("The next 12 hours need the aerators")
         return "aerate", headline, say("They start by themselves in {ponds}", ponds=names)
-    return "safe", say("Tonight looks safe") if night else say("The next 12 hours look safe"), None
+    return "safe", say("Tonight looks safe") if night else say("The next 12 hours look safe"), _lowest(config, stocked)
+
+
+def _lowest(config: Config, ponds: Sequence[PondStatus]) -> Phrase:
+    low, at, name = min((a.low.q50, a.low_at, p.name) for p in ponds if p.forecast and (a := p.forecast.unaided))
+    return say("Lowest: {pond}, {low} mg/L around {time}", pond=name, low=mg(low), time=rough_clock(config, at))
 
 
 def _now(pond: PondStatus, alarms: Sequence[Alarm]) -> tuple[Level, Phrase] | None:
@@ -87,7 +95,8 @@ def _now(pond: PondStatus, alarms: Sequence[Alarm]) -> tuple[Level, Phrase] | No
         return ("warning", alarm_title(worst)) if worst else ("empty", say("Empty"))
     if do is not None and do <= pond.limits.do_critical:
         return "critical", say("Critical oxygen")
-    if do is None and pond.mode != "cleaning" and any(p.condition not in ("waiting", "good") for p in pond.probes):
+    doubted = pond.mode == "normal" and any(probe.condition not in ("waiting", "good") for probe in pond.probes)
+    if do is None and (doubted or (pond.mode == "normal" and pond.age is not None)):
         return "unknown", say("Oxygen is unknown")
     if worst and worst.severity == "critical":
         return "critical", alarm_title(worst)
@@ -95,6 +104,8 @@ def _now(pond: PondStatus, alarms: Sequence[Alarm]) -> tuple[Level, Phrase] | No
         return "warning", say("Low oxygen")
     if worst:
         return "warning", alarm_title(worst)
+    if doubted:
+        return "warning", say("Probe suspect")
     if pond.mode == "cleaning":
         return "waiting", say("Probe being cleaned")
     return ("waiting", say("No reading yet")) if do is None else None
@@ -102,7 +113,8 @@ def _now(pond: PondStatus, alarms: Sequence[Alarm]) -> tuple[Level, Phrase] | No
 
 def _ahead(pond: PondStatus, can_aerate: bool) -> tuple[Level, Phrase]:
     if not (pond.forecast and (unaided := pond.forecast.unaided)):
-        return "waiting", say("Fine for now")
+        low = can_aerate and pond.values["do"] <= pond.limits.do_aerate
+        return ("aerate", say("Needs aerators")) if low else ("waiting", say("Fine for now"))
     limits, aided = pond.limits, pond.forecast.scenarios.get("on")
     if unaided.low.q50 <= limits.do_warn and (not can_aerate or (aided and aided.low.q50 <= limits.do_warn)):
         return "warning", say("Low oxygen ahead")

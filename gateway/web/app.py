@@ -2,7 +2,7 @@
 
 import gzip
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -44,7 +44,8 @@ class RefusedError(Exception):
 
 
 class Site:
-    def __init__(self, guard: "Guard") -> None:
+    def __init__(self, guard: "Guard", silence: Callable[[], float]) -> None:
+        self._silence = silence
         self._guard = guard
         self._config = guard.config
         self._access = Access(guard)
@@ -194,7 +195,7 @@ class Site:
         return name
 
     def _live_page(self, template: str, session: Session, status: FarmStatus, view: views.View) -> bytes:
-        age = self._guard.clock.now().wall - status.time
+        age = self._silence()
         return self._page(template, session, status=status, frozen_for=age if age > FROZEN_SECONDS else None, **view)
 
     def _page(self, template: str, session: Session | None = None, **view: Any) -> bytes:

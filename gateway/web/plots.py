@@ -106,7 +106,7 @@ def _with_forecast(
     if ahead:
         plot.band = frame.band([(time, low, high) for time, low, _, high in present + ahead])
         plot.ahead = frame.line([(time, middle) for time, _, middle, _ in present + ahead])
-    if aided and pond.aerators:
+    if aided and pond.aerators and any(row[2] <= pond.limits.do_aerate for row in ahead):
         plot.aided = frame.line([(time, middle) for time, _, middle, _ in present + aided])
     return plot
 

@@ -29,7 +29,7 @@ class Page:
     def __init__(self, guard: "Guard") -> None:
         self._guard = guard
         self._thread: threading.Thread | None = None
-        self._retry_at = guard.clock.now().monotonic
+        self._retry_at = self._ticked_at = guard.clock.now().monotonic
         self._problem: str | None = None
         self._closer, self._closed = socket.socketpair()
         self.tick()
@@ -39,6 +39,7 @@ class Page:
 
     def tick(self) -> None:
         web, now = self._guard.config.web, self._guard.clock.now().monotonic
+        self._ticked_at = now
         if not web.enabled or now < self._retry_at or (self._thread and self._thread.is_alive()):
             return
         self._retry_at = now + RETRY_SECONDS
@@ -60,6 +61,10 @@ class Page:
             self._thread.join(2)  # so that a reloaded configuration finds the port free
         self._closed.close()
 
+    def _silence(self) -> float:
+        """For how long the control loop has not turned."""
+        return self._guard.clock.now().monotonic - self._ticked_at
+
     def _report(self, problem: str | None) -> None:
         if problem != self._problem:
             self._problem = problem
@@ -71,4 +76,4 @@ class Page:
                 from gateway.web.app import Site
                 from gateway.web.http import serve
 
-                serve(Site(self._guard).app, listener, self._closed)
+                serve(Site(self._guard, self._silence).app, listener, self._closed)

@@ -1,6 +1,6 @@
 """What each page is given to show."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cache, partial
 from pathlib import Path
@@ -63,7 +63,7 @@ def render(name: str, config: Config, language: str, view: View) -> str:
 
     html: str = _template(name).render(
         _=lambda text, **values: Phrase(text, values).render(translate),
-        t=lambda phrase: phrase.render(translate),
+        t=lambda phrase: phrase.render(translate).replace(" mg/L", "\N{NO-BREAK SPACE}mg/L"),
         config=config,
         language=language,
         clock=partial(words.clock, config),
@@ -73,7 +73,7 @@ def render(name: str, config: Config, language: str, view: View) -> str:
         duration=duration,
         alarm_title=alarm_title,
         severities=SEVERITIES,
-        awaits_acknowledgement=awaits_acknowledgement,
+        unanswered=unanswered,
         repeats_forecast=tonight.repeats_forecast,
         asset=asset,
         anchor=lambda kind, name: f"{kind}-{crc32(name.encode()):08x}",
@@ -111,8 +111,9 @@ def pond(config: Config, status: FarmStatus, name: str, days: int) -> View:
         }
 
 
-def awaits_acknowledgement(alarm: Alarm) -> bool:
-    return alarm.severity != "notice" and not alarm.acknowledged and alarm.shelved_until is None
+def unanswered(alarms: Iterable[Alarm]) -> list[str]:
+    """A button names alarms by id, so that one raised after the page was drawn is not acknowledged unseen."""
+    return [a.id for a in alarms if a.severity != "notice" and not a.acknowledged and a.shelved_until is None]
 
 
 @cache

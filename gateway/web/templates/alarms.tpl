@@ -1,5 +1,7 @@
+% if alarms:
+<div class="alarms {{alarms[0].severity}}">
 % for alarm in alarms:
-<div id="{{anchor('alarm', alarm.id)}}" class="alarm {{alarm.severity}} {{'ringing' if alarm.ringing else ''}}">
+<div class="alarm {{alarm.severity}}">
 <svg class="icon" role="img" aria-label="{{t(severities[alarm.severity])}}"><use href="#{{alarm.severity}}"/></svg>
 <p>
 % if alarm.active:
@@ -13,8 +15,10 @@
 <em>{{_("Acknowledged")}}</em>
 % end
 </p>
-% if awaits_acknowledgement(alarm):
-% include("button", label=_("Acknowledge"), look="strong", fields={"command": "ack", "id": alarm.id})
+</div>
+% end
+% if ids := unanswered(alarms):
+% include("button", label=_("Acknowledge"), look="strong", fields={"command": "ack", "id": " ".join(ids)})
 % end
 </div>
 % end

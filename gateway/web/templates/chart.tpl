@@ -39,7 +39,7 @@
 <ul class="legend">
 % keys = [("past", _("daily low") if chart.range else _("measured"), True), ("range", _("daily range"), chart.range)]
 % keys += [("ahead", _("forecast without aeration") if pond.aerators else _("forecast"), chart.ahead)]
-% keys += [("band", _("8 times in 10"), chart.band), ("aided", _("with every aerator on"), chart.aided)]
+% keys += [("band", _("likely range (80 %)"), chart.band), ("aided", _("with every aerator on"), chart.aided)]
 % keys += [("limit aerate", _("aerate at {do}", do=mg(limits.do_aerate)), True)]
 % keys += [("limit warn", _("warning {do}", do=mg(limits.do_warn)), True)]
 % keys += [("limit crit", _("critical {do}", do=mg(limits.do_critical)), True)]

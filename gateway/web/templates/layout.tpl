@@ -30,7 +30,7 @@
 <main id="main" class="{{'frozen' if get('frozen_for') else ''}}">
 % if get("frozen_for"):
 <p class="halt" role="alert"><strong>{{_("The gateway has stopped working")}}</strong>
-  {{_("Nothing here has changed for {time}. Go and check the ponds.", time=duration(frozen_for))}}</p>
+  {{_("It has done nothing for {time}. Go and check the ponds.", time=duration(frozen_for))}}</p>
 % end
 {{!base}}
 </main>

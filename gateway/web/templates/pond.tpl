@@ -11,14 +11,18 @@
 <h1>{{pond.name}}</h1>
 <span class="state"><svg class="icon"><use href="#{{verdict.level}}"/></svg>{{t(verdict.headline)}}</span>
 </div>
+<div class="body">
+<div class="facts">
 % include("oxygen", pond=pond, verdict=verdict)
 % if verdict.plan:
 <div class="chips"><p class="plan">{{t(verdict.plan)}}</p></div>
 % end
-<div class="alarms">
-% include("alarms", alarms=verdict.alarms)
 </div>
+<div class="todo">
+% include("alarms", alarms=verdict.alarms)
 % include("actions", pond=pond)
+</div>
+</div>
 </article>
 
 <section class="panel wide">
@@ -49,7 +53,7 @@
 % end
 </dl>
 % for probe in pond.probes:
-<p class="row"><span>{{probe.label}}</span><span class="{{'note' if probe.condition in ('good', 'waiting') else 'urgent'}}">{{t(conditions[probe.condition])}}</span></p>
+<p class="row"><span>{{_("Probe {probe}", probe=probe.label)}}</span><span class="{{'note' if probe.condition in ('good', 'waiting') else 'urgent'}}">{{t(conditions[probe.condition])}}</span></p>
 % end
 </section>
 
@@ -111,7 +115,7 @@
 <details id="hours">
 <summary>{{_("The forecast hour by hour")}}</summary>
 <table>
-<tr><th>{{_("Time")}}</th><th>mg/L</th><th>{{_("8 times in 10")}}</th></tr>
+<tr><th>{{_("Time")}}</th><th>mg/L</th><th>{{_("likely range (80 %)")}}</th></tr>
 % for time, low, middle, high in hours:
 <tr><td>{{clock(time)}}</td><td><b>{{mg(middle)}}</b></td><td>{{mg(low)}}–{{mg(high)}}</td></tr>
 % end
