@@ -11,6 +11,7 @@ from msgspec import Meta, field, structs
 from gateway.config.devices import Aerator, Mains, Probe, Relay
 from gateway.config.fields import Name, Positive, Section, TcpPort
 from gateway.config.outlets import Alerts, Contact, Web
+from gateway.config.schedule import minutes_of
 from gateway.config.species import Ammonia, Celsius, Limits, Oxygen, Ph, limits_of
 from gateway.control import chemistry
 from gateway.forecast.messages import Site
@@ -89,6 +90,8 @@ class Pond(Section, frozen=True, kw_only=True, dict=True):
     def __post_init__(self) -> None:
         refuse_twins("probes", (probe.label for probe in self.probes))
         refuse_twins("aerators", (aerator.name for aerator in self.aerators))
+        for span in (span for aerator in self.aerators for span in aerator.schedule):
+            minutes_of(span)
         _ = self.limits
 
     @cached_property
@@ -115,6 +118,11 @@ class Config(Section, frozen=True, kw_only=True):
         refuse_twins("ponds", (pond.name for pond in self.ponds))
         refuse_twins("weather sensors", (probe.label for probe in self.weather))
         refuse_twins("contacts", (contact.name for contact in self.contacts))
+        unrated = [aerator.name for pond in self.ponds for aerator in pond.aerators if not aerator.kw]
+        if self.farm.generator_kw and unrated:
+            raise ValueError(f"generator_kw needs each aerator's power; add kw to {unrated[0]!r}")
+        if self.farm.generator_kw and not self.mains:
+            raise ValueError("generator_kw applies during a power cut, which only a mains input shows; add [mains]")
 
     def site(self, pond: Pond) -> Site:
         powers = [aerator.kw for aerator in pond.aerators if aerator.kw]

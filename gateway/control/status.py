@@ -11,6 +11,8 @@ from gateway.forecast.messages import Forecast
 
 # critical wakes someone; warning needs action within hours; notice waits for the next digest.
 Severity = Literal["notice", "warning", "critical"]
+SEVERITY_RANK: dict[Severity, int] = {"notice": 0, "warning": 1, "critical": 2}
+ProbeCondition = Literal["waiting", "good", "lost", "stuck", "in_air", "out_of_range"]
 
 
 class Alarm(Struct, frozen=True):
@@ -43,7 +45,7 @@ class AeratorStatus(Struct, frozen=True):
 
 class ProbeStatus(Struct, frozen=True):
     label: str
-    condition: Literal["waiting", "good", "lost", "stuck", "in_air", "out_of_range"]
+    condition: ProbeCondition
     age: float | None
 
 

@@ -1,0 +1,119 @@
+"""What is wrong with a pond's probes and aerators."""
+
+from gateway.control import foresight, motors
+from gateway.control.alarms.table import Condition, Conditions
+from gateway.control.events import Now
+from gateway.control.phrase import Phrase, say
+from gateway.control.state import Motor, PondState, ProbeState, State
+from gateway.control.words import mg
+
+PROBES_APART = 2.0  # mg/L, averaged over hours: top and bottom differ every afternoon
+
+
+def conditions(state: State, pond: PondState, now: Now) -> Conditions:
+    if pond.mode == "empty":
+        return {}
+    met = _aerators(state, pond, now.monotonic) if pond.motors else {}
+    if pond.mode == "cleaning" or any(probe.condition == "waiting" for probe in pond.probes.values()):
+        met |= {"probe_lost": None, "probe_suspect": None}
+    if pond.mode == "normal":
+        met |= _lost_probes(state, pond) | _suspect_probes(pond, now.monotonic)
+    return met | _cleaning_due(pond, now.wall)
+
+
+def names(states: list[ProbeState] | list[Motor]) -> str:
+    return ", ".join(part.config.label if isinstance(part, ProbeState) else part.config.name for part in states)
+
+
+def _lost_probes(state: State, pond: PondState) -> Conditions:
+    lost = [probe for probe in pond.probes.values() if probe.condition == "lost"]
+    alone = [probe for probe in lost if probe.config.port not in state.dead_buses]
+    if not alone:
+        # The bus has its own alarm.
+        return {"probe_lost": None} if lost else {}
+    if alone[0].cause == "port":
+        what = say("the adapter {port} of probe {probes} is missing", port=alone[0].config.port, probes=names(alone))
+    else:
+        what = say("probe {probes} does not answer", probes=names(alone))
+    return {"probe_lost": _probe_condition(pond, alone, what, say("Check its cable and power."))}
+
+
+def _suspect_probes(pond: PondState, now: float) -> Conditions:
+    doubted = [probe for probe in pond.probes.values() if probe.condition in ("stuck", "in_air", "out_of_range")]
+    if doubted:
+        probe = max(doubted, key=lambda probe: probe.measures_do)
+        label, advice = probe.config.label, say("Clean it, and switch its power off and on.")
+        if probe.condition == "in_air":
+            what, advice = say("probe {probe} seems to be out of the water", probe=label), say("Put it back.")
+        elif probe.condition == "stuck":
+            what = say("probe {probe} repeats the same value", probe=label)
+        else:
+            what = say("probe {probe} gives impossible values", probe=label)
+        return {"probe_suspect": _probe_condition(pond, [probe], what, advice)}
+
+    advice = say("Clean it, compare it with a handheld meter, and calibrate it if they differ.")
+    forecast = foresight.usable(pond, now)
+    if pond.handheld_gap:
+        what = say("the oxygen probe is {gap} mg/L off the handheld meter", gap=f"{pond.handheld_gap:+.1f}")
+    elif forecast and forecast.drift is not None:
+        what = say("the oxygen probe is {gap} mg/L off what the other probes suggest", gap=f"{forecast.drift:+.1f}")
+    elif pond.probes_apart.value >= PROBES_APART and pond.probes_apart.seconds >= 3 * 3600:
+        what = say("the oxygen probes differ by {gap} mg/L", gap=mg(pond.probes_apart.value))
+        return {"probe_suspect": Condition("notice", what, advice)}
+    else:
+        return {}
+    return {"probe_suspect": Condition("warning", what, advice)}
+
+
+def _probe_condition(pond: PondState, probes: list[ProbeState], what: Phrase, advice: Phrase) -> Condition:
+    if not (pond.water.blind and any(probe.measures_do for probe in probes)):
+        return Condition("warning", what, advice)
+    if pond.motors:
+        advice = say("Oxygen is unknown, so the aerators are told to run. {advice}", advice=advice)
+    else:
+        advice = say("Oxygen is unknown: measure it by hand. {advice}", advice=advice)
+    return Condition("critical" if pond.config.do_alarms else "warning", what, advice)
+
+
+def _cleaning_due(pond: PondState, wall: float) -> Conditions:
+    due = [
+        probe for probe in pond.probes.values() if 0 < probe.config.clean_every_days * 86400 < wall - probe.cleaned_wall
+    ]
+    if not due:
+        return {}
+    what = say("probe {probes} is due for cleaning", probes=names(due))
+    return {"probe_due": Condition("notice", what, say("Clean it, and record that you did."))}
+
+
+def _aerators(state: State, pond: PondState, now: float) -> Conditions:
+    if state.mains is False:
+        # The power cut has its own alarm, which names the ponds without aeration.
+        return dict.fromkeys(("aerator_failed", "aerator_switched_off", "relay_unsafe"))
+    needed = pond.stage > 0 or pond.forecast_stage > 0 or pond.water.blind
+    units = list(pond.motors.values())
+    met: Conditions = {}
+    if any(motor.unsure_since is not None for motor in units):
+        met |= {"aerator_failed": None, "relay_unsafe": None}
+
+    faults = [(motor, fault) for motor in units if (fault := motors.fault(motor, now))]
+    if own := [(motor, fault) for motor, fault in faults if fault != "silent" or not state.relays_lost]:
+        what = say("{faults}", faults=tuple(_fault_words(*each) for each in own))
+        advice = say("Check its breaker, motor and relay, and start it by hand. Lock the isolator before touching it.")
+        met["aerator_failed"] = Condition("critical" if needed else "warning", what, advice)
+    if stopped := [motor for motor in units if now - motor.foreign_off_at < motors.FOREIGN_OFF_MEMORY]:
+        what = say("{aerators} was switched off by something else, and is being restarted", aerators=names(stopped))
+        advice = say("Find out who or what did it. To work on an aerator, lock its isolator.")
+        met["aerator_switched_off"] = Condition("critical" if needed else "warning", what, advice)
+    if unsafe := [motor for motor in units if motor.confirmed is not None and motors.is_unsure(motor, now)]:
+        what = say("the safety timer of {aerators} is not confirmed, so it is kept running", aerators=names(unsafe))
+        met["relay_unsafe"] = Condition("warning", what, say("Run pondcast check, and correct the relay's settings."))
+    return met
+
+
+def _fault_words(motor: Motor, fault: motors.Fault) -> Phrase:
+    name = motor.config.name
+    if fault == "silent":
+        return say("the relay of {aerator} does not answer", aerator=name)
+    if fault == "refuses":
+        return say("the relay of {aerator} stays off", aerator=name)
+    return say("{aerator} is switched on but draws no power", aerator=name)

@@ -1,0 +1,122 @@
+"""From conditions to alarms: delays, acknowledgements, shelves, and calling again when matters get worse."""
+
+from math import inf
+from zlib import crc32
+
+from msgspec.structs import replace
+
+from gateway.control.alarms.table import RULES, Condition, Conditions, message
+from gateway.control.events import Now
+from gateway.control.state import AlarmState, State
+from gateway.control.status import SEVERITY_RANK, Alarm
+from gateway.control.words import clock, wall_time
+
+FURTHER_FALL = 0.5
+STILL_CRITICAL_SECONDS = 20 * 60
+REWORD_SECONDS = 10 * 60
+UNSEEN_SECONDS = 24 * 3600  # how long a critical alarm that cleared by itself waits to be seen
+
+
+def advance(state: State, pond: str | None, alarms: dict[str, AlarmState], met: Conditions, now: Now) -> list[Alarm]:
+    """Bring one pond's alarms, or the farm's own, up to date. Returns those that people must be told of."""
+    news = []
+    for kind in dict.fromkeys((*met, *alarms)):
+        condition = met.get(kind)
+        if condition is None and kind not in alarms:
+            continue
+        slot = alarms.setdefault(kind, AlarmState())
+        before = slot.alarm
+        if condition is not None:
+            _hold(state, pond, kind, slot, condition, now)
+        elif kind not in met:
+            _ease(kind, slot, now.monotonic)
+        _apply_shelf(slot, now)
+
+        if slot.alarm and _is_news(slot, before, slot.alarm, now.monotonic):
+            slot.told_at, slot.told = now.monotonic, slot.alarm.message
+            news.append(slot.alarm)
+        if not is_listed(slot, now.monotonic) and slot.met_at is None and now.monotonic >= slot.shelved_until:
+            del alarms[kind]
+    return news
+
+
+def is_listed(slot: AlarmState, now: float) -> bool:
+    alarm = slot.alarm
+    if alarm is None or alarm.active:
+        return alarm is not None
+    return alarm.severity == "critical" and not alarm.acknowledged and now - slot.told_at < UNSEEN_SECONDS
+
+
+def active(alarms: dict[str, AlarmState], kind: str) -> Alarm | None:
+    alarm = alarms[kind].alarm if kind in alarms else None
+    return alarm if alarm and alarm.active else None
+
+
+def _hold(state: State, pond: str | None, kind: str, slot: AlarmState, condition: Condition, now: Now) -> None:
+    rule, time = RULES[kind], now.monotonic
+    slot.met_at = time if slot.met_at is None else slot.met_at
+    due = slot.met_at + rule.delay
+    severity = condition.severity
+    if severity != "critical":
+        slot.critical_at = None
+    elif rule.critical_delay is not None:
+        slot.critical_at = time if slot.critical_at is None else slot.critical_at
+        due = slot.critical_at + rule.critical_delay
+    if time < due:
+        state.wake_at = min(state.wake_at, due)
+
+    alarm = slot.alarm if slot.alarm and slot.alarm.active else None
+    if alarm is None and time < due:
+        return
+    since = alarm.since if alarm else wall_time(slot.met_at, now)
+    text = message(pond or state.config.farm.name, condition, clock(state.config, since))
+    if alarm is None:
+        identity = crc32(repr((state.config.farm.name, pond, kind, now)).encode())
+        slot.alarm, slot.level = Alarm(f"{identity:08x}", pond, kind, severity, since, text), condition.level
+        slot.eased_at = None
+    elif SEVERITY_RANK[severity] < SEVERITY_RANK[alarm.severity]:
+        slot.alarm = replace(alarm, message=text, severity=severity if _has_eased(kind, slot, time) else alarm.severity)
+    elif (severity != alarm.severity and time >= due) or _is_worse(slot, alarm, condition, time):
+        slot.alarm = replace(alarm, message=text, severity=severity, acknowledged=False, calls=alarm.calls + 1)
+        slot.eased_at, slot.level = None, condition.level
+    else:
+        slot.alarm, slot.eased_at = replace(alarm, message=text), None
+
+
+def _is_worse(slot: AlarmState, alarm: Alarm, condition: Condition, now: float) -> bool:
+    if condition.level is None or not alarm.acknowledged or condition.severity != alarm.severity:
+        return False
+    if slot.level is not None and condition.level <= slot.level - FURTHER_FALL:
+        return True
+    return alarm.severity == "critical" and now - slot.acknowledged_at >= STILL_CRITICAL_SECONDS
+
+
+def _ease(kind: str, slot: AlarmState, now: float) -> None:
+    slot.met_at = slot.critical_at = None
+    if slot.alarm and slot.alarm.active and _has_eased(kind, slot, now):
+        slot.alarm = replace(slot.alarm, active=False)
+
+
+def _has_eased(kind: str, slot: AlarmState, now: float) -> bool:
+    slot.eased_at = now if slot.eased_at is None else slot.eased_at
+    if now - slot.eased_at < RULES[kind].clear_delay:
+        return False
+    slot.eased_at = None
+    return True
+
+
+def _apply_shelf(slot: AlarmState, now: Now) -> None:
+    if not (alarm := slot.alarm):
+        return
+    shelved = now.monotonic < slot.shelved_until and SEVERITY_RANK[alarm.severity] <= SEVERITY_RANK[slot.shelved_up_to]
+    if shelved and alarm.shelved_until is None:
+        slot.alarm = replace(alarm, shelved_until=wall_time(slot.shelved_until, now))
+    elif not shelved and alarm.shelved_until is not None:
+        slot.alarm = replace(alarm, shelved_until=None, acknowledged=False, calls=alarm.calls + 1)
+        slot.shelved_until = -inf
+
+
+def _is_news(slot: AlarmState, before: Alarm | None, after: Alarm, now: float) -> bool:
+    if before is None or replace(before, message=after.message) != after:
+        return True
+    return after.active and after.message != slot.told and now - slot.told_at >= REWORD_SECONDS

@@ -1,0 +1,157 @@
+"""What is wrong with a pond's water, now or in the hours ahead."""
+
+from gateway.control import aeration, foresight, motors, water
+from gateway.control.alarms.machine import active
+from gateway.control.alarms.table import Condition, Conditions
+from gateway.control.events import Now
+from gateway.control.phrase import Phrase, say
+from gateway.control.state import PondState, State
+from gateway.control.words import mg, rough_clock, wall_time
+
+DO_DEADBAND = 0.5
+PH_DEADBAND = 0.2
+TEMP_DEADBAND = 0.5
+NH3_DEADBAND = 0.8  # of the limit
+NH3_HOUR_MIN_SECONDS = 10 * 60
+NH3_DAY_MIN_SECONDS = 3 * 3600
+FALLING_HORIZON_MINUTES = 180
+MIN_SCORED_FORECASTS = 48
+
+
+def conditions(state: State, pond: PondState, now: Now) -> Conditions:
+    if pond.mode == "empty":
+        return _empty_pond(pond, now.monotonic)
+    met = _ammonia(pond, now.monotonic) | _ph_and_temperature(pond)
+    if pond.config.do_alarms:
+        met |= _low_oxygen(pond) | _still_falling(pond, now.monotonic) | _forecast(state, pond, now)
+    return met
+
+
+def _empty_pond(pond: PondState, now: float) -> Conditions:
+    if not water.shows_life(pond, now):
+        # After a restart it takes a day to see the cycle again.
+        return {"empty_pond_alive": None} if active(pond.alarms, "empty_pond_alive") else {}
+    what = say("marked empty, but its oxygen rises and falls like a living pond's")
+    advice = say("Its aerators and alarms are off. If it is stocked, set it to normal now.")
+    return {"empty_pond_alive": Condition("critical", what, advice)}
+
+
+def _low_oxygen(pond: PondState) -> Conditions:
+    do, limits = pond.water.do, pond.config.limits
+    alarm = active(pond.alarms, "low_do")
+    if do is None:
+        return {"low_do": None}
+    if do <= limits.do_critical + (DO_DEADBAND if alarm and alarm.severity == "critical" else 0):
+        what = say("oxygen is critical at {do} mg/L", do=mg(do))
+        return {"low_do": Condition("critical", what, say("Go to the pond now and run all the aeration you have."), do)}
+    if do <= limits.do_warn + (DO_DEADBAND if alarm else 0):
+        advice = say("Check that the aerators turn, and stop feeding.") if pond.motors else _add_aeration()
+        return {"low_do": Condition("warning", say("oxygen is low at {do} mg/L", do=mg(do)), advice, do)}
+    return {"low_do": None} if pond.water.blind else {}
+
+
+def _still_falling(pond: PondState, now: float) -> Conditions:
+    do, left = pond.water.do, water.minutes_left(pond)
+    if do is None or pond.water.blind or pond.rate is None:
+        return {"do_falling": None}
+    all_tried = pond.motors and all(
+        motor.runs and now - motor.started_at >= aeration.STILL_FALLING_SECONDS for motor in pond.motors.values()
+    )
+    # Aerators slow a fall as DO sinks, so one that is still above the warning limit may yet level off.
+    low = do <= pond.config.limits.do_warn or (do <= pond.config.limits.do_aerate and left is not None and left < 60)
+    if not (all_tried and low and pond.rate < aeration.FALLING_RATE) or left is None or left > FALLING_HORIZON_MINUTES:
+        return {}
+    what = say("all aerators are on and oxygen is still falling, now {do} mg/L", do=mg(do))
+    if left >= 1:
+        what = say("{what}, about {minutes} minutes from critical", what=what, minutes=f"{left:.0f}")
+    return {"do_falling": Condition("critical", what, say("Bring more aeration or fresh water now."))}
+
+
+def _forecast(state: State, pond: PondState, now: Now) -> Conditions:
+    forecast, limits = foresight.usable(pond, now.monotonic), pond.config.limits
+    met: Conditions = {}
+    if forecast is None:
+        # A warning from before a restart stands until the forecaster has had time to speak.
+        fresh_start = now.monotonic - state.began_at < foresight.MAX_AGE_SECONDS
+        return dict.fromkeys(("forecast_low_do", "estimated_low_do", "forecast_poor") if fresh_start else ())
+
+    working = sum(m.override != "off" and not motors.fault(m, now.monotonic) for m in pond.motors.values())
+    if threat := foresight.threat(pond, now.monotonic, working, bool(active(pond.alarms, "forecast_low_do"))):
+        what, advice = _threat_words(state, pond, threat, now)
+        met["forecast_low_do"] = Condition(threat.severity, what, advice)
+    if pond.water.blind and pond.mode == "normal" and forecast.estimate and forecast.estimate.q50 <= limits.do_warn:
+        met["estimated_low_do"] = Condition(
+            "critical" if forecast.estimate.q50 <= limits.do_critical else "warning",
+            say("without its probe, oxygen is estimated at {do} mg/L", do=mg(forecast.estimate.q50)),
+            say("Measure it by hand."),
+        )
+    skill = forecast.skill
+    if skill and skill.forecasts >= MIN_SCORED_FORECASTS and skill.mae >= skill.yesterday_mae:
+        what = say("recent forecasts were no better than repeating yesterday")
+        met["forecast_poor"] = Condition("notice", what, say("Clean the probe, or ask for a retrained model."))
+    return met
+
+
+def _threat_words(state: State, pond: PondState, threat: foresight.Threat, now: Now) -> tuple[Phrase, Phrase]:
+    limit, low = mg(pond.config.limits.do_warn), mg(threat.low)
+    time = rough_clock(state.config, wall_time(threat.at, now))
+    if threat.at <= now.monotonic:
+        what = say("oxygen is forecast to go down to {low} mg/L", low=low)
+    else:
+        what = say(
+            "oxygen is forecast to reach {limit} mg/L around {time}, then {low}", limit=limit, time=time, low=low
+        )
+    if threat.aerators_too_weak:
+        return say("{what}, even with all aerators on", what=what), _add_aeration()
+    if threat.severity == "notice":
+        return say("{what}, unless aerated", what=what), say("The aerators will start by themselves.")
+    return what, _add_aeration()
+
+
+def _add_aeration() -> Phrase:
+    return say("Stop feeding, and bring an aerator or fresh water.")
+
+
+def _ammonia(pond: PondState, now: float) -> Conditions:
+    if "nh3" not in pond.water.values:
+        measured = any(probe.traits.quantities & {"ammonia", "ammonium"} for probe in pond.probes.values())
+        return {"nh3": None} if measured or now < pond.kit_until else {}
+    limits, hour, day = pond.config.limits, pond.nh3_hour, pond.nh3_day
+    margin = NH3_DEADBAND if active(pond.alarms, "nh3") else 1.0
+    advice = say("Confirm with a test kit, stop feeding and change some water.")
+    met: Conditions = {}
+    if hour.seconds >= NH3_HOUR_MIN_SECONDS and hour.value >= limits.nh3_critical * margin:
+        what = say("toxic ammonia is critical at {nh3} mg/L NH3-N", nh3=f"{hour.value:.2f}")
+        met["nh3"] = Condition("critical", what, advice)
+    elif day.seconds < NH3_DAY_MIN_SECONDS:
+        met["nh3"] = None
+    elif day.value >= limits.nh3_warn * margin:
+        what = say("toxic ammonia averages {nh3} mg/L NH3-N", nh3=f"{day.value:.2f}")
+        met["nh3"] = Condition("warning", what, advice)
+    if (ahead := foresight.nh3_ahead(pond, now)) is not None:
+        what = say("toxic ammonia is forecast to reach {nh3} mg/L NH3-N within 12 hours", nh3=f"{ahead:.2f}")
+        met["forecast_nh3"] = Condition("warning", what, advice)
+    return met
+
+
+def _ph_and_temperature(pond: PondState) -> Conditions:
+    limits = pond.config.limits
+    ph, temp = pond.water.values.get("ph"), pond.water.values.get("temp")
+    met: Conditions = {}
+    if ph is None:
+        met["ph"] = None
+    elif _is_outside(pond, "ph", ph, limits.ph_low, limits.ph_high, PH_DEADBAND):
+        what = say("pH is {ph}, outside {low} to {high}", ph=mg(ph), low=mg(limits.ph_low), high=mg(limits.ph_high))
+        met["ph"] = Condition("warning", what, say("Confirm with a test kit, and check the alkalinity and the algae."))
+    if temp is None:
+        met["temperature"] = None
+    elif _is_outside(pond, "temperature", temp, limits.temp_low, limits.temp_high, TEMP_DEADBAND):
+        low, high = f"{limits.temp_low:g}", f"{limits.temp_high:g}"
+        what = say("the water is {temp} °C, outside {low} to {high}", temp=mg(temp), low=low, high=high)
+        met["temperature"] = Condition("warning", what, say("Feed less, and do not handle the stock."))
+    return met
+
+
+def _is_outside(pond: PondState, kind: str, value: float, low: float, high: float, deadband: float) -> bool:
+    margin = deadband if active(pond.alarms, kind) else 0.0
+    return not low + margin <= value <= high - margin

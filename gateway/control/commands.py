@@ -1,0 +1,212 @@
+"""What people may ask for, and what they are told."""
+
+from math import inf
+
+from msgspec.structs import replace
+
+from gateway.control import aeration, water
+from gateway.control.actions import Action, Reply
+from gateway.control.alarms import machine
+from gateway.control.alarms.table import FARM_RULES, POND_RULES
+from gateway.control.events import Acknowledge, Command, Now, Override, Record, SetMode, Shelve
+from gateway.control.phrase import Phrase, say
+from gateway.control.state import AlarmState, Cycle, Mean, PondState, State
+from gateway.control.status import Alarm
+from gateway.control.words import clock, mg
+
+MAX_OFF_MINUTES = 4 * 60
+HANDHELD_TOLERANCE = 0.5  # mg/L, or the share below if that is more
+HANDHELD_TOLERANCE_SHARE = 0.1
+RECORD_SECONDS = 24 * 3600  # how long a check by hand counts
+
+
+class RefusalError(Exception):
+    def __init__(self, reason: Phrase) -> None:
+        self.reason = reason
+
+
+def obey(state: State, command: Command, now: Now) -> list[Action]:
+    """Every pond of `state` must be its own copy."""
+    changed: list[Alarm] = []
+    try:
+        _check_source(state, command)
+        match command:
+            case Acknowledge():
+                changed = _acknowledge(state, command, now.monotonic)
+                answer = say("Acknowledged: {count}.", count=str(len(changed)))
+            case Shelve():
+                answer = _shelve(state, command, now)
+            case Override():
+                answer = _override(state, _pond(state, command.pond), command, now)
+            case SetMode():
+                answer = _set_mode(_pond(state, command.pond), command, now)
+            case Record():
+                answer = _record(_pond(state, command.pond), command, now)
+    except RefusalError as refusal:
+        return [Reply(command, False, refusal.reason)]
+    return [*changed, Reply(command, True, answer)]
+
+
+def _check_source(state: State, command: Command) -> None:
+    if command.source in ("cli", "web") or isinstance(command, Acknowledge):
+        return
+    if isinstance(command, SetMode) and command.mode == "empty":
+        raise RefusalError(say("A pond can be marked empty only at the gateway or on its page."))
+    only_adds = (isinstance(command, Override) and command.state == "on") or (
+        isinstance(command, SetMode) and command.mode == "normal"
+    )
+    if not only_adds and not (state.config.mqtt and state.config.mqtt.allow_stop):
+        raise RefusalError(say("This could stop an aerator or hide an alarm; it needs allow_stop = true in [mqtt]."))
+
+
+def _pond(state: State, name: str) -> PondState:
+    if name not in state.ponds:
+        raise RefusalError(
+            say("There is no pond {pond}; choose from {ponds}.", pond=name, ponds=", ".join(state.ponds))
+        )
+    return state.ponds[name]
+
+
+def _check_kind(kind: str, known: list[str]) -> None:
+    if kind not in known:
+        raise RefusalError(
+            say("There is no such alarm as {kind}; choose from {kinds}.", kind=kind, kinds=", ".join(known))
+        )
+
+
+def _acknowledge(state: State, command: Acknowledge, now: float) -> list[Alarm]:
+    if command.kind is not None:
+        _check_kind(command.kind, [*POND_RULES, *FARM_RULES])
+    found, changed = False, []
+    for slot in state.alarm_slots() if command.pond is None else _pond(state, command.pond).alarms.values():
+        alarm = slot.alarm
+        if alarm and command.id in (None, alarm.id) and command.kind in (None, alarm.kind):
+            found = True
+            if not alarm.acknowledged and machine.is_listed(slot, now):
+                slot.alarm, slot.acknowledged_at = replace(alarm, acknowledged=True), now
+                changed.append(slot.alarm)
+    if command.id is not None and not found:
+        raise RefusalError(say("There is no alarm {id}; it may be over.", id=command.id))
+    return changed
+
+
+def _shelve(state: State, command: Shelve, now: Now) -> Phrase:
+    _check_kind(command.kind, list(FARM_RULES if command.pond is None else POND_RULES))
+    alarms = state.alarms if command.pond is None else _pond(state, command.pond).alarms
+    alarm = machine.active(alarms, command.kind)
+    slot = alarms.setdefault(command.kind, AlarmState())
+    slot.shelved_until = now.monotonic + 60 * command.minutes
+    slot.shelved_up_to = "critical" if alarm and alarm.severity == "critical" else "warning"
+    if slot.alarm:
+        slot.alarm = replace(slot.alarm, shelved_until=None)
+    until = clock(state.config, now.wall + 60 * command.minutes)
+    if slot.shelved_up_to == "critical":
+        return say("Shelved until {time}. It will not ring before then.", time=until)
+    return say("Shelved until {time}. It still rings if it turns critical.", time=until)
+
+
+def _override(state: State, pond: PondState, command: Override, now: Now) -> Phrase:
+    if not pond.motors:
+        raise RefusalError(say("{pond} has no aerator.", pond=command.pond))
+    if command.aerator is not None and command.aerator not in pond.motors:
+        known = ", ".join(pond.motors)
+        raise RefusalError(say("There is no aerator {name}; choose from {known}.", name=command.aerator, known=known))
+    chosen = [motor for name, motor in pond.motors.items() if command.aerator in (None, name)]
+    if command.state == "on" and pond.mode == "empty":
+        raise RefusalError(say("{pond} is marked empty; set it to normal first.", pond=command.pond))
+    if command.state == "off":
+        if aeration.is_emergency(pond):
+            raise RefusalError(say("Oxygen is critical or unknown, so aerators stay on. For work, lock the isolator."))
+        if not all(motor.can_rest for motor in chosen):
+            raise RefusalError(say("The relay's safety timer is not confirmed, so it stays on. Use the isolator."))
+
+    minutes = min(command.minutes, MAX_OFF_MINUTES) if command.state == "off" else command.minutes
+    for motor in chosen:
+        motor.override = None if command.state == "auto" else command.state
+        motor.override_until = now.monotonic + 60 * minutes
+    until = clock(state.config, now.wall + 60 * minutes)
+    if command.state == "off":
+        return say(
+            "Off until {time}, or until oxygen is critical or unknown. It can start at any moment: "
+            "lock the isolator before anyone enters the water.",
+            time=until,
+        )
+    return say("On until {time}.", time=until) if command.state == "on" else say("Back on automatic.")
+
+
+def _set_mode(pond: PondState, command: SetMode, now: Now) -> Phrase:
+    if command.mode == "empty" and command.confirm != command.pond:
+        raise RefusalError(say("To mark a pond empty, type its name: {pond}.", pond=command.pond))
+    if command.mode == "cleaning" and pond.mode == "empty":
+        raise RefusalError(say("{pond} is marked empty; set it to normal first.", pond=command.pond))
+    if command.mode != pond.mode:
+        pond.cycle = Cycle()
+    pond.mode, pond.mode_until = command.mode, inf
+    if command.mode == "normal":
+        return say("{pond} is guarded as normal.", pond=command.pond)
+    if command.mode == "cleaning":
+        pond.mode_until = now.monotonic + aeration.CLEANING_SECONDS
+        _note_cleaning(pond, now)
+        return say("Aerators are held for 30 minutes while you clean. Put the probe back when done.")
+    for motor in pond.motors.values():
+        motor.override = None
+    return say(
+        "{pond} is empty: no aeration and no alarms until it is set to normal. Its aerators still start if the "
+        "gateway stops, so lock the isolator before anyone enters the pond.",
+        pond=command.pond,
+    )
+
+
+def _record(pond: PondState, command: Record, now: Now) -> Phrase:
+    answers = []
+    if command.cleaned:
+        _note_cleaning(pond, now)
+        answers.append(say("the cleaning is recorded"))
+    if command.do is not None:
+        answers.append(_compare_with_handheld(pond, command.do, now.monotonic))
+    if command.ammonia is not None:
+        answers.append(_take_test_kit(pond, command.ammonia, now.monotonic))
+    if not answers:
+        raise RefusalError(say("There is nothing to record: give a DO value, an ammonia value or a cleaning."))
+    return say("{pond}: {answers}.", pond=command.pond, answers=tuple(answers))
+
+
+def _note_cleaning(pond: PondState, now: Now) -> None:
+    for probe in pond.probes.values():
+        probe.cleaned_wall = now.wall
+    pond.probes_apart = Mean()
+
+
+def _compare_with_handheld(pond: PondState, do: float, now: float) -> Phrase:
+    readings = {label: p.values["do"] for label, p in pond.probes.items() if "do" in p.values and p.is_heard}
+    if not readings or pond.mode == "cleaning":
+        return say("recorded, but the probe has no reading to compare it with")
+    label = min(readings, key=readings.__getitem__)
+    gap = readings[label] - do
+    if abs(gap) <= max(HANDHELD_TOLERANCE, HANDHELD_TOLERANCE_SHARE * do):
+        # Somebody at the pond vouches for it, so it is not in air either.
+        pond.handheld_gap, pond.probes[label].water_temp, pond.probes[label].trail = 0.0, None, ()
+        pond.probes[label].off_saturation_at = now
+        return say("the probe agrees ({do} mg/L)", do=mg(readings[label]))
+    pond.handheld_gap, pond.handheld_until = gap, now + RECORD_SECONDS
+    if gap < 0:
+        return say("the probe reads low ({do} mg/L): clean and calibrate it", do=mg(readings[label]))
+    return say(
+        "the probe reads high ({do} mg/L), so {gap} is taken off it for a day or until a check agrees: "
+        "clean and calibrate it",
+        do=mg(readings[label]),
+        gap=mg(gap),
+    )
+
+
+def _take_test_kit(pond: PondState, ammonia: float, now: float) -> Phrase:
+    pond.kit_ammonia, pond.kit_until = ammonia, now + RECORD_SECONDS
+    fraction, probe = water.unionised_fraction(pond, pond.water.values), pond.water.values.get("ammonia")
+    if fraction is None:
+        return say("recorded, but without pH and temperature its toxic share is unknown")
+    answer = say("that is {nh3} mg/L of toxic NH3-N just now", nh3=f"{ammonia * fraction:.3f}")
+    if probe is not None and abs(probe - ammonia) > max(0.25, 0.3 * ammonia):
+        return say(
+            "{answer}, and the probe disagrees ({value} mg/L): calibrate it", answer=answer, value=f"{probe:.2f}"
+        )
+    return answer

@@ -1,0 +1,96 @@
+"""What a forecast may add: earlier aeration, and warnings. It can take nothing away."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from msgspec import Struct
+
+from gateway.control.state import PondState
+from gateway.control.status import Severity
+from gateway.forecast.messages import Forecast, Outlook
+
+MAX_AGE_SECONDS = 75 * 60
+START_AHEAD_SECONDS = 30 * 60
+WARN_AHEAD_SECONDS = 12 * 3600
+WARNING_DEADBAND = 0.3
+
+
+class Threat(Struct, frozen=True):
+    at: float  # monotonic time at which DO reaches the warning limit
+    low: float
+    severity: Severity
+    aerators_too_weak: bool
+
+
+def usable(pond: PondState, now: float) -> Forecast | None:
+    return pond.forecast if now - pond.forecast_origin <= MAX_AGE_SECONDS else None
+
+
+def crossing(pond: PondState, path: Sequence[float], limit: float, now: float) -> float | None:
+    """When an hourly path, joined to the present DO, first reaches the limit."""
+    points = [(time, do) for hour, do in enumerate(path, 1) if (time := pond.forecast_origin + 3600 * hour) > now]
+    if pond.water.do is not None:
+        points.insert(0, (now, pond.water.do))
+    if points and points[0][1] <= limit:
+        return points[0][0]
+    for (start, above), (end, below) in pairwise(points):
+        if below <= limit:
+            return start + (end - start) * (above - limit) / (above - below)
+    return None
+
+
+def aerators_needed_at(pond: PondState, now: float) -> float | None:
+    forecast = usable(pond, now)
+    if not (forecast and forecast.unaided and pond.motors):
+        return None
+    return crossing(pond, forecast.unaided.q50, pond.config.limits.do_aerate, now)
+
+
+def aerators_wanted(pond: PondState, now: float) -> int:
+    """How many aerators the forecast would run now, before measured DO asks for them."""
+    forecast = usable(pond, now)
+    if not (forecast and forecast.unaided):
+        return 0
+    limits = pond.config.limits
+    if (aided := forecast.scenarios.get("on")) and aided.low.q50 <= limits.do_warn:
+        # They will lose ground tonight, so every hour of head start counts.
+        return len(pond.motors)
+    due = crossing(pond, forecast.unaided.q50, limits.do_warn, now)
+    return int(due is not None and due - now <= START_AHEAD_SECONDS)
+
+
+def threat(pond: PondState, now: float, working_aerators: int, warned: bool) -> Threat | None:
+    """Low DO ahead. It is only a notice where the pond's own aerators will deal with it."""
+    forecast = usable(pond, now)
+    if not (forecast and forecast.unaided):
+        return None
+    limits = pond.config.limits
+    limit = limits.do_warn + WARNING_DEADBAND * warned
+    at = crossing(pond, forecast.unaided.q50, limit, now)
+    if at is None or at - now > WARN_AHEAD_SECONDS:
+        return None
+    outcome = _outcome(forecast, working_aerators)
+    if outcome is None or outcome.low.q50 > limit:
+        return Threat(at, forecast.unaided.low.q50, "notice", False)
+    severity: Severity = "critical" if outcome.low.q50 <= limits.do_critical else "warning"
+    return Threat(crossing(pond, outcome.q50, limit, now) or at, outcome.low.q50, severity, working_aerators > 0)
+
+
+def _outcome(forecast: Forecast, working_aerators: int) -> Outlook | None:
+    return forecast.scenarios.get("on") if working_aerators else forecast.unaided
+
+
+def nh3_ahead(pond: PondState, now: float) -> float | None:
+    """The NH3 peak ahead, if it or the mean passes its limit. Tomorrow's pH is taken to be like the last day's."""
+    forecast, limits = usable(pond, now), pond.config.limits
+    if not (forecast and forecast.ammonia and pond.unionised_by_hour):
+        return None
+    hour = int(forecast.origin // 3600)
+    usual = sum(pond.unionised_by_hour.values()) / len(pond.unionised_by_hour)
+    path = [
+        total * pond.unionised_by_hour.get((hour + ahead) % 24, usual)
+        for ahead, total in enumerate(forecast.ammonia.q50, 1)
+    ]
+    # The warning limit is for a day's mean, so it is set against the whole day's pH.
+    daily_mean = usual * max(forecast.ammonia.q50)
+    return max(*path, daily_mean) if max(path) >= limits.nh3_critical or daily_mean >= limits.nh3_warn else None

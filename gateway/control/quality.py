@@ -1,0 +1,101 @@
+"""Can this probe be believed? Nothing here discards a fall: a crash looks just like a fault."""
+
+from gateway.control import chemistry
+from gateway.control.state import ProbeState
+
+POSSIBLE = {"do": (-0.5, 50.0), "ph": (2.0, 12.0), "temp": (-2.0, 45.0), "air_temp": (-60.0, 70.0)}
+POSSIBLE_OTHERWISE = (0.0, 1e6)
+MISSES_UNTIL_LOST = 3
+ANOXIC = 0.5
+# With the slowest poll allowed, this still finds a frozen DO probe within half an hour.
+DO_STUCK_SECONDS = 25 * 60
+OTHER_STUCK_SECONDS = 6 * 3600
+
+TRAIL_SECONDS = 6 * 60
+TRAIL_SPACING = 30
+AIR_BAND = 0.10  # around saturation
+AIR_EXIT_BAND = 0.15
+AIR_DO_STEP = 2.0
+FASTEST_RISE_PER_SECOND = 6 / 3600
+AIR_TEMP_STEP = 2.0
+PINNED_BAND = 0.04
+PINNED_SECONDS = 3 * 3600
+DEPLETED = 0.75
+DEPLETION_MEMORY = 36 * 3600
+
+
+def take_reading(probe: ProbeState, values: dict[str, float], now: float, salinity: float, pressure_atm: float) -> None:
+    possible = {}
+    for name, value in values.items():
+        low, high = POSSIBLE.get(name, POSSIBLE_OTHERWISE)
+        if low <= value <= high:
+            possible[name] = max(value, 0.0) if name == "do" else value
+    if _has_changed(probe, possible):
+        probe.changed_at = now
+    probe.values, probe.heard_at, probe.misses = possible, now, 0
+
+    if probe.measures_do and "do" in possible and "temp" in possible:
+        _watch_for_air(probe, now, possible["do"] / chemistry.saturation(possible["temp"], salinity, pressure_atm))
+    if "do" not in possible if probe.measures_do else not possible or len(possible) < len(values):
+        probe.condition = "out_of_range"
+    elif now - probe.changed_at >= (DO_STUCK_SECONDS if probe.measures_do else OTHER_STUCK_SECONDS):
+        probe.condition = "stuck"
+    else:
+        probe.condition = "good" if probe.water_temp is None else "in_air"
+
+
+def take_miss(probe: ProbeState, cause: str) -> None:
+    probe.misses += 1
+    probe.cause = cause
+    if probe.misses >= MISSES_UNTIL_LOST:
+        probe.condition = "lost"
+
+
+def expire(probe: ProbeState, now: float, poll_seconds: float) -> None:
+    """A bus that hangs reports no misses. The floor allows for a crowded bus that is polled every second."""
+    if now - probe.heard_at > max((MISSES_UNTIL_LOST + 0.5) * poll_seconds, 30):
+        probe.condition = "lost"
+
+
+def _has_changed(probe: ProbeState, values: dict[str, float]) -> bool:
+    do = values.get("do")
+    if do is None:
+        # A weather sensor's calm or darkness is no fault, and neither is a steady zero.
+        return values != probe.values or "temp" not in values
+    ceiling = probe.traits.do_ceiling
+    if do < ANOXIC or (ceiling is not None and do >= ceiling):
+        # Water really stays at these; only a frozen temperature gives the probe away.
+        return values != probe.values
+    return do != probe.values.get("do")
+
+
+def _watch_for_air(probe: ProbeState, now: float, share: float) -> None:
+    """In air a probe reads saturation: a healthy-looking number that would stop the aerators."""
+    do, temp = probe.values["do"], probe.values["temp"]
+    trail = tuple(point for point in probe.trail if now - point[0] <= TRAIL_SECONDS) or probe.trail[-1:]
+    gap = abs(share - 1)
+    if gap > PINNED_BAND or probe.off_saturation_at > now:
+        probe.off_saturation_at = now
+    if share < DEPLETED:
+        probe.depleted_at = now
+
+    if probe.water_temp is not None:
+        dipped = abs(temp - probe.water_temp) < 0.5 and any(abs(temp - then) >= 1.5 for _, _, then in trail)
+        if gap > AIR_EXIT_BAND or dipped:
+            probe.water_temp, probe.off_saturation_at, trail = None, now, ()
+    elif gap <= AIR_BAND:
+        # Clear water may sit at saturation for weeks; a pond that was depleted last night cannot for hours.
+        pinned = now - probe.off_saturation_at >= PINNED_SECONDS and now - probe.depleted_at < DEPLETION_MEMORY
+        left = next((point[2] for point in trail if _is_step(point, now, do, temp)), temp if pinned else None)
+        if left is not None:
+            probe.water_temp, trail = left, ()
+    probe.trail = trail if trail and now - trail[-1][0] < TRAIL_SPACING else (*trail, (now, do, temp))
+
+
+def _is_step(earlier: tuple[float, float, float], now: float, do: float, temp: float) -> bool:
+    then, do_then, temp_then = earlier
+    rise, warming = do - do_then, abs(temp - temp_then)
+    if rise >= AIR_DO_STEP + FASTEST_RISE_PER_SECOND * (now - then):
+        return True
+    recent = now - then <= TRAIL_SECONDS
+    return recent and (warming >= AIR_TEMP_STEP or (warming >= AIR_TEMP_STEP / 2 and abs(rise) >= AIR_DO_STEP / 2))

@@ -1,0 +1,185 @@
+"""What the controller remembers. Times are monotonic unless named `wall`.
+
+`step` changes only its own copies (see `fork`), so a state that it has returned never changes again.
+"""
+
+from collections.abc import Iterator, Mapping
+from copy import copy
+from math import inf
+from typing import Literal
+
+from msgspec import Struct
+
+from gateway.config.devices import Aerator, Probe
+from gateway.config.schema import Config, Pond
+from gateway.control.events import Mode, ProbeTraits
+from gateway.control.phrase import Phrase, say
+from gateway.control.status import AeratorStatus, Alarm, ProbeCondition, Severity
+from gateway.forecast.messages import Forecast
+
+
+class ProbeState(Struct):
+    config: Probe
+    traits: ProbeTraits
+    heard_at: float
+    cleaned_wall: float
+    condition: ProbeCondition = "waiting"
+    values: dict[str, float] = {}  # the last answer's values that were in range
+    misses: int = 0
+    cause: str = "silent"
+    changed_at: float = inf
+    trail: tuple[tuple[float, float, float], ...] = ()  # time, DO and temperature over the last minutes
+    water_temp: float | None = None  # set while the probe is in air: the temperature that it left
+    off_saturation_at: float = inf
+    depleted_at: float = -inf
+
+    @property
+    def is_heard(self) -> bool:
+        return self.condition not in ("waiting", "lost")
+
+    @property
+    def measures_do(self) -> bool:
+        return "do" in self.traits.quantities
+
+
+class Motor(Struct):
+    config: Aerator
+    lease: float
+    unsure_since: float | None  # since when the relay has been silent, or its timer unverified
+    wanted: bool = False
+    reason: Phrase = say("Waiting for the first reading")
+    override: Literal["on", "off"] | None = None
+    override_until: float = inf
+    commanded: bool | None = None
+    commanded_at: float = -inf
+    sent_at: float = -inf
+    confirmed: bool | None = None
+    reported_at: float = -inf
+    timer_verified: bool = False
+    started_at: float = -inf
+    stopped_at: float = -inf
+    watts: float | None = None
+    draws_no_power: bool = False
+    foreign_off_at: float = -inf
+    shown: AeratorStatus | None = None
+    budgeted: bool = True  # false while the generator has no power to spare for it
+
+    @property
+    def runs(self) -> bool:
+        """The relay is on, and has not been told otherwise."""
+        return bool(self.confirmed) and self.commanded is not False
+
+    @property
+    def can_rest(self) -> bool:
+        return self.timer_verified or self.config.allow_off_without_timer
+
+
+class AlarmState(Struct):
+    alarm: Alarm | None = None
+    met_at: float | None = None  # since when the condition has held
+    critical_at: float | None = None
+    eased_at: float | None = None  # since when the condition has been milder than the alarm
+    told_at: float = -inf
+    told: Phrase | None = None
+    acknowledged_at: float = -inf
+    level: float | None = None  # the DO at the last call
+    shelved_until: float = -inf
+    shelved_up_to: Severity = "warning"
+
+
+class Water(Struct, frozen=True):
+    """What the probes of a pond say together."""
+
+    values: dict[str, float] = {}
+    do: float | None = None  # the one to act on: the lowest, doubtful readings included
+    blind: bool = True  # no DO probe can be believed
+
+
+class Mean(Struct, frozen=True):
+    value: float = 0.0
+    seconds: float = 0.0
+
+
+class Cycle(Struct, frozen=True):
+    """Swings of saturation, which betray living water in a pond that is said to be empty."""
+
+    low: float = inf
+    high: float = -inf
+    rose_at: float = -inf
+    fell_at: float = -inf
+
+
+class PondState(Struct):
+    config: Pond
+    probes: dict[str, ProbeState]
+    motors: dict[str, Motor]
+    alarms: dict[str, AlarmState] = {}
+    mode: Mode = "normal"
+    mode_until: float = inf
+    answered: frozenset[str] = frozenset()  # the probes heard in this round of polls
+    water: Water = Water()
+    believed_at: float | None = None
+    trail: tuple[tuple[float, float], ...] = ()  # time and DO over the last half hour
+    rate: float | None = None  # mg/L an hour
+    stage: int = 0  # how many aerators the measured DO asks for
+    staged_at: float = -inf
+    recovered_at: float | None = None
+    forecast_stage: int = 0
+    forecast: Forecast | None = None
+    forecast_origin: float = -inf
+    handheld_gap: float = 0.0  # probe minus handheld meter, where they disagreed
+    handheld_until: float = -inf
+    kit_ammonia: float | None = None
+    kit_until: float = -inf
+    probes_apart: Mean = Mean()
+    nh3_hour: Mean = Mean()
+    nh3_day: Mean = Mean()
+    unionised_by_hour: Mapping[int, float] = {}  # the toxic share of ammonia at each UTC hour of the last day
+    cycle: Cycle = Cycle()
+
+    def fork(self) -> "PondState":
+        twin = copy(self)
+        twin.probes = {label: copy(probe) for label, probe in self.probes.items()}
+        twin.motors = {name: copy(motor) for name, motor in self.motors.items()}
+        twin.alarms = {kind: copy(alarm) for kind, alarm in self.alarms.items()}
+        return twin
+
+    @property
+    def critical(self) -> bool:
+        return self.water.do is not None and self.water.do <= self.config.limits.do_critical
+
+
+class State(Struct):
+    config: Config
+    pressure_atm: float
+    began_at: float
+    ponds: dict[str, PondState]
+    weather: dict[str, ProbeState]
+    alarms: dict[str, AlarmState] = {}
+    health: Mapping[str, str | None] = {}
+    dead_buses: dict[str, float] = {}  # port, and when it was last seen dead
+    relays_lost: bool = False  # in several ponds at once
+    mains: bool | None = None
+    siren: bool | None = None
+    next_start_at: float = -inf
+    next_retry_at: float = -inf
+    renew_at: float = -inf
+    reviewed_at: float = -inf
+    wake_at: float = -inf  # when `step` next needs calling, even with no event
+
+    def alarm_slots(self) -> Iterator[AlarmState]:
+        yield from self.alarms.values()
+        for pond in self.ponds.values():
+            yield from pond.alarms.values()
+
+    def next_beat(self, now: float, period: float) -> float:
+        """The next whole number of periods since the start: what is periodic falls together and wakes us once."""
+        return self.began_at + period * ((now - self.began_at + 1e-6) // period + 1)
+
+    def fork(self) -> "State":
+        """A copy that still shares its ponds; each is forked when it is first changed."""
+        twin = copy(self)
+        twin.ponds = dict(self.ponds)
+        twin.weather = {label: copy(probe) for label, probe in self.weather.items()}
+        twin.alarms = {kind: copy(alarm) for kind, alarm in self.alarms.items()}
+        return twin

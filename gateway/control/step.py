@@ -1,0 +1,197 @@
+"""The one function that decides. The daemon, replays and simulations all call it."""
+
+from collections.abc import Iterable, Mapping
+from math import inf
+
+from msgspec.structs import replace
+
+from gateway.config.devices import Probe
+from gateway.config.schema import Config
+from gateway.control import aeration, chemistry, commands, memory, motors, quality, samples, switching, water
+from gateway.control.actions import Action, Siren
+from gateway.control.alarms import equipment_conditions, farm_conditions, machine, water_conditions
+from gateway.control.events import (
+    Event,
+    Health,
+    MainsReport,
+    Now,
+    ProbeFailed,
+    ProbeTraits,
+    Reading,
+    RelayReport,
+    Shutdown,
+)
+from gateway.control.state import Motor, PondState, ProbeState, State
+from gateway.control.words import wall_time
+from gateway.forecast.messages import Forecast
+
+REVIEW_SECONDS = 30  # the whole farm is looked over at least this often, whatever has happened
+
+
+def start(config: Config, traits: Mapping[str, ProbeTraits], now: Now, kept: memory.Memory | None = None) -> State:
+    def probes(listed: Iterable[Probe]) -> dict[str, ProbeState]:
+        return {probe.label: ProbeState(probe, traits[probe.model], now.monotonic, now.wall) for probe in listed}
+
+    leases = aeration.lease_seconds(config)
+    ponds = {
+        pond.name: PondState(
+            pond,
+            probes(pond.probes),
+            {unit.name: Motor(unit, leases[pond.name, unit.name], now.monotonic) for unit in pond.aerators},
+        )
+        for pond in config.ponds
+    }
+    state = State(config, chemistry.pressure_at(config.farm.altitude_m), now.monotonic, ponds, probes(config.weather))
+    if kept:
+        memory.restore(state, kept, now)
+    return state
+
+
+def step(state: State, events: Iterable[Event], now: Now) -> tuple[State, list[Action]]:
+    """Call it with whatever has happened, and with nothing once `state.wake_at` has come. Switches come first."""
+    turn = Turn(state.fork(), now)
+    for event in events:
+        turn.take(event)
+    turn.decide()
+    return turn.state, turn.actions
+
+
+class Turn:
+    """One call of `step`. A pond that nothing has happened to is neither copied nor looked at."""
+
+    def __init__(self, state: State, now: Now) -> None:
+        self.state, self.now = state, now
+        self.actions: list[Action] = []
+        self._touched: dict[str, PondState] = {}
+        self._whole_farm = now.monotonic >= state.wake_at
+        self._stopping = False
+
+    def take(self, event: Event) -> None:
+        state, now = self.state, self.now
+        match event:
+            case Reading() | ProbeFailed():
+                self._take_poll(event)
+            case RelayReport():
+                motors.take_report(self._pond(event.pond).motors[event.aerator], event, now.monotonic)
+                self._whole_farm |= event.on is None
+            case Forecast():
+                pond = self._pond(event.pond)
+                pond.forecast, pond.forecast_origin = event, now.monotonic - max(0.0, now.wall - event.origin)
+            case MainsReport():
+                self._whole_farm |= event.present != state.mains
+                state.mains = event.present
+            case Health():
+                self._whole_farm = True
+                state.health = {**state.health, event.part: event.problem}
+            case Shutdown():
+                self._whole_farm = self._stopping = True
+            case _:
+                self._whole_farm = True
+                self._assess(self._all_ponds())
+                self.actions += commands.obey(state, event, now)
+
+    def decide(self) -> None:
+        state, now, time = self.state, self.now, self.now.monotonic
+        ponds = self._all_ponds() if self._whole_farm else list(self._touched.values())
+        self._plan(ponds)
+        if not self._whole_farm and (
+            self._has_newly_lost_probe(ponds) or switching.needs_whole_farm(state, ponds, time)
+        ):
+            self._whole_farm = True
+            ponds = self._all_ponds()
+            self._plan(ponds)
+        if self._whole_farm:
+            self._review(ponds)
+
+        switches = switching.leave_running(state, time) if self._stopping else switching.switch(state, ponds, time)
+        self.actions[:0] = switches
+        before = len(self.actions)
+        for pond in ponds:
+            met = water_conditions.conditions(state, pond, now) | equipment_conditions.conditions(state, pond, now)
+            self.actions += machine.advance(state, pond.config.name, pond.alarms, met, now)
+        if self._whole_farm:
+            self.actions += machine.advance(state, None, state.alarms, farm_conditions.conditions(state, time), now)
+        if state.config.siren and (self._whole_farm or len(self.actions) > before):
+            self._sound_siren()
+        for pond in ponds:
+            self._show_aerators(pond)
+
+    def _pond(self, name: str) -> PondState:
+        if name not in self._touched:
+            self._touched[name] = self.state.ponds[name] = self.state.ponds[name].fork()
+        return self._touched[name]
+
+    def _all_ponds(self) -> list[PondState]:
+        return [self._pond(name) for name in self.state.ponds]
+
+    def _take_poll(self, event: Reading | ProbeFailed) -> None:
+        state, now = self.state, self.now
+        pond = None if event.pond is None else self._pond(event.pond)
+        probe = (pond.probes if pond else state.weather)[event.probe]
+        if pond and event.probe in pond.answered and (sample := samples.close_round(state, pond, now)):
+            self.actions.append(sample)
+        was_lost = probe.condition == "lost"
+        if isinstance(event, ProbeFailed):
+            quality.take_miss(probe, event.cause)
+        else:
+            salinity = pond.config.salinity if pond else 0.0
+            quality.take_reading(probe, event.values, now.monotonic, salinity, state.pressure_atm)
+        # A lost probe is asked last, when its round is already closed; it would begin the next one too early.
+        late = pond and was_lost and not pond.answered and (probe.misses or self._others_live(pond, probe))
+        if pond and not late and (sample := samples.note_answer(state, pond, event.probe, now)):
+            self.actions.append(sample)
+
+    @staticmethod
+    def _others_live(pond: PondState, probe: ProbeState) -> bool:
+        return any(other is not probe and other.condition != "lost" for other in pond.probes.values())
+
+    def _assess(self, ponds: list[PondState]) -> None:
+        time = self.now.monotonic
+        for pond in ponds:
+            if time >= pond.mode_until:
+                pond.mode, pond.mode_until = "normal", inf
+            for probe in pond.probes.values():
+                quality.expire(probe, time, self.state.config.farm.poll_seconds)
+            water.assess(self.state, pond, time)
+
+    def _plan(self, ponds: list[PondState]) -> None:
+        self._assess(ponds)
+        for pond in ponds:
+            if not aeration.awaits_first_reading(self.state, pond, self.now.monotonic):
+                aeration.decide(self.state, pond, self.now)
+
+    def _has_newly_lost_probe(self, ponds: list[PondState]) -> bool:
+        """It may be the whole bus, which has to be known before the pond raises an alarm of its own."""
+        return any(
+            probe.condition == "lost" and probe.config.port not in self.state.dead_buses
+            for pond in ponds
+            if pond.mode == "normal" and not machine.active(pond.alarms, "probe_lost")
+            for probe in pond.probes.values()
+        )
+
+    def _review(self, ponds: list[PondState]) -> None:
+        state, time = self.state, self.now.monotonic
+        elapsed = time - max(state.reviewed_at, state.began_at)
+        state.reviewed_at, state.wake_at = time, state.next_beat(time, REVIEW_SECONDS)
+        for sensor in state.weather.values():
+            quality.expire(sensor, time, state.config.farm.poll_seconds)
+        for pond in ponds:
+            water.update_means(pond, elapsed, self.now.wall)
+        farm_conditions.find_common_causes(state, time)
+
+    def _sound_siren(self) -> None:
+        alarms = (slot.alarm for slot in self.state.alarm_slots() if slot.alarm)
+        sounding = not self._stopping and any(alarm.ringing and alarm.severity == "critical" for alarm in alarms)
+        if self._whole_farm or sounding != self.state.siren:
+            self.state.siren = sounding
+            self.actions.append(Siren(sounding))
+
+    def _show_aerators(self, pond: PondState) -> None:
+        for motor in pond.motors.values():
+            until = round(wall_time(motor.override_until, self.now), -1) if motor.override else None
+            status, shown = switching.status_of(pond, motor, until), motor.shown
+            motor.shown = status
+            # Power and the figures in a reason change all the time, and are no news.
+            same_reason = shown is not None and shown.reason.template == status.reason.template
+            if not (shown and same_reason and replace(shown, watts=status.watts, reason=status.reason) == status):
+                self.actions.append(status)
