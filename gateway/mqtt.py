@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from socket import IPPROTO_TCP, TCP_NODELAY
 from typing import Any
 
 from paho.mqtt import client as paho
@@ -34,7 +35,11 @@ class MqttLink:
         self._receipts: dict[int, Callable[[], None]] = {}
         self._early_receipts: set[int] = set()
         self._lock = threading.Lock()
-        self._client = self._new_client(client_id)
+        self._client_id = client_id
+        self._was_accepted = False
+        self._lost = threading.Event()
+        self._closed = threading.Event()
+        self._client = self._new_client()
 
     def subscribe(self, topic_filter: str, handler: Handler) -> None:
         if topic_filter not in self._filters:
@@ -49,16 +54,14 @@ class MqttLink:
         self._watchers.append(watcher)
 
     def start(self) -> None:
-        settings = self._settings
-        self._client.connect_async(settings.host, settings.port or (8883 if settings.tls else 1883), KEEPALIVE_SECONDS)
-        self._client.loop_start()
+        threading.Thread(target=self._keep_connected, name="broker", daemon=True).start()
 
     def send(self, topic: str, payload: bytes | str, retain: bool = False) -> bool:
         """Publish now or never: a relay command that waited in a queue could undo a newer one."""
         return self._publish(topic, payload, 0, retain, None)
 
     def deliver(self, topic: str, payload: bytes | str, retain: bool, receipt: Callable[[], None]) -> bool:
-        """Publish, and call `receipt` once the broker has it, which may be after a reconnect. False if not taken."""
+        """Publish, and call `receipt` once the broker has it. If the connection is lost first, the message is too."""
         return self._publish(topic, payload, 1, retain, receipt)
 
     def close(self) -> None:
@@ -67,8 +70,33 @@ class MqttLink:
             delivered = threading.Event()
             if self.deliver(self._status_topic, "offline", True, delivered.set):
                 delivered.wait(2)
+        self._closed.set()
         self.connected = False
         self._client.disconnect()
+
+    def _keep_connected(self) -> None:
+        """Each connection gets a new client: paho would resend what the last one left, after newer messages."""
+        settings, pause = self._settings, 0.25
+        while not self._closed.is_set():
+            self._lost.clear()
+            try:
+                self._client.connect(
+                    settings.host, settings.port or (8883 if settings.tls else 1883), KEEPALIVE_SECONDS
+                )
+                self._client.loop_start()
+                if self._closed.is_set():
+                    self._client.disconnect()
+                self._lost.wait()
+                self._client.loop_stop()
+                with self._lock:
+                    self._receipts.clear()
+                    self._early_receipts.clear()
+                self._client = self._new_client()
+            except (OSError, ValueError, InputError) as error:
+                self._on_loss(f"no connection to {settings.host} ({error})")
+            pause = 0.5 if self._was_accepted else min(2 * pause, MAX_RETRY_SECONDS)
+            self._was_accepted = False
+            self._closed.wait(pause)
 
     def _publish(
         self, topic: str, payload: bytes | str, qos: int, retain: bool, receipt: Callable[[], None] | None
@@ -76,8 +104,7 @@ class MqttLink:
         if not self.connected:
             return False
         info = self._client.publish(topic, payload, qos, retain)
-        # paho keeps a QoS 1 message that meets a dying connection, and sends it on the next.
-        if info.rc != paho.MQTT_ERR_SUCCESS and not (qos and info.rc == paho.MQTT_ERR_NO_CONN):
+        if info.rc != paho.MQTT_ERR_SUCCESS:
             return False
         with self._lock:
             early = info.mid in self._early_receipts
@@ -88,11 +115,10 @@ class MqttLink:
             receipt()
         return True
 
-    def _new_client(self, client_id: str) -> paho.Client:
+    def _new_client(self) -> paho.Client:
         settings = self._settings
-        client = paho.Client(CallbackAPIVersion.VERSION2, client_id)
+        client = paho.Client(CallbackAPIVersion.VERSION2, self._client_id, reconnect_on_failure=False)
         client.suppress_exceptions = True  # otherwise one bad callback silently ends the network thread
-        client.reconnect_delay_set(1, MAX_RETRY_SECONDS)
         client.max_inflight_messages_set(0)  # senders keep their own windows, so an alarm never waits in line here
         if settings.username:
             client.username_pw_set(settings.username, settings.password)
@@ -104,7 +130,8 @@ class MqttLink:
         if self._status_topic:
             client.will_set(self._status_topic, "offline", qos=1, retain=True)
         client.on_connect = lambda _client, _data, _flags, reason, _properties: self._on_connect(reason)
-        client.on_connect_fail = lambda *_: self._on_loss(f"no connection to {settings.host}")
+        # Small messages must not wait for the acknowledgement of the one before.
+        client.on_socket_open = lambda _client, _data, sock: sock.setsockopt(IPPROTO_TCP, TCP_NODELAY, 1)  # type: ignore[attr-defined]
         client.on_disconnect = lambda *_: self._on_loss(f"connection to {settings.host} lost" if self.connected else "")
         client.on_message = lambda _client, _data, message: self._on_message(message)
         client.on_publish = lambda _client, _data, mid, *_: self._on_receipt(mid)
@@ -114,7 +141,7 @@ class MqttLink:
         if reason.is_failure:
             self._on_loss(f"{self._settings.host} refused the login: {reason}")
             return
-        self.connected, self.problem = True, None
+        self.connected, self.problem, self._was_accepted = True, None, True
         log.info("Connected to the broker at %s", self._settings.host)
         if self._filters:
             self._client.subscribe([(topic_filter, 1) for topic_filter in list(self._filters)])
@@ -129,6 +156,7 @@ class MqttLink:
             log.warning("Broker: %s", problem)
         if was_connected:
             self._call_each(self._watchers, False)
+        self._lost.set()
 
     def _on_message(self, message: paho.MQTTMessage) -> None:
         if len(message.payload) <= MAX_PAYLOAD_BYTES:

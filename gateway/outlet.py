@@ -37,6 +37,6 @@ class Outlet(Protocol):
     def tell(self, news: News) -> None: ...
 
     def tick(self) -> None:
-        """Called every few seconds of the guard's clock."""
+        """Called about once a second."""
 
     def close(self) -> None: ...

@@ -61,3 +61,30 @@ class Forecast(Struct, frozen=True):
     def unaided(self) -> Outlook | None:
         """What happens if nobody starts an aerator."""
         return self.scenarios.get("off") or self.scenarios.get("as_logged")
+
+
+class Setup(Struct, frozen=True, tag=True):
+    """The first line that the child reads. It replays the stored history up to `time`."""
+
+    bundle: str | None  # None for the starter
+    sites: dict[str, Site]
+    state_dir: str
+    time: float
+
+
+class Observed(Struct, frozen=True, tag=True):
+    pond: str
+    time: float
+    values: dict[str, float]
+
+
+class Ask(Struct, frozen=True, tag=True):
+    time: float
+
+
+class Answer(Struct, frozen=True):
+    """The child's one line for each `Ask`, and its last words if it has to give up."""
+
+    bundle: str = ""
+    forecasts: tuple[Forecast, ...] = ()
+    problem: str | None = None

@@ -1,0 +1,93 @@
+"""How commands on the gateway talk to the running daemon: one line of JSON each way, over a Unix socket."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec import DecodeError, Struct, json
+
+from gateway.control.actions import Reply
+from gateway.control.events import Command
+from gateway.control.status import FarmStatus
+from gateway.errors import PondcastError
+
+SOCKET_NAME = "daemon.sock"
+MAX_ADDRESS_BYTES = 100
+
+T = TypeVar("T")
+
+
+class NotRunningError(PondcastError):
+    pass
+
+
+class StatusRequest(Struct, frozen=True, tag_field="command", tag="status"):
+    pass
+
+
+class ActivateRequest(Struct, frozen=True, tag_field="command", tag="activate"):
+    path: str
+
+
+class GatewayStatus(Struct, frozen=True):
+    version: str
+    bundle: str | None  # its name, once the forecaster has answered
+    bundle_path: str | None  # None for the starter
+    language: str
+    farm: FarmStatus
+
+
+class Outcome(Struct, frozen=True):
+    done: bool
+    message: str  # the bundle's name, or why not
+
+
+Request = StatusRequest | ActivateRequest | Command
+
+
+def status(state_dir: Path) -> GatewayStatus:
+    return _exchange(state_dir, StatusRequest(), GatewayStatus, 10)
+
+
+def command(state_dir: Path, order: Command) -> Reply:
+    return _exchange(state_dir, order, Reply, 30)
+
+
+def activate(state_dir: Path, bundle: Path) -> Outcome:
+    """Have the daemon try a bundle that it can read, and keep a copy as the current one if a forecast follows."""
+    return _exchange(state_dir, ActivateRequest(str(bundle.absolute())), Outcome, 1800)
+
+
+@contextmanager
+def address(state_dir: Path) -> Iterator[str]:
+    """A socket's address may be only about a hundred bytes long; an open folder gives a deep one a short name."""
+    if len(os.fsencode(path := state_dir / SOCKET_NAME)) <= MAX_ADDRESS_BYTES:
+        yield str(path)
+        return
+    folder = os.open(state_dir, os.O_RDONLY)
+    try:
+        yield f"/proc/self/fd/{folder}/{SOCKET_NAME}"
+    finally:
+        os.close(folder)
+
+
+def _exchange(state_dir: Path, request: Request, answer_type: type[T], seconds: float) -> T:
+    try:
+        with socket.socket(socket.AF_UNIX) as connection, address(state_dir) as name:
+            connection.settimeout(seconds)
+            connection.connect(name)
+            connection.sendall(json.encode(request) + b"\n")
+            with connection.makefile("rb") as answers:
+                return json.decode(answers.readline(), type=answer_type)
+    except (FileNotFoundError, ConnectionRefusedError):
+        raise NotRunningError(
+            "pondcast is not running, so nothing watches the ponds: start it with `systemctl start pondcast` "
+            "or `pondcast run CONFIG`."
+        ) from None
+    except PermissionError:
+        raise PondcastError(f"You may not open {state_dir}: join the group that owns it, or use sudo.") from None
+    except (OSError, DecodeError):
+        raise PondcastError("pondcast did not answer: see `journalctl -u pondcast`, and restart it.") from None

@@ -1,0 +1,149 @@
+"""Keeps one forecaster running, and changes its bundle without a gap."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec import Struct
+
+from gateway.config.schema import Config
+from gateway.control.actions import Sample
+from gateway.control.events import Event, Health, Now
+from gateway.daemon import bundles
+from gateway.daemon.child import Answered, Child
+from gateway.daemon.requests import Outcome
+from gateway.forecast.messages import Answer, Observed, Setup
+
+log = logging.getLogger(__name__)
+
+FORECAST_SECONDS = 15 * 60
+EARLY_SECONDS = 60  # between tries while there is too little history, and before a restart
+FAILURES_UNTIL_ALARM = 2  # after these the starter bundle stands in
+MAX_RESTART_SECONDS = 30 * 60
+
+
+class Activation(Struct, frozen=True):
+    path: Path
+    answer: Callable[[Outcome], None]
+
+
+class Supervisor:
+    """All its methods run on the control loop, and none waits."""
+
+    def __init__(self, config: Config, emit: Callable[[Answered], None]) -> None:
+        self.bundle_name: str | None = None
+        self.bundle_path = bundles.in_use(config)
+        self.due_at = 0.0  # monotonic
+        self._config, self._emit = config, emit
+        self._enabled = self.bundle_path != bundles.NONE
+        self._child: Child | None = None
+        self._candidate: tuple[Child, Activation] | None = None
+        self._adopting: threading.Thread | None = None
+        self._forecasts_flow = self._standing_in = False
+        self._failures = 0
+
+    @property
+    def busy(self) -> bool:
+        return any(child.deadline is not None for child in self._children())
+
+    def observe(self, sample: Sample) -> None:
+        for child in self._children():
+            child.observe(Observed(sample.pond, sample.time, sample.values))
+
+    def ask_soon(self, now: Now) -> None:
+        self.due_at = min(self.due_at, now.monotonic + EARLY_SECONDS)
+
+    def tend(self, now: Now) -> None:
+        for child in self._children():
+            if child.deadline is not None and time.monotonic() > child.deadline:
+                child.deadline = None
+                self._emit(Answered(child, Answer(problem="the forecaster does not answer")))
+        if now.monotonic < self.due_at:
+            return
+        self.due_at = now.monotonic + (FORECAST_SECONDS if self._forecasts_flow else EARLY_SECONDS)
+        if not self._enabled:
+            return
+        self._child = self._child or self._spawn(None if self._standing_in else self.bundle_path, now)
+        if self._child.deadline is None:
+            self._child.ask(now.wall)
+
+    def activate(self, activation: Activation, now: Now) -> None:
+        if not self._enabled:
+            activation.answer(Outcome(False, 'Forecasting is off here: remove bundle = "none" from the configuration.'))
+            return
+        if self._candidate or (self._adopting and self._adopting.is_alive()):
+            activation.answer(Outcome(False, "Another bundle is being activated; try again when that is done."))
+            return
+        self._candidate = self._spawn(str(activation.path), now), activation
+        self._candidate[0].ask(now.wall)
+
+    def take(self, answered: Answered, now: Now) -> list[Event]:
+        child, answer = answered.child, answered.answer
+        child.deadline = None
+        if self._candidate and child is self._candidate[0] and not self._promote(answer):
+            return []
+        if child is not self._child:
+            return []
+        if answer.problem:
+            return self._failed(child, answer.problem, now)
+        if answer.forecasts and not self._forecasts_flow:
+            self.due_at = now.monotonic + FORECAST_SECONDS
+        self.bundle_name, self._forecasts_flow, self._failures = answer.bundle, bool(answer.forecasts), 0
+        return [*answer.forecasts] if self._standing_in else [*answer.forecasts, Health("forecaster", None)]
+
+    def close(self) -> None:
+        if self._candidate:
+            self._candidate[0].kill()
+            self._candidate[1].answer(Outcome(False, "The gateway stopped; it keeps the bundle that it had."))
+        if self._adopting:
+            self._adopting.join(5)
+        if self._child and self._child.deadline is None:
+            self._child.close()
+        elif self._child:
+            self._child.kill()
+
+    def _children(self) -> list[Child]:
+        return [child for child in (self._child, self._candidate and self._candidate[0]) if child]
+
+    def _spawn(self, bundle: str | None, now: Now) -> Child:
+        sites = {pond.name: self._config.site(pond) for pond in self._config.ponds}
+        return Child(Setup(bundle, sites, self._config.farm.state_dir, now.wall), self._emit)
+
+    def _failed(self, child: Child, problem: str, now: Now) -> list[Event]:
+        child.kill()
+        log.error("No forecast: %s", problem)
+        self._child, self._failures = None, self._failures + 1
+        self.due_at = now.monotonic + min(2 * 4 ** min(self._failures - 1, 9), MAX_RESTART_SECONDS)
+        if self._failures < FAILURES_UNTIL_ALARM:
+            return []
+        problem = problem.rstrip(".")
+        if child.bundle_path is not None:
+            self._standing_in, problem = True, f"{problem}; the starter bundle stands in"
+        return [Health("forecaster", problem)]
+
+    def _promote(self, answer: Answer) -> bool:
+        assert self._candidate
+        (child, activation), self._candidate = self._candidate, None
+        # Where the running bundle has too little history to forecast, so may the new one.
+        if answer.problem or (self._forecasts_flow and not any(each.scenarios for each in answer.forecasts)):
+            child.kill()
+            problem = (answer.problem or "no DO forecast came from it").rstrip(".")
+            activation.answer(Outcome(False, f"The new bundle was not taken: {problem}."))
+            return False
+        if self._child:
+            self._child.kill()
+        self._child, self._standing_in = child, False
+        self._adopting = threading.Thread(target=self._adopt, args=(activation, answer.bundle), daemon=True)
+        self._adopting.start()
+        return True
+
+    def _adopt(self, activation: Activation, name: str) -> None:
+        try:
+            self.bundle_path = str(bundles.adopt(self._config, activation.path))
+        except OSError as error:
+            activation.answer(Outcome(False, f"{name} runs, but only until a restart: {error.strerror}."))
+        else:
+            log.info("Now forecasting with %s", name)
+            activation.answer(Outcome(True, name))

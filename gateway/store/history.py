@@ -1,0 +1,121 @@
+"""Reads the history, from any thread or process, while the daemon writes it."""
+
+import sqlite3
+from collections.abc import Iterator
+from math import inf
+from pathlib import Path
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from msgspec import json
+
+from gateway.columns import VARIABLES
+from gateway.control.actions import Reply, Sample
+from gateway.control.status import AeratorStatus, Alarm
+from gateway.errors import PondcastError
+from gateway.logfile import text_field, time_field
+from gateway.store import database
+
+BATCH_ROWS = 2000  # no read stays open for long, since the write-ahead log cannot be emptied under one
+LOG_HEADER = ",".join(("time", "pond", *VARIABLES)) + "\n"
+READINGS = f"SELECT id, time, pond, {database.COLUMNS} FROM readings"
+
+
+class Hour(NamedTuple):
+    time: int  # its start
+    do_min: float | None
+    do_mean: float | None
+    do_max: float | None
+    temp: float | None
+    ph: float | None
+    ammonia: float | None
+    aeration: float | None
+
+
+def log_line(sample: Sample, zone: ZoneInfo) -> str:
+    values = ("" if (value := sample.values.get(name)) is None else repr(value) for name in VARIABLES)
+    return ",".join((time_field(sample.time, zone), text_field(sample.pond), *values)) + "\n"
+
+
+class History:
+    """Cheap to make; use one for each request or thread. With no database yet, everything is empty."""
+
+    def __init__(self, state_dir: Path) -> None:
+        self.path = state_dir / database.FILE_NAME
+        self._connection: sqlite3.Connection | None = None
+
+    def __enter__(self) -> "History":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def ponds(self) -> list[str]:
+        """Every pond that has readings, those that have left the configuration too."""
+        names = [""]
+        while found := self._query("SELECT pond FROM readings WHERE pond > ? ORDER BY pond LIMIT 1", names[-1]):
+            names.append(found[0][0])
+        return names[1:]
+
+    def rows(self, after_id: int = 0) -> Iterator[tuple[int, Sample]]:
+        """Every pond's readings with their row ids, in the order of arrival."""
+        while batch := self._query(f"{READINGS} WHERE id > ? ORDER BY id LIMIT ?", after_id, BATCH_ROWS):
+            yield from ((row[0], _sample(row)) for row in batch)
+            after_id = batch[-1][0]
+
+    def samples(self, pond: str, since: float = -inf, until: float = inf) -> Iterator[Sample]:
+        """One pond's readings in the order of time, both ends included."""
+        after_id = 0
+        statement = f"{READINGS} WHERE pond = ?1 AND time BETWEEN ?2 AND ?3 AND (time, id) > (?2, ?4)"
+        while batch := self._query(f"{statement} ORDER BY time, id LIMIT ?5", pond, since, until, after_id, BATCH_ROWS):
+            yield from map(_sample, batch)
+            after_id, since = batch[-1][:2]
+
+    def means(self, pond: str, since: float, until: float, seconds: float) -> list[Sample]:
+        """One pond's readings averaged over spans of this length, each stamped with the time of its last."""
+        averages = ", ".join(f'avg("{name}")' for name in VARIABLES)
+        statement = f"SELECT 0, max(time), pond, {averages} FROM readings WHERE pond = ? AND time BETWEEN ? AND ?"
+        grouped = f"{statement} GROUP BY CAST((time - 0.001) / ? AS INTEGER) ORDER BY 2"
+        return [_sample(row) for row in self._query(grouped, pond, since, until, seconds)]
+
+    def unsent(self, after_id: int, through_id: int, limit: int) -> list[tuple[int, Sample]]:
+        waiting = "SELECT id FROM unsent_readings WHERE id > ? AND id <= ? ORDER BY id LIMIT ?"
+        rows = self._query(f"{READINGS} WHERE id IN ({waiting}) ORDER BY id", after_id, through_id, limit)
+        return [(row[0], _sample(row)) for row in rows]
+
+    def hours(self, pond: str, since: float = -inf) -> list[Hour]:
+        """Summaries, at most a quarter of an hour behind. They outlive the readings."""
+        statement = f"SELECT {', '.join(Hour._fields)} FROM hours WHERE pond = ? AND time >= ? ORDER BY time"
+        return list(map(Hour._make, self._query(statement, pond, since)))
+
+    def aerator_changes(self, pond: str, name: str, since: float) -> list[tuple[float, AeratorStatus]]:
+        """In the order of time, beginning with the state that it was in at `since`."""
+        mine = "FROM aerators WHERE pond = ?1 AND name = ?2"
+        first = f"coalesce((SELECT max(time) {mine} AND time <= ?3), ?3)"
+        rows = self._query(f"SELECT time, body {mine} AND time >= {first} ORDER BY time, id", pond, name, since)
+        return [(time, json.decode(body, type=AeratorStatus)) for time, body in rows]
+
+    def alarms(self, pond: str | None = None, limit: int = 50) -> list[tuple[float, Alarm]]:
+        """The newest first, each as it last stood and with the time of that change."""
+        statement = "SELECT time, body FROM alarms WHERE ?1 IS NULL OR pond = ?1 ORDER BY id DESC LIMIT ?2"
+        return [(time, json.decode(body, type=Alarm)) for time, body in self._query(statement, pond, limit)]
+
+    def commands(self, limit: int = 50) -> list[tuple[float, Reply]]:
+        """What people asked for and were told, the newest first."""
+        rows = self._query("SELECT time, body FROM commands ORDER BY id DESC LIMIT ?", limit)
+        return [(time, json.decode(body, type=Reply)) for time, body in rows]
+
+    def _query(self, statement: str, *values: object) -> list[Any]:
+        try:
+            self._connection = self._connection or database.open_for_reading(self.path)
+            return self._connection.execute(statement, values).fetchall() if self._connection else []
+        except sqlite3.Error as error:
+            raise PondcastError(f"The history in {self.path} cannot be read: {error}.") from None
+
+
+def _sample(row: tuple[Any, ...]) -> Sample:
+    return Sample(
+        row[2], row[1], {name: value for name, value in zip(VARIABLES, row[3:], strict=True) if value is not None}
+    )

@@ -1,0 +1,57 @@
+"""Hourly summaries, and keeping the database within its size."""
+
+import sqlite3
+
+FORECAST_SECONDS = 30 * 86400
+AGEING_TABLES = ("readings", "forecasts", "aerators", "alarms", "commands")
+SUMMARY_SHARE = 0.2  # of the size limit
+SUMMARY_ROW_BYTES = 100
+MAX_TRIMS = 20
+
+SUMMARISE = """
+INSERT OR REPLACE INTO hours
+SELECT touched.pond, hour, min("do"), avg("do"), max("do"), avg(temp), avg(ph), avg(ammonia), avg(aeration)
+FROM (SELECT DISTINCT pond, CAST(time / 3600 AS INTEGER) * 3600 AS hour FROM readings NOT INDEXED WHERE id > ?) touched
+CROSS JOIN readings ON readings.pond = touched.pond AND time >= hour AND time < hour + 3600
+GROUP BY touched.pond, hour
+"""
+
+
+def tidy(connection: sqlite3.Connection, max_bytes: int) -> None:
+    done = connection.execute("SELECT value FROM memory WHERE key = 'summarised'").fetchone()
+    connection.execute(SUMMARISE, done or (0,))
+    connection.execute("INSERT OR REPLACE INTO memory SELECT 'summarised', coalesce(max(id), 0) FROM readings")
+    _drop_old_forecasts(connection)
+    for _ in range(MAX_TRIMS):
+        if _used_bytes(connection) <= max_bytes:
+            break
+        _drop_oldest(connection, max_bytes)
+
+
+def _drop_old_forecasts(connection: sqlite3.Connection) -> None:
+    connection.execute(
+        "DELETE FROM forecasts WHERE id < (SELECT id FROM forecasts"
+        " WHERE time >= (SELECT time FROM forecasts ORDER BY id DESC LIMIT 1) - ? ORDER BY id LIMIT 1)",
+        (FORECAST_SECONDS,),
+    )
+
+
+def _drop_oldest(connection: sqlite3.Connection, max_bytes: int) -> None:
+    """By row id, not by time: a wrong clock must not be able to wipe the history."""
+    for table in AGEING_TABLES:
+        first, last = (connection.execute(f"SELECT {end}(id) FROM {table}").fetchone()[0] for end in ("min", "max"))
+        if first is not None:
+            connection.execute(f"DELETE FROM {table} WHERE id < ?", (first + (last - first) // 100,))
+    connection.execute("DELETE FROM unsent_readings WHERE id < (SELECT min(id) FROM readings)")
+    kept_hours = int(SUMMARY_SHARE * max_bytes / SUMMARY_ROW_BYTES)
+    if (excess := connection.execute("SELECT count(*) FROM hours").fetchone()[0] - kept_hours) > 0:
+        connection.execute(
+            "DELETE FROM hours WHERE time <= (SELECT time FROM hours ORDER BY time LIMIT 1 OFFSET ?)", (excess,)
+        )
+
+
+def _used_bytes(connection: sqlite3.Connection) -> int:
+    pages, free, size = (
+        connection.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_count", "freelist_count", "page_size")
+    )
+    return int((pages - free) * size)

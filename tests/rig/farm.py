@@ -1,0 +1,115 @@
+"""A small farm on real wires: simulated probes on a pseudo-terminal, and Tasmota relays behind Mosquitto."""
+
+import random
+import subprocess
+import threading
+import time
+from contextlib import ExitStack
+from datetime import UTC, datetime
+
+from gateway.config.reader import read_config
+from gateway.daemon import requests
+from gateway.daemon.loop import Daemon
+from gateway.store.history import History
+from simulator.clock import FastClock
+from simulator.hardware import SimulatedBus, SimulatedProbe, SimulatedTasmota
+from tests.rig.programs import PONDCAST, eventually
+
+EVENING = datetime(2027, 1, 2, 18, tzinfo=UTC).timestamp()
+
+
+class Farm(ExitStack):
+    """Runs the daemon as a process on the real clock (`spawn`), or in a thread on a fast one (`start`)."""
+
+    def __init__(self, folder, broker, ponds=("north",), fast=False, settings='bundle = "none"'):
+        super().__init__()
+        self.path, self.state_dir = folder / "farm.toml", folder / "state"
+        self.clock = FastClock(EVENING) if fast else None
+        self.relay_offset = 0.0  # lets the relays' timers run out without waiting for them
+        self.do = dict.fromkeys(ponds, 6.0)
+        self.bus = self.enter_context(SimulatedBus(folder / "ttyUSB0"))
+        self.probes, self.relays = {}, {}
+        noise = random.Random(0)
+        text = f"""
+            [farm]
+            name = "test"
+            timezone = "UTC"
+            poll_seconds = {30 if fast else 1}
+            {settings}
+            [mqtt]
+            host = "127.0.0.1"
+            port = {broker.port}
+            [web]
+            enabled = false
+        """
+        for address, pond in enumerate(ponds, 1):
+
+            def water(pond=pond):
+                return {"do": max(0.0, self.do[pond] + noise.uniform(-0.02, 0.02)), "temp": 28.0}
+
+            self.probes[pond] = self.bus.add(SimulatedProbe("renke-rs-ldo", address, source=water))
+            self.relays[pond] = self.enter_context(SimulatedTasmota(f"{pond}-paddle", broker.port, self._relay_time))
+            text += f"""
+                [[pond]]
+                name = "{pond}"
+                species = "tilapia"
+                [[pond.probe]]
+                model = "renke-rs-ldo"
+                port = "{self.bus.port}"
+                address = {address}
+                [[pond.aerator]]
+                name = "paddle"
+                relay = "tasmota"
+                topic = "{pond}-paddle"
+            """
+        self.path.write_text(text)
+
+    def spawn(self, **options):
+        self.log = self.path.with_name("daemon.log")
+        with self.log.open("a") as log:
+            self.process = process = subprocess.Popen([*PONDCAST, "run", self.path], stderr=log, **options)
+        self.callback(process.wait)
+        self.callback(process.kill)
+        return process
+
+    def start(self):
+        self.clock.stop_at = self.clock.now().monotonic
+        self.daemon = Daemon(read_config(self.path), self.clock)
+        self._thread = threading.Thread(target=self.daemon.run)
+        self._thread.start()
+        self.callback(self.stop)
+        eventually(lambda: all(unit.confirmed is not None for unit in self._aerators()) and self._aerators())
+
+    def stop(self):
+        self.daemon.stop()
+        self._thread.join()
+
+    def advance(self, seconds):
+        self.clock.stop_at = goal = self.clock.now().monotonic + seconds
+        eventually(lambda: self.clock.now().monotonic >= goal, 200)
+
+    def status(self):
+        """The daemon's own account, or None while it is not listening."""
+        try:
+            return requests.status(self.state_dir)
+        except requests.NotRunningError:
+            return None
+
+    def alarms(self):
+        status = self.status()
+        return {alarm.kind: alarm for alarm in status.farm.alarms if alarm.active} if status else {}
+
+    def stored(self):
+        with History(self.state_dir) as history:
+            return [sample for _, sample in history.rows()]
+
+    def resting(self, pond="north"):
+        """Off, on a lease that the daemon gave."""
+        relay = self.relays[pond]
+        return not relay.running and any(payload == "OFF" for _, payload in list(relay.commands))
+
+    def _aerators(self):
+        return [unit for pond in self.daemon.status().ponds for unit in pond.aerators]
+
+    def _relay_time(self):
+        return (self.clock.now().monotonic if self.clock else time.monotonic()) + self.relay_offset
