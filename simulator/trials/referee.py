@@ -30,7 +30,7 @@ class Referee:
     def watch(
         self, now: float, unit: tuple[str, str], idle: bool, seen: bool, critical: bool, faults: set[Kind]
     ) -> None:
-        """`idle`: it works but stands still. `seen`: a critical reading came just now. `critical`: the water truly is."""
+        """`idle`: it works but stands still. `seen`: a critical reading has just come. `critical`: it truly is."""
         wait = self._open.get(unit)
         hiding = faults & self._hiding.keys()
         if wait is None and idle and (seen or (critical and hiding)):
