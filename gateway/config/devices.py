@@ -48,6 +48,7 @@ class Relay(Wired, frozen=True, kw_only=True):
     normally_closed: bool = False  # the load runs while the relay is released
     # Only for relay = "mqtt":
     state_topic: Topic | None = None
+    availability_topic: Topic | None = None  # for a relay that publishes its state only when it changes
     state_key: str = "state"  # where the state is, if it comes as JSON
     state_on: str = "ON"
     state_off: str = "OFF"

@@ -155,6 +155,6 @@ class Devices:
         before = self.sightings.get(key, Sighting(None))
         self.sightings[key] = sighting
         if sighting.remark and sighting.remark != before.remark:
-            log.warning("The relay of %s: %s", name, sighting.remark)
+            log.warning("Relay of %s: %s", name, sighting.remark)
         if key:
             self._tell(RelayReport(*key, sighting.running, sighting.timer_verified, sighting.watts))

@@ -37,8 +37,9 @@ def device_topics(device: Relay | Mains) -> tuple[list[str], list[str]]:
     if device.relay == "tasmota":
         return [f"cmnd/{topic}/#"], [f"stat/{topic}/#", f"tele/{topic}/#"]
     if device.relay == "shelly":
-        return [f"{topic}/#"], [f"{topic}/#", f"{reply_source(device)}/rpc"]
-    return [topic], [str(device.state_topic)]
+        writes = [f"{topic}/online", f"{topic}/events/#", f"{topic}/status/#", f"{reply_source(device)}/rpc"]
+        return [f"{topic}/rpc", f"{topic}/command/#"], writes
+    return [topic], [written for written in (device.state_topic, device.availability_topic) if written]
 
 
 def refuse_mistakes(config: Config) -> None:

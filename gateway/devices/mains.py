@@ -6,9 +6,7 @@ from gateway.config.devices import Mains
 from gateway.control.events import Event, MainsReport
 from gateway.devices.modbus.bus import Unit
 from gateway.devices.modbus.port import READ_INPUTS, Cause, Port, Station
-from gateway.devices.payloads import state_word
-
-WORDS = dict.fromkeys(("on", "1", "true", "online"), True) | dict.fromkeys(("off", "0", "false", "offline"), False)
+from gateway.devices.payloads import WORDS, state_word
 
 
 class MainsInput(Unit):

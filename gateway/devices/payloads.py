@@ -5,6 +5,8 @@ from typing import Any
 
 import msgspec
 
+WORDS = dict.fromkeys(("on", "1", "true", "online"), True) | dict.fromkeys(("off", "0", "false", "offline"), False)
+
 
 def parse(payload: bytes) -> Any:
     """JSON, or else the text itself."""

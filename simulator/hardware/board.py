@@ -33,7 +33,7 @@ class SimulatedBoard(Slave):
             return ExcCodes.ILLEGAL_FUNCTION
         start, value = struct.unpack(">HH", data)
         if function == 5:
-            return self._write(*divmod(start, 0x100), value) or data
+            return self._write(start >> 8, start & 0xFF, value) or data
         bits = [relay.on for relay in self.relays] if function == 1 else self.inputs
         if start + value > len(bits):
             return ExcCodes.ILLEGAL_ADDRESS

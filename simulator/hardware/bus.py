@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Literal, Self, TypeVar
 
 from pymodbus import ExcCodes
-from pymodbus.framer import FramerRTU
+from pymodbus.framer.base import FramerRTU
 
 Fault = Literal["silent", "garbage", "stray byte", "refuses"]
 

@@ -95,12 +95,15 @@ class WifiRelay(ABC):
         if self.presence:
             client.will_set(self.presence[0].format(self.topic), self.presence[2], retain=True)
 
+        def on_connect(*_: Any) -> None:
+            client.subscribe(self.command_filter())
+
         def on_subscribe(*_: Any) -> None:
             self._say_presence(True)
             subscribed.set()
 
         client.on_socket_open = lambda _client, _data, sock: self._no_delay(sock)
-        client.on_connect = lambda *_: client.subscribe(self.command_filter())
+        client.on_connect = on_connect
         client.on_subscribe = on_subscribe
         client.on_message = lambda _client, _data, message: self._hear(message)
         client.connect("127.0.0.1", self._broker_port)

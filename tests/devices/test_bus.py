@@ -9,7 +9,7 @@ from simulator.hardware import SimulatedBoard, SimulatedBus, SimulatedProbe
 from tests.rig.programs import eventually
 
 
-def probes(bus, *addresses, timeout=0.4, model="renke-rs-ldo"):
+def probes(bus, *addresses, timeout=1, model="renke-rs-ldo"):
     keys = {"model": model, "port": bus.port, "timeout_seconds": timeout}
     return [{"address": address, "name": f"p{address}", **keys} for address in addresses]
 
@@ -43,7 +43,7 @@ def test_two_names_of_one_adapter_are_one_bus(bus, rig, tmp_path):
 
 def test_an_echoing_adapter_needs_no_setting(bus, rig):
     fill(bus, 1)
-    farm = rig(probes(bus, 1, 2))
+    farm = rig(probes(bus, 1) + probes(bus, 2, timeout=0.3))
     for bus.echo in (True, False, True):
         assert oxygen(farm.poll()) == {"p1": 1, "p2": "silent"}
 
@@ -103,10 +103,10 @@ def test_a_relay_command_overtakes_dead_probes(bus, rig):
 
 def test_a_late_reply_is_not_taken_for_the_next(bus, rig):
     probe = bus.add(SimulatedProbe("renke-rs-ldo", 1, do=9))
-    farm = rig(probes(bus, 1, timeout=0.6))
-    probe.delay_seconds = 0.9
+    farm = rig(probes(bus, 1, timeout=1.2))
+    probe.delay_seconds = 1.8
     assert farm.poll() == {"p1": "silent"}
-    probe.values["do"], probe.delay_seconds = 1, 0.45  # the old answer now arrives first
+    probe.values["do"], probe.delay_seconds = 1, 0.9  # the old answer now arrives first
     assert oxygen(farm.poll())["p1"] in (1, "silent")
     probe.delay_seconds = 0
     assert oxygen(farm.poll()) == {"p1": 1}

@@ -95,6 +95,15 @@ def test_a_probe_that_corrects_for_itself_is_not_corrected_again(model, own_sali
     assert rig(probe(bus, model), pond={"salinity": 30}).poll()["it"]["do"] == pytest.approx(4.0, abs=0.01)
 
 
+def test_the_correction_does_not_disguise_a_frozen_probe(bus, rig):
+    playback = bus.add(Playback({}))
+    farm, seen = rig(probe(bus, "yosemitech-y504"), pond={"salinity": 30}), set()
+    for temp in (28, 27.5, 27):
+        playback.frames[bytes.fromhex("26000004")] = b"\x08" + struct.pack("<2f", temp, 0.8)
+        seen.add(farm.poll()["it"]["do"])
+    assert len(seen) == 1
+
+
 def test_a_wrong_saturation_never_hides_a_crash():
     assert corrected({"do": 0.4, "saturation": 0.9, "temp": 28}, Water(30))["do"] <= 0.4
 

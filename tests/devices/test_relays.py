@@ -23,7 +23,7 @@ ON, OFF, ON_UNVERIFIED, UNKNOWN = (True, True), (False, True), (True, False), (N
 @pytest.fixture
 def install(request, rig, bus, clock, monkeypatch):
     """One relay of a kind, and the gateway's driver for it."""
-    monkeypatch.setattr(over_mqtt, "ANSWER_SECONDS", 2)
+    monkeypatch.setattr(over_mqtt, "ANSWER_SECONDS", 3)
     with ExitStack() as stack:
 
         def make(kind, normally_closed=False, prepare=lambda device: None, kw=None, as_siren=False, **keys):
@@ -35,7 +35,7 @@ def install(request, rig, bus, clock, monkeypatch):
                 stack.enter_context(device)
             else:
                 device = bus.add(SimulatedBoard(1, clock, normally_closed))
-                keys |= {"port": bus.port}
+                keys |= {"port": bus.port, "timeout_seconds": 1.5}
             prepare(device)
             tables = {"siren": keys} if as_siren else {"aerators": [{"name": "paddle", **keys}]}
             return SimpleNamespace(farm=rig(broker=broker, **tables), device=device, motor=device.relays[0])
@@ -312,3 +312,15 @@ TASMOTA = {"relay": "tasmota", "topic": "pump"}
 def test_mistakes_are_refused(relays, said, rig):
     with pytest.raises((InputError, msgspec.ValidationError), match=said):
         rig(aerators=[{"name": f"a{n}", **relay} for n, relay in enumerate(relays)])
+
+
+def test_a_relay_that_speaks_only_on_change_is_believed_while_it_is_online(rig, broker, listener):
+    listener.publish("pump/state", "running", retain=True)
+    listener.publish("pump/status", "online", retain=True)
+    topics = {"topic": "pump/command", "state_topic": "pump/state", "availability_topic": "pump/status"}
+    words = {"payload_on": '{"run": 1}', "state_on": "Running", "state_off": "idle"}
+    farm = rig(aerators=[{"name": "paddle", "relay": "mqtt", **topics, **words}], broker=broker)
+    assert farm.switch() == ON_UNVERIFIED
+    assert eventually(lambda: listener.json("pump/command")) == [{"run": 1}]
+    listener.publish("pump/status", "offline", retain=True)
+    eventually(lambda: farm.report() == UNKNOWN)

@@ -7,7 +7,7 @@ from collections import Counter, deque
 from contextlib import suppress
 
 from gateway.clock import Clock
-from gateway.devices.modbus.port import BusError, Cause, Port, Station
+from gateway.devices.modbus.port import ADVICE, BusError, Cause, Port, Station
 
 log = logging.getLogger(__name__)
 
@@ -124,7 +124,7 @@ class Bus:
                 self._retry_at[unit] = self._clock.now().monotonic + pause
         unit.failed(cause)
         if excess == 0:
-            log.warning("No answer from %s: %s", unit.name, self.port.problem or cause)
+            log.warning("Lost %s. %s", unit.name, self.port.problem or ADVICE[cause])
 
     def _answered(self, unit: Unit) -> None:
         if unit in self._causes:
@@ -133,4 +133,4 @@ class Bus:
                 self._retry_at.pop(unit, None)
                 misses = self._misses.pop(unit)
             if misses >= MISSES_BEFORE_BACKOFF:
-                log.info("%s answers again", unit.name)
+                log.info("Found %s again", unit.name)

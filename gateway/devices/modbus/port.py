@@ -23,6 +23,15 @@ QUIET_SECONDS = 0.03
 LONGEST_DRAIN_SECONDS = 0.25  # a device that babbles for ever must not hold the bus
 
 
+IN_USE = "in use by another program"
+ADVICE: dict[Cause, str] = {
+    "silent": "No answer: check its power, its A and B wires, and its address and speed (`pondcast scan` finds them).",
+    "garbled": "Its answers make no sense: check `model`, the cable, and that no other device has its address.",
+    "refused": "It answers, but refuses the request: check `model` or `channel`.",
+    "port": "Its port cannot be used.",
+}
+
+
 class BusError(Exception):
     def __init__(self, cause: Cause) -> None:
         super().__init__(cause)
@@ -71,9 +80,8 @@ class Port:
     def __init__(self, path: str) -> None:
         self.path = path
         self.problem: str | None = None  # why it cannot be used, with the fix
-        self.echoes = False
+        self.echoes = False  # some adapters hear their own requests
         self._master: minimalmodbus.Instrument | None = None
-        self._tuned: tuple[int, str, int, float] | None = None
         self._unanswered: set[int] = set()
 
     def open(self) -> minimalmodbus.Instrument:
@@ -83,7 +91,7 @@ class Port:
             except (OSError, termios.error) as error:
                 self.problem = explain(self.path, error.args[0])
                 raise BusError("port") from None
-            self._master, self._tuned, self.problem = minimalmodbus.Instrument(wire, 1), None, None
+            self._master, self.problem = minimalmodbus.Instrument(wire, 1), None
         return self._master
 
     def close(self) -> None:
@@ -129,10 +137,8 @@ class Port:
 
     def _tune(self, station: Station) -> minimalmodbus.Instrument:
         master = self.open()
-        wanted = (station.baud, PARITIES[station.parity], station.stop_bits, station.timeout_seconds)
-        if wanted != self._tuned:
-            wire = master.serial
-            wire.baudrate, wire.parity, wire.stopbits, wire.timeout = self._tuned = wanted
+        line = {"baudrate": station.baud, "parity": PARITIES[station.parity], "stopbits": station.stop_bits}
+        master.serial.apply_settings(line | {"timeout": station.timeout_seconds})  # touches only what differs
         master.address = station.address
         return master
 
@@ -154,9 +160,9 @@ class Port:
             drain(wire, QUIET_SECONDS)
             self.echoes = wire.heard.startswith(wire.sent)
             raise BusError("garbled") from None
-        if station.address in self._unanswered:
-            # Modbus answers carry no number, so this may be the answer to an older request. Let the line empty, and
-            # ask again.
+        if station.address in self._unanswered and function < WRITE_COIL:
+            # The answer to a read does not say what was asked, so this may answer an older request. Let the line
+            # empty, and ask again.
             drain(wire, station.timeout_seconds)
             self._unanswered.remove(station.address)
             return self._exchange(master, station, function, payload)
@@ -178,6 +184,6 @@ def explain(path: str, code: object) -> str:
     if code == errno.EACCES:
         return f"The port {path} may not be opened by this user: add the user to the group dialout and log in again."
     if code in (errno.EAGAIN, errno.EBUSY):
-        return f"The port {path} is in use by another program, perhaps the pondcast service: stop that first."
+        return f"The port {path} is {IN_USE}, perhaps the pondcast service: stop that first."
     reason = os.strerror(code) if isinstance(code, int) else "it is not a serial port"
     return f"The port {path} cannot be used ({reason}): look up the adapter's name in /dev/serial/by-id/."

@@ -1,5 +1,6 @@
 """Reading a probe by its profile."""
 
+import math
 import time
 from collections.abc import Callable
 
@@ -11,6 +12,7 @@ from gateway.devices.oxygen import Water, corrected
 from gateway.devices.profiles.schema import Profile
 
 LONGEST_MEASUREMENT_SECONDS = 2  # a relay command may be waiting
+SATURATION_CEILING = 2.0  # optical probes read up to 200 %
 
 
 def measure(port: Port, station: Station, profile: Profile) -> dict[str, float]:
@@ -36,13 +38,21 @@ class ProbeUnit(Unit):
         self._pond, self._label = pond, probe.label
         self._profile, self._water, self._emit = profile, water, emit
         named = {quantity for block in profile.blocks for quantity in block.values}
-        self._oxygen = named & {"do"} or named & {"saturation"}  # without this, an answer is no reading
+        self._oxygen = next((quantity for quantity in ("do", "saturation") if quantity in named), None)
+        self._ceiling = SATURATION_CEILING if self._oxygen == "saturation" else profile.do_ceiling or math.inf
+        self._last_oxygen = math.nan, math.nan  # as measured, and as corrected
 
     def serve(self, port: Port) -> None:
         measured = measure(port, self.station, self._profile)
         values = corrected(measured, self._water)
-        if not values or not self._oxygen <= measured.keys() or (self._oxygen and "do" not in values):
+        if not values or (self._oxygen and (self._oxygen not in measured or "do" not in values)):
             raise BusError("garbled")
+        if self._oxygen:
+            raw = measured[self._oxygen]
+            if raw == self._last_oxygen[0] and raw < self._ceiling:
+                # The correction moves with temperature, which would make a frozen probe look alive.
+                values["do"] = self._last_oxygen[1]
+            self._last_oxygen = raw, values["do"]
         self._emit(Reading(self._pond, self._label, values))
 
     def failed(self, cause: Cause) -> None:

@@ -56,10 +56,10 @@ class MqttRelay(ABC):
 
     @property
     def busy(self) -> bool:
-        """A relay that is known to be away is not waited for."""
+        """What a relay failed to give last time is not waited for."""
         with self._lock:
-            away = self._reported is not None and self._reported.running is None
-            return (self._answer_due or self._verdict_due) and not away
+            last = self._reported or Sighting(True, True)
+            return (self._answer_due and last.running is not None) or (self._verdict_due and last.timer_verified)
 
     def start(self) -> None:
         with self._lock:
@@ -84,10 +84,12 @@ class MqttRelay(ABC):
             self._await_answer()
             if run or verified or self.duty.off_without_timer:
                 self.send(run != self.relay.normally_closed, off_seconds if verified else None)
-            else:
+            elif self.has_timer or self.closed is None:
                 self.ask_state()
+            else:
+                self.heard_state(self.closed)
             overdue = self._clock.now().monotonic - self._verified_at > REVERIFY_SECONDS
-            if (overdue or not verified) and not self._verdict_due:
+            if self.closed is None or ((overdue or not verified) and not self._verdict_due):
                 self._verify(expect_verdict=verified or self.closed is None)
 
     def reachable(self, reachable: bool) -> None:
@@ -116,6 +118,7 @@ class MqttRelay(ABC):
             self.watts = None  # measured before the change
         self.closed = closed
         due, self._answer_due = self._answer_due, False
+        self._deadlines.clear(self._no_answer)
         self.review(due)
 
     def review(self, due: bool = False) -> None:
@@ -127,7 +130,7 @@ class MqttRelay(ABC):
 
     def expect_verdict(self) -> None:
         self._verdict_due = True
-        self._deadlines.set(self._expire, ANSWER_SECONDS)
+        self._deadlines.set(self._no_verdict, ANSWER_SECONDS)
 
     def _verify(self, expect_verdict: bool) -> None:
         if self.duty.lease_seconds is not None and self.has_timer:
@@ -139,14 +142,18 @@ class MqttRelay(ABC):
 
     def _await_answer(self) -> None:
         self._answer_due = True
-        self._deadlines.set(self._expire, ANSWER_SECONDS)
+        self._deadlines.set(self._no_answer, ANSWER_SECONDS)
 
-    def _expire(self) -> None:
+    def _no_answer(self) -> None:
         with self._lock:
             if self._answer_due:
                 self.closed = None
-            if self._answer_due or self._verdict_due:
                 self._report()
+
+    def _no_verdict(self) -> None:
+        with self._lock:
+            due, self._verdict_due = self._verdict_due, False
+            self.review(due)
 
     def _sighting(self) -> Sighting:
         if self.closed is None:
@@ -155,7 +162,8 @@ class MqttRelay(ABC):
         return Sighting(running, self.timer_verified, self.watts if self.metered and running else None, self.remark)
 
     def _report(self) -> None:
-        self._deadlines.clear(self._expire)
+        self._deadlines.clear(self._no_answer)
+        self._deadlines.clear(self._no_verdict)
         if self.closed is None:
             self.watts = None
             self.forget_settings()

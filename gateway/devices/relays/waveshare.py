@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 
 from gateway.devices.modbus.bus import Bus, Unit
-from gateway.devices.modbus.port import READ_COILS, WRITE_COIL, BusError, Cause, Port, Station
+from gateway.devices.modbus.port import ADVICE, READ_COILS, WRITE_COIL, BusError, Cause, Port, Station
 from gateway.devices.relays.driver import Duty, Sighting
 
 CLOSE, OPEN = 0xFF00, 0x0000
@@ -54,7 +54,7 @@ class Waveshare(Unit):
 
     def failed(self, cause: Cause) -> None:
         self._takes_flash = self._duty.lease_seconds is not None  # it may be another board that comes back
-        self._report(Sighting(None, remark=cause))
+        self._report(Sighting(None, remark=ADVICE[cause]))
 
     def _running(self, port: Port) -> bool:
         return port.bit(self.station, READ_COILS, self._coil) == self._closed_runs

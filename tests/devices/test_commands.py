@@ -1,0 +1,190 @@
+"""`init`, `scan` and `check`, as an installer runs them."""
+
+import re
+import subprocess
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
+
+import pytest
+
+from gateway.config.reader import read_config
+from gateway.daemon import requests
+from gateway.devices.layout import refuse_mistakes
+from gateway.errors import PondcastError
+from simulator.hardware import SimulatedBoard, SimulatedProbe, SimulatedShelly, SimulatedTasmota
+from tests.rig.programs import PONDCAST, eventually, pondcast
+
+
+def rows(result):
+    """Each row of the table, with its advice, by device."""
+    table = re.findall(r"^(ok|note|FIX) +\S+ +(.+?)  +(.*(?:\n +> .*)?)", result.stdout, re.MULTILINE)
+    return {device: f"{verdict} {found}" for verdict, device, found in table}
+
+
+@pytest.fixture
+def farm(tmp_path, bus, broker):
+    """What `init` writes, with the broker's port filled in."""
+
+    def write(more=""):
+        assert pondcast("init", "--port", bus.port, cwd=tmp_path).returncode == 0
+        path = tmp_path / "farm.toml"
+        text = path.read_text().replace('host = "localhost"', f'host = "127.0.0.1"\nport = {broker.port}')
+        text = text.replace("poll_seconds = 30", 'poll_seconds = 1\nbundle = "none"')
+        path.write_text(f"{text}\n{more.replace('PORT', repr(bus.port))}\n[web]\nenabled = false\n")
+        return path
+
+    return write
+
+
+BOARD = '[[pond.aerator]]\nname = "wheel"\nrelay = "modbus"\nport = PORT\naddress = 9\n'
+
+
+def test_init_keeps_text_as_typed_and_every_example_in_it_is_valid(tmp_path):
+    path, name = tmp_path / "farm.toml", '李家 "$port" \\ farm'
+    assert pondcast("init", path, "--name", name, "--timezone", "Asia/Shanghai", "--species", "shrimp").returncode == 0
+    assert read_config(path).farm.name == name
+    assert not path.stat().st_mode & 0o007
+    path.write_text(re.sub(r"^# (\[|\w+ = )", r"\1", path.read_text(), flags=re.MULTILINE))
+    config = read_config(path)
+    refuse_mistakes(config)
+    assert config.siren and config.mains and config.contacts and len(config.ponds[0].aerators) == 2
+
+
+def test_init_never_overwrites(tmp_path):
+    (path := tmp_path / "farm.toml").write_text("mine")
+    result = pondcast("init", path)
+    assert (result.returncode, path.read_text()) == (2, "mine")
+    assert "already exists" in result.stderr
+
+
+@pytest.mark.parametrize(("option", "said"), [("--species", "choose from"), ("--timezone", "Asia/"), ("--name", "/ +")])
+def test_init_refuses_what_the_daemon_would(option, said, tmp_path):
+    result = pondcast("init", option, "no/such", cwd=tmp_path)
+    assert (result.returncode, list(tmp_path.iterdir())) == (2, [])
+    assert said in result.stderr
+
+
+def test_scan_names_what_answers_and_writes_nothing(bus):
+    bus.echo = True
+    for slave in (SimulatedProbe("renke-rs-ldo", 1, do=5.5), SimulatedProbe("aqualabo-optod", 10), SimulatedBoard(9)):
+        bus.add(slave)
+    for _ in range(2):
+        bus.add(SimulatedProbe("renke-rs-ph", 2))
+    result = pondcast("scan", bus.port, "--addresses", "1-2,9,10")
+    found = {part.split(":")[0]: part for part in result.stdout.split("address = ")[1:]}
+    assert list(found) == ["1, baud = 4800", "2, baud = 4800", "9, baud = 9600", "10, baud = 9600"]
+    assert re.search(r'"renke-rs-ldo".*DO 5.5 mg/L', found["1, baud = 4800"])
+    assert "share this address" in found["2, baud = 4800"]
+    assert "relay board" in found["9, baud = 9600"]
+    assert "aqualabo-optod" in found["10, baud = 9600"]
+    assert {request[1] for request, _ in bus.frames} == {1, 3}
+
+
+def test_scan_says_what_to_try(bus, tmp_path):
+    empty = pondcast("scan", bus.port, "--addresses", "3", "--timeout", "20")
+    assert (empty.returncode, "swap wires" in empty.stderr) == (1, True)
+    missing = pondcast("scan", tmp_path / "gone")
+    assert (missing.returncode, "does not exist: plug" in missing.stderr) == (2, True)
+    assert pondcast("scan", bus.port, "--addresses", "0-999").returncode == 2
+
+
+def test_check_reads_everything_and_changes_nothing(farm, bus, broker):
+    bus.add(SimulatedProbe("renke-rs-ldo", 1, do=6.25))
+    bus.add(SimulatedBoard(9)).relays[0].set(True)
+    path = farm(BOARD + '[[pond.aerator]]\nname = "blower"\nrelay = "shelly"\ntopic = "blower"')
+    with (
+        SimulatedTasmota("north-paddle", broker.port, kw=1.5) as paddle,
+        SimulatedShelly("blower", broker.port) as blower,
+    ):
+        paddle.press(True)
+        result = pondcast("check", path)
+        assert (paddle.running, paddle.flash_writes, blower.flash_writes) == (True, 0, 0)
+    table = rows(result)
+    assert result.returncode == 0, result.stdout
+    assert table["renke-rs-ldo@1"] == "ok 28 °C, DO 6.25 mg/L"
+    assert table["paddle-1"].startswith("note on, 1500 W, timer not set")
+    assert table["blower"].startswith("note off, timer not set")
+    assert table["wheel"] == "ok on"
+    assert "heartbeat_url" in table["heartbeat"]
+    assert "[[contact]]" in table["contact"]
+    assert {request[1] for request, _ in bus.frames} == {1, 3}
+
+
+def test_check_says_what_to_fix(farm, bus, broker, listener):
+    bus.add(SimulatedProbe("renke-rs-ph", 2, ph=19))
+    listener.publish("cmnd/north-paddle/POWER", "OFF", retain=True)
+    more = '[[pond.probe]]\nmodel = "renke-rs-ph"\nport = PORT\naddress = 2\n[mains]\ntopic = "grid"\n'
+    more += '[[contact]]\nname = "Ravi"\nurl = "nosuch://secret-token"\n'
+    with SimulatedTasmota("north-paddle", broker.port, kw=1.5) as paddle:
+        eventually(lambda: paddle.commands)
+        paddle.press(True)
+        paddle.relays[0].tripped = True
+        result = pondcast("check", farm(BOARD + more))
+    table = rows(result)
+    assert result.returncode == 1
+    for device, said in {
+        "renke-rs-ldo@1": "silent at address 1, 4800 baud",
+        "renke-rs-ph@2": "cannot have pH 19",
+        "paddle-1": "0 W",
+        "wheel": "pondcast scan",
+        "cmnd/north-paddle/POWER": "retained",
+        "mains": "not heard",
+        "Ravi": "url",
+    }.items():
+        assert table[device].startswith("FIX") and said in table[device], result.stdout
+    assert "secret-token" not in result.stdout + result.stderr
+
+
+def test_check_blames_the_port_and_the_broker_once(farm, bus, broker):
+    path = farm()
+    bus.unplug()
+    broker.stop()
+    table = rows(pondcast("check", path))
+    assert "does not exist: plug" in table[bus.port]
+    assert "[mqtt]" in table["broker"]
+    assert (table["renke-rs-ldo@1"], table["paddle-1"]) == (
+        "FIX not read: see its port",
+        "FIX not read: see the broker",
+    )
+
+
+def test_check_notify_rings_every_contact(farm, broker):
+    rung = []
+
+    class Phone(BaseHTTPRequestHandler):
+        def do_POST(self):
+            rung.append(self.rfile.read(int(self.headers["Content-Length"])))
+            self.send_response(200)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Phone) as server, SimulatedTasmota("north-paddle", broker.port):
+        Thread(target=server.serve_forever, daemon=True).start()
+        path = farm(f'[[contact]]\nname = "Ravi"\nurl = "json://127.0.0.1:{server.server_port}"')
+        assert rows(pondcast("check", path))["Ravi"].startswith("ok") and not rung
+        assert "test sent" in rows(pondcast("check", path, "--notify"))["Ravi"]
+        server.shutdown()
+    assert len(rung) == 1
+
+
+def test_check_beside_the_running_service(farm, bus, broker, tmp_path):
+    bus.add(SimulatedProbe("renke-rs-ldo", 1, do=6.25))
+    bus.add(SimulatedBoard(9))
+    path = farm(BOARD)
+
+    def ready():
+        try:
+            pond = requests.status(tmp_path / "state").farm.ponds[0]
+        except PondcastError:
+            return False
+        return pond.values and all(aerator.confirmed is not None for aerator in pond.aerators)
+
+    with SimulatedTasmota("north-paddle", broker.port), subprocess.Popen([*PONDCAST, "run", path]) as service:
+        try:
+            eventually(ready)
+            result = pondcast("check", path)
+        finally:
+            service.terminate()
+    table = rows(result)
+    assert result.returncode == 0, result.stdout
+    assert "DO 6.25 mg/L" in table["renke-rs-ldo@1"]
+    assert (table["paddle-1"], table["wheel"]) == ("ok off, timer set", "ok off")
