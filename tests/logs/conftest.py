@@ -34,7 +34,7 @@ def spell(clean):
     """The clean log under a header, with each row by a format string of t, do, temp and n."""
 
     def spell(header, row, table=clean):
-        fields = [dict(t=each.time, do=each.do, temp=each.temp, n=each.Index) for each in table.itertuples()]
+        fields = [{"t": each.time, "do": each.do, "temp": each.temp, "n": each.Index} for each in table.itertuples()]
         return "\n".join([header, *(row(**each) if callable(row) else row.format(**each) for each in fields)]) + "\n"
 
     return spell

@@ -23,7 +23,9 @@ SHAPES = {
     "aligned": ("Date Time            DO mg/L  Temp C", "{t}  {do:7}  {temp:6}"),
     "spaces": ("date time do temp", "{t} {do} {temp}"),
     "spaces in the time": ("time do temp", "{t} {do} {temp}"),
-    "decimal commas": ("Zeit;O2 [mg/l];Temperatur", lambda t, do, temp, n: f"{t:%d.%m.%Y %H:%M};{commas(do)};{commas(temp)}"),
+    "decimal commas": ("Zeit;O2 [mg/l];Temperatur", lambda t, do, temp, n: commas(f"{t:%d/%m/%Y %R};{do};{temp}")),
+    "air first": ("time,Temperature (C),Water temp,DO", "{t},35,{temp},{do}"),
+    "codes": ("site\tdatetime\t3_00010\t3_00010_cd\t4_00300\n5s\t20d\t14n\t10s\t14n", "north\t{t}\t{temp}\tP\t{do}"),
     "quoted decimal commas": ("time,do,temp", lambda t, do, temp, n: f'{t},"{commas(do)}","{commas(temp)}"'),
     "units in cells": ("time,do,temp", "{t},{do} mg/L,{temp}°C"),
     "title and units": ("Pond log\nExported,2024-04-01 10:00\n\ntime,DO,DO,Temp\n,%,mg/L,°C", "{t},95,{do},{temp}"),
@@ -89,6 +91,13 @@ def test_a_folder_of_overlapping_files_in_any_order(clean, spell, save, tmp_path
     assert_frame_equal(log.table, clean)
     assert log.account.dropped == {"a repeated time": 20}
     assert "Passed over" in log.summary()
+
+
+@pytest.mark.parametrize("cut", [1, 5, 100])
+def test_joined_downloads_with_their_columns_in_another_order(cut, clean, spell, read):
+    first = spell("Export\nTime,DO,Temp", "{t},{do},{temp}", clean[:cut])
+    second = spell("Export\nTime,Temp,DO mg/L,Battery,Site", "{t},{temp},{do},3.3,", clean[cut:])
+    assert_frame_equal(read(first + second).table, clean)
 
 
 def test_a_file_for_each_pond(clean, spell, save):
@@ -207,7 +216,7 @@ def test_home_assistant_history_as_json(save):
         ("time,DO,DO", "{t},{do},2", "--column 'do=#2'"),
         ("time,do,temp", lambda t, do, temp, n: f"{t},{commas(do)},{commas(temp)}", "line 2 .* do not line up"),
         ("time,do,unit no", "{t},{do},A\n{t},1.5,B", "--column 'pond=unit no'"),
-        ("time,do,temp", "{t},{do},{temp}\ntime,temp,do", "line 3 starts a table with other columns"),
+        ("time,do,temp", "{t},{do},{temp}\ntime,temp,do\n{t},{temp},{do}\ntime,do,temp", "change over 50 times"),
         ("time,do,note", lambda t, do, temp, n: f'{t},{do},' + '"' * (n in (5, 50)), "quotation mark on line 7"),
         ("time,do,note", lambda t, do, temp, n: f'{t},{do},' + '"' * (n == 5), "quotation mark on line 7"),
         ("", "{t},{do},{temp}", "no header"),

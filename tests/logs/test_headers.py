@@ -19,9 +19,15 @@ from trainer.logs.labels import describe
             (header, "do", "%")
             for header in ("ODO % sat", "DO%", "%DO", "DO_pct", "ODOsat", "DO Percent Sat, %", "溶解氧饱和度", "doSat")
         ),
-        *((header, "do", None) for header in ("do", "溶氧", "106484_00300", "Dissolved Oxygen(g/ml)", "sensor.pond_do")),
+        *(
+            (header, "do", None)
+            for header in ("do", "溶氧", "106484_00300", "Dissolved Oxygen(g/ml)", "sensor.pond_do")
+        ),
         ("Oxygen (µmol/L)", "do", "µmol/L"),
-        *((header, "temp", "°C") for header in ("Temp.[°C]", "T (deg C)", "水温(℃)", "tempc", "Water.Temp.C", "ODO Temp °C")),
+        *(
+            (header, "temp", "°C")
+            for header in ("Temp.[°C]", "T (deg C)", "水温(℃)", "tempc", "Water.Temp.C", "ODO Temp °C")
+        ),
         *((header, "temp", "°F") for header in ("Temp, °F", "Temperature (*F)", "temp_f", "TempF", "Temp (℉)")),
         ("F_Temp", "temp", None),
         ("Pond F Temp", "temp", None),
@@ -34,7 +40,10 @@ from trainer.logs.labels import describe
         ("Barometric Pressure (mm Hg)", "pressure", "mmHg"),
         ("Wind speed (km/h)", "wind", "km/h"),
         *((header, "pond", None) for header in ("Pond ID", "Site Name", "StationCode", "断面名称", "塘号")),
-        *((header, "time", None) for header in ("DateTimeStamp", "Date-Time (EDT)", "监测时间", "created_at", "time_utc")),
+        *(
+            (header, "time", None)
+            for header in ("DateTimeStamp", "Date-Time (EDT)", "监测时间", "created_at", "time_utc")
+        ),
     ],
 )  # fmt: skip
 def test_a_header_is_known_by_name_and_unit(header, role, unit):
@@ -45,8 +54,10 @@ def test_a_header_is_known_by_name_and_unit(header, role, unit):
 @pytest.mark.parametrize(
     "header",
     [
-        "QC_Flag_DO", "04_00300_cd", "DO alarm", "DO_max", "DO (mV)", "DO saturation (mg/L)", "BOD (mg/L)", "DOC", "DOY",
-        "fDOM", "CO2 (ppm)", "NO2", "Oxygen Partial Pressure (Torr)", "化学需氧量COD（mg/L）", "非离子氨（mg/L）", "pH mV",
+        "QC_Flag_DO", "04_00300_cd", "DO alarm", "DO_max",
+        "DO (mV)", "DO saturation (mg/L)", "BOD (mg/L)", "DOC", "DOY",
+        "fDOM", "CO2 (ppm)", "NO2",
+        "Oxygen Partial Pressure (Torr)", "化学需氧量COD（mg/L）", "非离子氨（mg/L）", "pH mV",
         "pH[mV]", "Panel Temp", "PTemp_C", "Pressure (psi)", "Total Dissolved Solids (ppt)", "Wind direction", "T",
         "Phosphate", "Door", "Dose",
     ],

@@ -11,7 +11,8 @@ SPELLINGS = [
         ("time", lambda t, pattern=pattern: f"{t:{pattern}}")
         for pattern in (
             "%Y-%m-%dT%H:%M:%S.000", "%Y/%-m/%-d %-H:%M", "%d/%m/%Y %H:%M", "%-m/%-d/%Y %-I:%M:%S %p", "%d.%m.%y %H.%M",
-            "%m/%d/%y %I:%M%p", "%y-%m-%d %H:%M", "%d-%b-%Y %H:%M", "%d %b %y %H:%M", '"%B %d, %Y %I:%M %p"', "%Y%m%d%H%M",
+            "%m/%d/%y %I:%M%p", "%y-%m-%d %H:%M", "%d-%b-%Y %H:%M",
+            "%d %b %y %H:%M", '"%B %d, %Y %I:%M %p"', "%Y%m%d%H%M",
             "%Y%m%d%H%M%S", "%Y%m%dT%H%M%S", "%Y年%-m月%-d日 %H时%M分", "%Y%b%d %H:%M:%S", '"%a, %d %b %Y %H:%M:%S"',
         )
     ),

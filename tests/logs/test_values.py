@@ -90,3 +90,7 @@ def test_pond_picks_one_of_several_or_renames_the_only_one(rows):
     assert list(rows("site,do", "a,1", ",2", pond="north").table["pond"]) == ["north"] * 2
     with pytest.raises(InputError, match="no pond 'c' among 'a', 'b'"):
         rows("pond,do", "a,1", "b,2", pond="c")
+
+
+def test_a_name_typed_in_several_ways_is_one_pond(rows):
+    assert set(rows("pond,do", "North,1", "North,2", "north,2", "NORTH.,3").table["pond"]) == {"North"}

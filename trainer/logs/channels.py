@@ -78,12 +78,18 @@ def choose_channels(
 
 
 def _best(rivals: dict[int, Label], empty: Collection[int]) -> dict[int, Label]:
-    """Those that no other beats: filled, a concentration, free of unknown words, corrected, with its unit."""
+    """Those that no other beats: filled, a concentration, of the water, corrected, with no unknown word and a unit."""
+    saturations = {label.rest for label in rivals.values() if label.unit == "%"}
+    unpaired = saturations - {label.rest for label in rivals.values() if label.unit != "%"}
 
     def demerit(at: int) -> tuple[bool, ...]:
         label = rivals[at]
+        # Beside "DO %", something like "DO charge" is not the concentration.
+        obscure = bool(unpaired and label.rest and not label.unit)
+        maybe_air = label.role == "temp" and label.rank >= describe("temperature").rank
         converted = label.unit not in (None, "mg/L") if label.role == "do" else label.unit == "°F"
-        return at in empty, label.unit == "%", converted, label.rank >= 0, bool(label.rest), label.unit is None
+        first = (at in empty, obscure, label.unit == "%", maybe_air)
+        return *first, label.rank >= 0, bool(label.rest), converted, label.unit is None
 
     least = min(map(demerit, rivals), default=())
     # Ponds side by side all count, even one whose column starts empty.

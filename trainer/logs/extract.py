@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from gateway.logfile import field_text
 from trainer.logs.account import Account, NoReadingsError, listing, quoted
 from trainer.logs.channels import Channel, choose_channels, chosen_by_user
 from trainer.logs.labels import describe
-from trainer.logs.layout import Layout, find_layout
+from trainer.logs.layout import Layout, find_layout, is_data
 from trainer.logs.numbers import decimal_mark, read_numbers
 from trainer.logs.options import ReadOptions
 from trainer.logs.ponds import MOST_PONDS, tidy_name
@@ -24,6 +24,7 @@ from trainer.logs.stamps import MISSING, Stamps
 from trainer.logs.timecolumns import find_time_columns
 from trainer.logs.units import Values
 
+MOST_TABLES = 50
 Key = tuple[str, ...]  # a row's pond, and in a long table its quantity and unit
 
 
@@ -45,8 +46,15 @@ class Extract:
     possible_pond_columns: list[str]
 
 
-def extract(sheet: Sheet, options: ReadOptions, account: Account) -> Extract:
-    return _SheetReader(sheet, options, account).read()
+def extract(sheet: Sheet, options: ReadOptions, account: Account) -> Iterator[Extract]:
+    """One for each table: downloads that were joined into one file may order their columns differently."""
+    for _ in range(MOST_TABLES):
+        reader = _TableReader(sheet, options, account)
+        yield reader.read()
+        if reader.next_table is None:
+            return
+        sheet = replace(sheet, first_line=reader.next_table)
+    raise InputError(f"{sheet.title}: the columns change over {MOST_TABLES} times, which is the limit: split the file.")
 
 
 def _column_of(role: str, layout: Layout) -> int | None:
@@ -55,7 +63,7 @@ def _column_of(role: str, layout: Layout) -> int | None:
     return min(columns, key=lambda column: (not layout.cells(column), labels[column].rank), default=None)
 
 
-class _SheetReader:
+class _TableReader:
     def __init__(self, sheet: Sheet, options: ReadOptions, account: Account) -> None:
         self.sheet, self.title, self.options, self.account = sheet, sheet.title, options, account
         self.layout = layout = find_layout(sheet, options)
@@ -81,6 +89,7 @@ class _SheetReader:
         self.mark = {"point": ".", "comma": ",", None: None}[options.decimal] or decimal_mark(cells)
         self.keys = [column for column in (self.pond, self.quantity, self.unit) if column is not None]
         self.numbers = [channel.index for channel in self.channels] if self.value is None else [self.value]
+        self.next_table: int | None = None
 
     def read(self) -> Extract:
         stamps: dict[Key, list[Stamps]] = defaultdict(list)
@@ -95,6 +104,8 @@ class _SheetReader:
                     values[key][column].append(read_numbers(cells, variable, self.mark, self.title, self.account))
             if len(stamps) > MOST_PONDS:
                 raise InputError(self._too_many())
+            if self.next_table:
+                break
         if not stamps:
             raise NoReadingsError(f"{self.title} has no row with a readable time: write times like 2024-01-31 14:30.")
         headers, names = self.layout.headers, self.layout.names
@@ -120,8 +131,14 @@ class _SheetReader:
             return block, times
         odd = block[timeless].astype(object).fillna("").astype(str)
         odd = odd[odd.apply(lambda cells: cells.str.strip() != "").any(axis=1)] if len(odd) else odd
+        self.next_table = self._other_header(odd)
+        if self.next_table:
+            odd, later = odd[odd.index < self.next_table], np.asarray(block.index >= self.next_table)
+            timeless, shifted = timeless | later, shifted & ~later
         self.account.rows += int((~timeless).sum()) + len(odd)
-        self._drop_timeless(odd)
+        if len(odd):
+            cell = quoted(odd[self.times.date[0]].iloc[0])
+            self.account.drop("no readable time", len(odd), f"{cell} on line {odd.index[0]} of {self.title}")
         if shifted.any():
             where = f"line {block.index[shifted][0]} of {self.title}"
             if shifted.mean() > 0.2 and shifted.sum() > 1:
@@ -133,16 +150,15 @@ class _SheetReader:
         good = ~(timeless | shifted)
         return block[good], times.take(good)
 
-    def _drop_timeless(self, odd: pd.DataFrame) -> None:
+    def _other_header(self, odd: pd.DataFrame) -> int | None:
         used = sorted({*self.times.columns, *self.keys, *self.numbers})
         names = [self.layout.names[column] for column in used]
         for line, *cells in odd[used].drop_duplicates().head(1000).itertuples():
-            roles = {describe(cell).role for cell in cells} & {"time", "date", *VARIABLES}
-            if len(roles) > 1 and [" ".join(cell.strip("\ufeff").split()) for cell in cells] != names:
-                raise InputError(f"{self.title}: line {line} starts a table with other columns: split the file there.")
-        if len(odd):
-            cell = quoted(odd[self.times.date[0]].iloc[0])
-            self.account.drop("no readable time", len(odd), f"{cell} on line {odd.index[0]} of {self.title}")
+            roles = {describe(cell).role for cell in cells if cell}
+            is_header = roles & {"time", "date"} and len(roles) > 1 and not is_data(cells, share=0)
+            if is_header and [" ".join(cell.strip("\ufeff").split()) for cell in cells] != names:
+                return int(line)
+        return None
 
     def _groups(self, block: pd.DataFrame) -> Iterator[tuple[Key, NDArray[np.intp]]]:
         if not self.keys:

@@ -29,8 +29,7 @@ class Layout:
     headers: list[str]  # with the units from the rows below
     groups: list[str]  # from the row above, as where one pond's name spans its columns
     sample: list[list[str]]
-    header_line: int  # counted from 1
-    lines_before_data: int
+    data_line: int
 
     @property
     def delimiter(self) -> str:
@@ -56,14 +55,14 @@ def _split(line: str, separator: str) -> list[str]:
     return [" ".join(cell.split()) for cell in cells]
 
 
-def _is_data(row: list[str], share: float) -> bool:
+def is_data(row: list[str], share: float) -> bool:
     filled = [cell for cell in row if cell]
     return sum(bool(_DATA_CELL.fullmatch(cell)) for cell in filled) > share * len(filled)
 
 
 def _header_score(row: list[str], options: ReadOptions) -> tuple[bool, int]:
     """Whether the row names both a time and readings, and how many roles it names in all."""
-    if len(row) < 2 or _is_data(row, share=0.34):
+    if len(row) < 2 or is_data(row, share=0.34):
         return False, 0
     cells = {squash(cell) for cell in row}
     roles = {describe(cell).role for cell in row} - {None}
@@ -72,7 +71,7 @@ def _header_score(row: list[str], options: ReadOptions) -> tuple[bool, int]:
 
 
 def _lines(sheet: Sheet) -> list[str]:
-    with sheet.open() as text:
+    with sheet.from_line(sheet.first_line) as text:
         lines = list(islice(iter(lambda: text.readline(LONGEST_LINE), ""), HEADER_WITHIN_LINES + SAMPLE_ROWS))
     if any(len(line) == LONGEST_LINE for line in lines):
         raise NoReadingsError(f"{sheet.title} has a line of over {LONGEST_LINE:,} characters, so it is no log.")
@@ -80,7 +79,7 @@ def _lines(sheet: Sheet) -> list[str]:
 
 
 def _best_header(lines: list[str], separator: str, options: ReadOptions) -> tuple[tuple[bool, int], int]:
-    best, best_at, data_rows = (False, 0), 0, 0
+    best, best_at, data_rows, has_do = (False, 0), 0, 0, False
     for at, line in enumerate(lines[:HEADER_WITHIN_LINES]):
         if separator in DELIMITERS and separator not in line:
             continue
@@ -88,8 +87,9 @@ def _best_header(lines: list[str], separator: str, options: ReadOptions) -> tupl
         score = _header_score(row, options)
         if score > best:
             best, best_at, data_rows = score, at, 0
-        data_rows += best[0] and _is_data(row, share=0.34)
-        if data_rows > 50:  # too long for a table in a preamble
+            has_do = score[1] > 1 and any(describe(cell).role == "do" for cell in row)
+        data_rows += best[0] and is_data(row, share=0.34)
+        if data_rows > (0 if has_do else 50):  # this is no table in a preamble
             break
     return best, best_at
 
@@ -109,7 +109,7 @@ def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
     if not score[0]:
         for spacing in SPACINGS:
             spaced_score, spaced_at = _best_header(lines, spacing, options)
-            if spaced_score > score and spaced_score[0] and _fits(layout := _layout(lines, spaced_at, spacing)):
+            if spaced_score > score and spaced_score[0] and _fits(layout := _layout(sheet, lines, spaced_at, spacing)):
                 return layout
     if not score[1]:
         first = next(line for line in lines if line.strip())
@@ -117,16 +117,18 @@ def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
             f"{sheet.title} has no header that names a time and readings (it starts {listing([first])}): "
             "add a first row such as time,do,temp."
         )
-    layout = _layout(lines, at, separator)
+    layout = _layout(sheet, lines, at, separator)
     if not layout.sample:
-        raise NoReadingsError(f"{sheet.title} has a header on line {at + 1} but no readings: export it again.")
+        raise NoReadingsError(
+            f"{sheet.title} has a header on line {sheet.first_line + at} but no readings: export it again."
+        )
     return layout
 
 
-def _layout(lines: list[str], at: int, separator: str) -> Layout:
+def _layout(sheet: Sheet, lines: list[str], at: int, separator: str) -> Layout:
     names = _split(lines[at], separator)
     below = [_split(line, separator) for line in lines[at + 1 :]]
-    first = next((number for number, row in enumerate(below) if _is_data(row, share=0)), len(below))
+    first = next((number for number, row in enumerate(below) if is_data(row, share=0)), len(below))
     headers = list(names)
     for row in below[: min(first, 3)]:
         for column, cell in enumerate(row[: len(names)]):
@@ -138,7 +140,7 @@ def _layout(lines: list[str], at: int, separator: str) -> Layout:
         if cell:
             groups[column:] = [cell] * (len(names) - column)
     sample = [row for row in below[first:] if any(row)][:SAMPLE_ROWS]
-    return Layout(separator, names, headers, groups, sample, at + 1, at + 1 + first)
+    return Layout(separator, names, headers, groups, sample, sheet.first_line + at + 1 + first)
 
 
 def _adds_to(header: str, cell: str) -> bool:

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from gateway.errors import InputError
-from trainer.logs.account import Account, listing
+from trainer.logs.account import Account, listing, quoted
+from trainer.logs.labels import plain
 from trainer.logs.sources import SUFFIXES, Sheet
 from trainer.logs.units import Values
 from trainer.logs.zones import Seconds
@@ -72,6 +73,7 @@ def _same_pond(one: Part, other: Part) -> bool:
 
 def name_ponds(parts: list[Part], wanted: str | None, account: Account) -> dict[str, list[Part]]:
     parts = _without_strays(parts, account)
+    _join_spellings(parts, account)
     for part in parts:
         tab = part.sheet.tab
         beside_others = tab and any(p.sheet.path == part.sheet.path and p.sheet.tab != tab for p in parts)
@@ -90,6 +92,16 @@ def name_ponds(parts: list[Part], wanted: str | None, account: Account) -> dict[
     for part in parts:
         ponds.setdefault(str(part.pond), []).append(part)
     return dict(sorted(ponds.items()))
+
+
+def _join_spellings(parts: list[Part], account: Account) -> None:
+    """North, north and "North." are one pond typed three ways, unless they were read at the same times."""
+    usual: dict[str, Part] = {}
+    for part in sorted(parts, key=lambda part: -len(part.time)):
+        main = usual.setdefault(plain(part.pond or "").casefold().rstrip(".。"), part)
+        if main.pond != part.pond and part.pond and main.pond and not np.isin(part.time, main.time).any():
+            account.notes.append(f"The pond {quoted(part.pond)} was taken for {quoted(main.pond)}.")
+            part.pond = main.pond
 
 
 def _without_strays(parts: list[Part], account: Account) -> list[Part]:

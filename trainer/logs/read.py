@@ -82,7 +82,8 @@ def _from_source(source: Source, options: ReadOptions, account: Account) -> tupl
         try:
             for sheet in sheets(source):
                 try:
-                    found.append(extract(sheet, options, account))
+                    for table in extract(sheet, options, account):
+                        found.append(table)  # one by one, since a later table may be refused
                 except NoReadingsError as refusal:
                     refused.append(refusal)
         except NoReadingsError as refusal:

@@ -31,12 +31,10 @@ def blocks(
     sheet: Sheet, layout: Layout, texts: Collection[int], numbers: Collection[int], mark: str | None, account: Account
 ) -> Iterator[pd.DataFrame]:
     """Columns by number, rows by line. One more column than the header has holds whatever spills over."""
-    width, line = len(layout.names), layout.lines_before_data + 1
+    width, line = len(layout.names), layout.data_line
     header = layout.delimiter.join(map(str, range(width + 1))) + "\n"
     last_if_spaced = [] if layout.separator in DELIMITERS else [width - 1]  # empty, it shows that a cell is missing
-    with sheet.open() as text:
-        for _ in range(layout.lines_before_data):
-            text.readline()
+    with sheet.from_line(line) as text:
         while block := _block(text):
             block = block.replace("\0", "")
             whole, _, last = block.rpartition("\n")

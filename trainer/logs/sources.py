@@ -34,10 +34,19 @@ class Sheet:
     path: Path
     open: Callable[[], TextIO]
     tab: str | None = None
+    first_line: int = 1  # later, for a second table in one sheet
 
     @property
     def title(self) -> str:
-        return f"{self.path}, sheet {self.tab}" if self.tab else str(self.path)
+        title = f"{self.path}, sheet {self.tab}" if self.tab else str(self.path)
+        return f"{title}, from line {self.first_line}" if self.first_line > 1 else title
+
+    @contextmanager
+    def from_line(self, line: int) -> Iterator[TextIO]:
+        with self.open() as text:
+            for _ in range(line - 1):
+                text.readline()
+            yield text
 
 
 @dataclass(frozen=True)

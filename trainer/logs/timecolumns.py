@@ -130,7 +130,7 @@ def _no_time(title: str, layout: Layout, named: list[int]) -> str:
     for column in named:
         if cells := layout.cells(column):
             return (
-                f"{title}: the column {quoted(layout.headers[column])} holds {quoted(cells[0])}, which is no full date: "
+                f"{title}: {quoted(layout.headers[column])} holds {quoted(cells[0])}, which is no full date: "
                 "write times like 2024-01-31 14:30, or name another column with --column time=NAME."
             )
     return (

@@ -1,38 +1,14 @@
 """Writes logs and forecasts as CSV, by the rules of `gateway.logfile`."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 import pandas as pd
 
-from gateway.errors import InputError
+from gateway.files import replacing
 from gateway.logfile import text_field
 
 CHUNK_ROWS = 200_000
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[TextIO]:
-    """A text file that takes the place of `path` only once it is whole."""
-    if path.exists() and not path.is_file() and not path.is_dir():  # a pipe or a device is written to, never replaced
-        with path.open("w", encoding="utf-8", newline="") as file:
-            yield file
-        return
-    path = path.resolve()
-    if path.is_dir():
-        raise InputError(f"{path} is a folder: give the name of a file to write.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
-        with draft.open("w", encoding="utf-8", newline="") as file:
-            yield file
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
