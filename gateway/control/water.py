@@ -118,8 +118,15 @@ def _extend_trend(pond: PondState, time: float, do: float) -> None:
         pond.rate = None
         return
     third = max(1, len(trail) // 3)
-    (early, before), (late, after) = (map(sum, zip(*part, strict=True)) for part in (trail[:third], trail[-third:]))
-    pond.rate = 3600 * (after - before) / (late - early)
+    overall = _slope(trail[:third], trail[-third:])
+    # A drop that is over, as when an aerator mixes the layers, is no longer a fall.
+    lately = min(0.0, 2 * _slope(trail[-2 * third : -third], trail[-third:]))
+    pond.rate = max(overall, lately)
+
+
+def _slope(first: tuple[tuple[float, float], ...], second: tuple[tuple[float, float], ...]) -> float:
+    (early, before), (late, after) = (map(sum, zip(*part, strict=True)) for part in (first, second))
+    return float(3600 * (after - before) / (late - early))
 
 
 def _watch_cycle(state: State, pond: PondState, now: float) -> None:

@@ -32,8 +32,8 @@ def advance(state: State, pond: str | None, alarms: dict[str, AlarmState], met: 
             _ease(kind, slot, now.monotonic)
         _apply_shelf(slot, now)
 
-        if slot.alarm and _is_news(slot, before, slot.alarm, now.monotonic):
-            slot.told_at, slot.told = now.monotonic, slot.alarm.message
+        if slot.alarm and (_has_changed(before, slot.alarm) or _is_outdated(slot, condition, now.monotonic)):
+            slot.told_at, slot.told = now.monotonic, condition.what if condition else slot.told
             news.append(slot.alarm)
         if not is_listed(slot, now.monotonic) and slot.met_at is None and now.monotonic >= slot.shelved_until:
             del alarms[kind]
@@ -116,7 +116,12 @@ def _apply_shelf(slot: AlarmState, now: Now) -> None:
         slot.shelved_until = -inf
 
 
-def _is_news(slot: AlarmState, before: Alarm | None, after: Alarm, now: float) -> bool:
-    if before is None or replace(before, message=after.message) != after:
-        return True
-    return after.active and after.message != slot.told and now - slot.told_at >= REWORD_SECONDS
+def _has_changed(before: Alarm | None, after: Alarm) -> bool:
+    return before is None or replace(before, message=after.message) != after
+
+
+def _is_outdated(slot: AlarmState, condition: Condition | None, now: float) -> bool:
+    """The figures that people were last told of an active alarm are no longer true."""
+    if not (condition and slot.alarm and slot.alarm.active):
+        return False
+    return condition.what != slot.told and now - slot.told_at >= REWORD_SECONDS

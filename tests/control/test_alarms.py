@@ -1,0 +1,195 @@
+import typing
+
+import pytest
+
+from gateway.control.actions import Siren
+from gateway.control.alarms.table import FARM_RULES
+from gateway.control.events import Acknowledge, Health, Record, Shelve
+from gateway.forecast.messages import Band, Curve
+from tests.control.bench import Bench, pond
+
+MINUTE = 60
+
+
+def test_an_ordinary_aerated_night_wakes_nobody():
+    bench = Bench()
+    bench.forecast(off=[5, 4, 3, 2, 1], on=[6, 5, 4])
+    assert bench.alarm("forecast_low_do").severity == "notice"
+    bench.ramp(3.3, 3 * 3600)
+    bench.ramp(3.1, 3 * 3600)
+    assert bench.running()
+    assert not bench.told("warning", "critical")
+
+
+@pytest.mark.parametrize(("aerators", "words"), [(0, "bring an aerator"), (1, "even with all aerators on")])
+def test_a_forecast_rings_where_aeration_is_missing_or_too_weak(aerators, words):
+    bench = Bench(pond(aerators=aerators))
+    bench.forecast(off=[5, 4, 3, 2, 1], on=[5, 4, 3, 2, 1.2] if aerators else None)
+    alarm = bench.alarm("forecast_low_do")
+    assert alarm.severity == "critical"
+    assert words in alarm.message.render()
+
+
+def test_low_oxygen_has_a_delay_a_deadband_and_one_identity():
+    bench = Bench(pond(aerators=0))
+    bench.set_do(2.4)
+    bench.run(4 * MINUTE)
+    assert not bench.alarm("low_do")
+    bench.run(2 * MINUTE)
+    warning = bench.alarm("low_do")
+    assert warning.message.render().startswith("north: oxygen is low at 2.4 mg/L (since 18:00). Stop feeding")
+
+    bench.set_do(1.4)
+    bench.run(MINUTE)
+    critical = bench.alarm("low_do")
+    assert (critical.id, critical.severity, critical.calls) == (warning.id, "critical", 2)
+    bench.set_do(2.8)
+    bench.run(30 * MINUTE)
+    assert bench.alarm("low_do").severity == "warning"
+    bench.set_do(3.2)
+    bench.run(11 * MINUTE)
+    assert not bench.alarm("low_do")
+
+
+def test_missing_samples_do_not_clear_an_alarm():
+    bench = Bench()
+    bench.set_do(1.0)
+    bench.run(2 * MINUTE)
+    bench.set_do(None)
+    bench.run(3600)
+    assert bench.alarm("low_do").severity == "critical"
+
+
+def test_an_acknowledged_alarm_calls_again_when_it_worsens_or_lasts():
+    bench = Bench(siren={"relay": "tasmota", "topic": "siren"})
+
+    def siren():
+        return [action.on for _, action in bench.actions if isinstance(action, Siren)][-1]
+
+    bench.set_do(1.4)
+    bench.run(2 * MINUTE)
+    assert siren()
+    bench.send(Acknowledge())
+    bench.run(10 * MINUTE)
+    assert not siren()
+    assert bench.running()
+    bench.set_do(0.8)
+    bench.run(30)
+    assert bench.alarm("low_do").ringing
+    bench.send(Acknowledge())
+    bench.run(21 * MINUTE)
+    assert bench.alarm("low_do").calls == 3
+    assert siren()
+
+
+def test_a_shelf_ends_and_leaves_critical_live():
+    bench = Bench(pond(aerators=0))
+    bench.set_do(2.2)
+    bench.send(Shelve(pond="north", kind="low_do", minutes=60))
+    bench.run(50 * MINUTE)
+    assert not bench.alarm("low_do").ringing
+    bench.run(11 * MINUTE)
+    assert bench.alarm("low_do").ringing
+    bench.send(Shelve(pond="north", kind="low_do", minutes=60))
+    bench.set_do(1.0)
+    bench.run(MINUTE)
+    assert bench.alarm("low_do").ringing
+
+
+@pytest.mark.parametrize("jump", [0, -14 * 86400])
+def test_alarms_survive_a_restart_and_a_wrong_clock_lengthens_no_shelf(jump):
+    bench = Bench(pond(aerators=0, probes=("do", "ph")))
+    bench.set_do(2.2)
+    bench.water["north", "p2"]["ph"] = 10.0
+    bench.run(40 * MINUTE)
+    bench.send(Acknowledge(kind="low_do"), Shelve(pond="north", kind="ph", minutes=30))
+    before = bench.alarm("low_do")
+    bench.restart(wall_jump=jump)
+    bench.run(20 * MINUTE)
+    after = bench.alarm("low_do")
+    assert (after.id, after.acknowledged) == (before.id, True)
+    assert not bench.alarm("ph").ringing
+    bench.run(11 * MINUTE)
+    assert bench.alarm("ph").ringing
+
+
+def test_a_critical_alarm_that_cleared_unseen_is_listed_until_acknowledged():
+    bench = Bench()
+    bench.set_do(None)
+    bench.run(3 * MINUTE)
+    bench.set_do(6.0)
+    bench.run(30 * MINUTE)
+    assert [(alarm.kind, alarm.active) for alarm in bench.status().alarms] == [("probe_lost", False)]
+    bench.send(Acknowledge())
+    assert not bench.status().alarms
+
+
+def test_a_dead_bus_is_one_alarm_as_it_dies_and_as_it_returns():
+    names = [f"pond-{n}" for n in range(12)]
+    bench = Bench(*map(pond, names))
+    for name in names:
+        bench.set_do(None, name)
+    bench.run(15 * MINUTE)
+    assert all(relay.on for relay in bench.relays.values())
+    for name in names:
+        bench.set_do(6.0, name)
+    bench.run(15 * MINUTE)
+    assert [alarm.kind for alarm in bench.told("warning", "critical")] == ["bus_lost"]
+    assert not bench.alarm("bus_lost", None)
+
+
+def test_all_aerators_on_and_oxygen_still_falling():
+    bench = Bench()
+    bench.ramp(3.5, 1800)
+    bench.ramp(2.0, 3600)
+    assert "minutes from critical" in bench.alarm("do_falling").message.render()
+
+
+@pytest.mark.parametrize(("salinity", "alarmed"), [(0, True), (15, False)])
+def test_an_ion_selective_probe_alarms_only_in_fresh_water(salinity, alarmed):
+    bench = Bench(pond(probes=("do", "ise"), salinity=salinity))
+    bench.set_do(5.0, temp=30)
+    bench.water["north", "p2"] = {"ammonium": 1.0, "ph": 9.0, "temp": 30.0}
+    bench.run(30 * MINUTE)
+    assert bool(bench.alarm("nh3")) == alarmed
+    assert bench.samples()[-1].values.get("ammonia") == (pytest.approx(1.80, abs=0.02) if alarmed else None)
+
+
+def test_a_test_kit_counts_where_there_is_no_probe():
+    bench = Bench(pond(probes=("do", "ph")))
+    bench.water["north", "p2"]["ph"] = 8.6
+    bench.run(MINUTE)
+    assert "toxic" in bench.send(Record(pond="north", ammonia=1.0)).message.render()
+    bench.run(4 * 3600)
+    assert bench.alarm("nh3").severity == "warning"
+
+
+def test_an_ammonia_forecast_warns_ahead():
+    bench = Bench(pond(probes=("do", "ise")))
+    bench.water["north", "p2"] = {"ammonium": 0.1, "ph": 8.5, "temp": 28.0}
+    bench.run(5 * MINUTE)
+    bench.forecast(off=[6], ammonia=Curve(*[(0.1,) * 6 + (4.0,) * 6] * 3))
+    assert bench.alarm("forecast_nh3")
+    assert not bench.alarm("nh3")
+
+
+def test_an_estimate_can_alarm_but_stops_no_aerator():
+    bench = Bench()
+    bench.set_do(None)
+    bench.run(30 * MINUTE)
+    bench.forecast(off=[9], estimate=Band(8, 9, 10))
+    bench.run(30 * MINUTE)
+    assert bench.running()
+    bench.forecast(off=[9], estimate=Band(0.5, 1, 2))
+    assert bench.alarm("estimated_low_do").severity == "critical"
+
+
+@pytest.mark.parametrize("part", typing.get_args(typing.get_type_hints(Health)["part"]))
+def test_every_part_of_the_gateway_has_its_alarm(part):
+    bench = Bench()
+    bench.send(Health(part, "the {cause}"))
+    bench.run(FARM_RULES[part].delay)
+    assert "the {cause}" in bench.alarm(part, None).message.render()
+    bench.send(Health(part, None))
+    bench.run(2 * MINUTE)
+    assert not bench.alarm(part, None)
