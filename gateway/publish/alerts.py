@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from gateway.config.outlets import Contact
 from gateway.control.events import Acknowledge, Health, Now
@@ -124,7 +125,7 @@ class Alerts:
         """The controller's alarms and this outbox are saved apart, so a crash can leave either one ahead."""
         standing = {alarm.id: alarm for alarm in self._guard.status().alarms}
         for case in list(self._outbox.cases.values()):
-            standing.setdefault(case.alarm.id, msgspec.structs.replace(case.alarm, active=False))
+            standing.setdefault(case.alarm.id, replace(case.alarm, active=False))
         for alarm in standing.values():
             self.tell(alarm)
 
@@ -137,7 +138,7 @@ class Alerts:
         for name, line in self._lines.items():
             if not (line.busy or line.wrong_url) and (next_up := self._next_letter(line, now)):
                 batch.append(next_up[0])
-                line.busy, on_delivery[name] = True, next_up[1]
+                on_delivery[name] = next_up[1]
 
         def carry() -> None:
             for receipt in post(batch):
@@ -145,6 +146,8 @@ class Alerts:
 
         if batch:
             threading.Thread(target=carry, name="post", daemon=True).start()
+            for name in on_delivery:
+                self._lines[name].busy = True
 
     def _next_letter(self, line: Line, now: Now) -> tuple[Letter, Callable[[float], None] | None] | None:
         """A letter, and what to note once it is delivered."""
@@ -163,18 +166,19 @@ class Alerts:
         # Finds a mistyped URL before the night that needs it and, after a restart, where buttons answer.
         awaited = any(contact.name in case.heard for case in outbox.cases.values())
         if not line.checked and (awaited or now.monotonic - self._began.monotonic >= SETTLE_SECONDS):
-            line.checked = True
             return Letter(contact.name, contact.url), None
         return None
 
     def _worst_first(self, cases: Sequence[Case]) -> list[Case]:
-        """In the controller's order and with its latest figures."""
-        alarms = self._guard.status().alarms
-        rank = {alarm.id: index for index, alarm in enumerate(alarms)}
+        """With the controller's latest figures. What strikes the whole farm comes before the ponds that it strikes."""
+        status = self._guard.status()
+        messages = {alarm.id: alarm.message for alarm in status.alarms}
         for case in cases:
-            if case.alarm.id in rank:
-                case.alarm = msgspec.structs.replace(case.alarm, message=alarms[rank[case.alarm.id]].message)
-        return sorted(cases, key=lambda case: (not case.wakes, rank.get(case.alarm.id, len(rank))))
+            case.alarm = replace(case.alarm, message=messages.get(case.alarm.id, case.alarm.message))
+        rank: dict[str | None, int] = {pond.name: index for index, pond in enumerate(status.ponds)}
+        return sorted(
+            cases, key=lambda case: (not case.wakes, rank.get(case.alarm.pond, -1), case.alarm.kind != "low_do")
+        )
 
     def _on_receipt(self, receipt: Receipt, on_delivery: Callable[[float], None] | None, now: float) -> None:
         name, line = receipt.contact, self._lines[receipt.contact]

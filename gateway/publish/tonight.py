@@ -26,6 +26,10 @@ class Verdict(Struct, frozen=True):
     headline: Phrase
     plan: Phrase | None  # what the aerators will make of the forecast
 
+    @property
+    def troubled(self) -> bool:
+        return self.level in ("critical", "unknown", "warning")
+
 
 def sees_the_night(config: Config, time: float) -> bool:
     return not DAWN_HOUR <= datetime.fromtimestamp(time, config.farm.zone).hour < EVENING_HOUR
@@ -106,6 +110,8 @@ def _now(pond: PondStatus, alarms: Sequence[Alarm]) -> tuple[Level, Phrase] | No
         return "warning", alarm_title(worst)
     if doubted:
         return "warning", say("Probe suspect")
+    if any(not alarm.active for alarm in alarms):
+        return "warning", say("Had a critical alarm")  # it stays listed until somebody has seen it
     if pond.mode == "cleaning":
         return "waiting", say("Probe being cleaned")
     return ("waiting", say("No reading yet")) if do is None else None

@@ -100,7 +100,8 @@ class Site:
         def lines() -> Iterator[str]:
             try:
                 with History(Path(self._config.farm.state_dir)) as history:
-                    yield LOG_HEADER
+                    # Without the mark, Excel garbles a Chinese name.
+                    yield LOG_HEADER if name.isascii() else f"\N{BYTE ORDER MARK}{LOG_HEADER}"
                     samples = history.samples(name)
                     while batch := [log_line(sample, zone) for sample in islice(samples, CSV_ROWS_AT_ONCE)]:
                         yield "".join(batch)
@@ -117,7 +118,7 @@ class Site:
 
     def _act(self) -> bytes:
         session = self._acting_session()
-        fields = {key: value for key, value in request.forms.items() if key != "token"}
+        fields = {key: value for key, value in request.forms.decode().items() if key != "token"}
         fields |= {"source": "web", "by": session.name}
         try:
             command = msgspec.convert(fields, Acknowledge | Override | SetMode, strict=False)
@@ -205,7 +206,7 @@ class Site:
         choices = (chosen, request.get_cookie("language"), self._config.farm.language)
         language = next(choice for choice in choices if choice in LANGUAGES)
         others = [
-            (code, label, f"?{urlencode({**request.query, 'lang': code})}")
+            (code, label, f"?{urlencode({**request.query.decode(), 'lang': code})}")
             for code, label in LANGUAGES.items()
             if code != language and template != "message"
         ]

@@ -112,16 +112,16 @@ def _with_forecast(
 
 
 def _by_day(config: Config, history: History, pond: PondStatus, start: float, now: float) -> Plot:
-    # Days run from noon to noon, so that each holds one whole night.
-    noon = datetime.fromtimestamp(start, config.farm.zone).replace(hour=12, minute=0, second=0).timestamp()
+    midnight = datetime.fromtimestamp(start, config.farm.zone).replace(hour=0, minute=0, second=0).timestamp()
     hours = [
         (hour.time, hour.do_min, hour.do_max)
         for hour in history.hours(pond.name, start)
         if hour.do_min is not None and hour.do_max is not None
     ]
     days: list[Range] = []
-    for day, group in groupby(hours, key=lambda hour: (hour[0] - noon) // DAY):
+    for day, group in groupby(hours, key=lambda hour: (hour[0] - midnight) // DAY):
         _, lows, highs = zip(*group, strict=True)
-        days.append((noon + (day + 0.5) * DAY, min(lows), max(highs)))
+        days.append((midnight + (day + 0.5) * DAY, min(lows), max(highs)))
+    start = max(start, min(hours[0][0], now - MAX_DAYS_BY_HOUR * DAY)) if hours else start
     frame = oxygen_frame(start, now, [pond.limits.do_aerate + 2, *(high for _, _, high in days)])
     return Plot(frame, frame.line([day[:2] for day in days], 1.5 * DAY), range=frame.band(days, 1.5 * DAY))

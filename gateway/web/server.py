@@ -68,7 +68,7 @@ class Page:
     def _report(self, problem: str | None) -> None:
         if problem != self._problem:
             self._problem = problem
-            self._guard.emit(Health("page", problem and f"{problem}; change it under [web]"))
+            self._guard.emit(Health("page", problem))
 
     def _serve(self, listener: socket.socket) -> None:
         with listener, suppress(OSError):

@@ -135,7 +135,7 @@ def _tiles(pond: PondStatus) -> Iterator[Tile]:
         ("nh3", say("Toxic NH₃"), "mg/L", 3, None, limits.nh3_warn),
     ):
         if key not in values:
-            yield Tile(label, None, unit, say("not measured"))
+            yield Tile(label, None, unit, say("no reading"))
             continue
         note = say("limit {high}", high=f"{high:g}")
         if low is not None:

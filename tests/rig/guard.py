@@ -149,6 +149,8 @@ class Bench:
         self.store.close()
 
     def _poll(self):
+        if not self._polls:
+            yield from (RelayReport(p.name, unit.name, False, True) for p in self.config.ponds for unit in p.aerators)
         self._polls += 1
         ripple = 0.01 * (self._polls % 3)  # or the probe would count as stuck
         for name, do in self.oxygen.items():

@@ -55,6 +55,14 @@ def prepare(letter: Letter) -> tuple[Any, ReplyTopic | None]:
     return Apprise.instantiate(settings, ASSET), topic
 
 
+def prepare_safely(letter: Letter) -> tuple[Any, ReplyTopic | None]:
+    """Some of Apprise's parsers raise on a mistyped URL, which must not cost the other contacts their call."""
+    try:
+        return prepare(letter)
+    except Exception:
+        return None, None
+
+
 def deliver(letter: Letter, service: Any, topic: ReplyTopic | None) -> Receipt:
     if service is None:
         return Receipt(letter.contact, "its url is not one that Apprise understands", permanent=True)
@@ -73,7 +81,7 @@ def deliver(letter: Letter, service: Any, topic: ReplyTopic | None) -> Receipt:
 def main() -> None:
     letters = msgspec.json.decode(sys.stdin.buffer.read(), type=list[Letter])
     with ThreadPoolExecutor(len(letters)) as pool:
-        for delivery in as_completed([pool.submit(deliver, letter, *prepare(letter)) for letter in letters]):
+        for delivery in as_completed([pool.submit(deliver, letter, *prepare_safely(letter)) for letter in letters]):
             sys.stdout.buffer.write(msgspec.json.encode(delivery.result()) + b"\n")
             sys.stdout.buffer.flush()
 

@@ -50,9 +50,10 @@ def write(which: str, config: Config, status: FarmStatus) -> tuple[Phrase, tuple
     if which == "morning":
         return say("Last night at {farm}", farm=farm), (*_night_behind(config, status), *_loose_ends(config, status))
     verdicts = tonight.verdicts(config, status)
-    lines = [_night_ahead(config, verdict) for verdict in verdicts[:PONDS_IN_FULL]]
+    stocked = [verdict for verdict in verdicts if verdict.level != "empty"]
+    lines = [_night_ahead(config, verdict) for verdict in stocked[:PONDS_IN_FULL]]
     groups: dict[str, list[tonight.Verdict]] = {}
-    for verdict in verdicts[PONDS_IN_FULL:]:
+    for verdict in stocked[PONDS_IN_FULL:]:
         groups.setdefault(verdict.headline.template, []).append(verdict)
     for group in groups.values():
         lines += _named(group[0].headline, [verdict.pond.name for verdict in group])
@@ -78,10 +79,8 @@ def _night_ahead(config: Config, verdict: tonight.Verdict) -> Phrase:
     elif "do" in pond.values:
         parts += [say("{do} mg/L now", do=mg(pond.values["do"])), say("no forecast")]
     parts += [verdict.plan] if verdict.plan else []
-    if not parts:
-        return say("{pond}: {text}.", pond=pond.name, text=verdict.headline)
-    if verdict.level in ("critical", "unknown", "warning"):
-        return say("{pond}: {headline}. {text}.", pond=pond.name, headline=verdict.headline, text=tuple(parts))
+    if verdict.troubled or not parts:
+        parts.insert(0, verdict.headline)
     return say("{pond}: {text}.", pond=pond.name, text=tuple(parts))
 
 

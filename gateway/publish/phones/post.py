@@ -49,14 +49,14 @@ def post(letters: Sequence[Letter]) -> Iterator[Receipt]:
     waiting = {letter.contact for letter in letters}
     # Secrets travel on stdin, which `ps` does not show. Apprise's log may quote them, so stderr is dropped.
     with (
-        suppress(OSError, msgspec.DecodeError),
+        suppress(OSError, RuntimeError, msgspec.DecodeError),
         subprocess.Popen(COURIER, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child,
     ):
         assert child.stdin and child.stdout
         limit = threading.Timer(TIME_LIMIT_SECONDS, child.kill)
         limit.daemon = True
-        limit.start()
         try:
+            limit.start()
             child.stdin.write(msgspec.json.encode(letters))
             child.stdin.close()
             for line in child.stdout:

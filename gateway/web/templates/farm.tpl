@@ -14,7 +14,7 @@
 % end
 </section>
 % include("alarms", alarms=[alarm for alarm in status.alarms if alarm.pond is None])
-% troubled = sum(verdict.level in ("critical", "unknown", "warning") for verdict in verdicts)
+% troubled = sum(verdict.troubled for verdict in verdicts)
 % for group in filter(None, (verdicts[:troubled], verdicts[troubled:])):
 <div class="cards">
 % for verdict in group:

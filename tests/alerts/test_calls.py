@@ -1,0 +1,231 @@
+"""Alarms from the real controller, through Apprise in its child, to a local server."""
+
+import logging
+
+import pytest
+
+from gateway.control import memory
+from gateway.control.events import Acknowledge, Health
+from gateway.control.step import start
+from gateway.devices.profiles import probe_traits
+from gateway.publish.phones import replies
+from gateway.publish.phones.trial import try_contacts
+from tests.rig.guard import configure
+from tests.rig.programs import eventually
+
+MINUTE = 60
+
+
+def crash(bench, *ponds, do=1.0):
+    """Returns just after the call is due: a critical reading must hold for 30 s, and then come 3 s of gathering."""
+    bench.run(60)
+    bench.oxygen |= dict.fromkeys(ponds or ["north"], do)
+    while not any(alarm.kind == "low_do" for alarm in bench.status().alarms):
+        bench.run(1)
+    bench.run(3, stride=1)
+
+
+def restart(farm, old, down_seconds, **settings):
+    kept = memory.remember(old.state, old.now())
+    old.flush()
+    old.outlets = []  # killed, so nothing is closed in good order
+    old.close()
+    new = farm(wall=old.now().wall + down_seconds, monotonic=5.0, **settings)
+    new.state, new.oxygen = start(new.config, probe_traits(new.config), new.now(), kept), old.oxygen
+    return new
+
+
+def acknowledged(bench):
+    bench.turn()
+    return all(alarm.acknowledged for alarm in bench.status().alarms)
+
+
+def test_a_critical_alarm_repeats_and_escalates_until_a_phone_acknowledges(farm, ntfy):
+    bench = farm(["ravi", "mei", "owner"])
+
+    def calls():
+        return [len(ntfy.on(name)) for name in ("ravi", "mei", "owner")]
+
+    crash(bench)
+    (first,) = ntfy.messages
+    assert (first["title"], first["priority"]) == ("CRITICAL at eluru: Low oxygen (north)", "max")
+    assert first["message"].startswith("north: oxygen is critical at 1.0 mg/L")
+    bench.run(4.5 * MINUTE)
+    assert calls() == [1, 0, 0]
+    bench.run(MINUTE, stride=10)
+    assert calls() == [2, 1, 0]
+    assert "Nobody has acknowledged for 5 min." in ntfy.on("mei")[0]["message"]
+    bench.run(9 * MINUTE)
+    assert calls() == [3, 2, 0]
+    bench.run(MINUTE, stride=10)
+    assert calls() == [4, 3, 1]
+
+    ntfy.tap(ntfy.on("mei")[0])
+    eventually(lambda: acknowledged(bench))
+    assert (bench.replies[0].command.source, bench.replies[0].command.by) == ("phone", "mei")
+    bench.run(15 * MINUTE)
+    assert calls() == [5, 4, 2]
+    assert {(m["title"], m["priority"]) for m in ntfy.messages[-3:]} == {
+        ("Acknowledged at eluru: Low oxygen (north)", "low")
+    }
+
+
+def test_an_old_tap_does_not_silence_an_alarm_that_has_grown_worse(farm, ntfy):
+    bench = farm(ponds=["north", "south"])
+    crash(bench, do=1.4)
+    ntfy.tap(ntfy.messages[0])
+    eventually(lambda: acknowledged(bench))
+    bench.oxygen |= {"north": 0.5}
+    bench.run(2 * MINUTE)
+    again = ntfy.on("ravi")[-1]
+    assert again["priority"] == "max" and "0.5 mg/L" in again["message"]
+    ntfy.tap(ntfy.on("ravi")[0])
+    ntfy.tap(again)
+    eventually(lambda: acknowledged(bench))
+    assert len(bench.replies) == 2
+
+
+def test_many_ponds_at_once_are_one_message_and_one_tap(farm, ntfy):
+    ponds = [f"p{number}" for number in range(24)]
+    bench = farm(ponds=ponds)
+    crash(bench, *ponds)
+    bench.run(4 * MINUTE)
+    (message,) = ntfy.messages
+    assert "and 21 more" in message["title"]
+    assert all(name in message["message"] for name in ponds) and len(message["message"]) < 700
+    ntfy.tap(message)
+    eventually(lambda: acknowledged(bench))
+    assert len(bench.replies) == 24
+
+
+def test_a_new_critical_alarm_never_waits_behind_an_earlier_message(farm, ntfy):
+    bench = farm(ponds=["north", "south"])
+    crash(bench)
+    bench.oxygen["south"] = 1.0
+    bench.run(70, stride=1)
+    assert [message["title"] for message in ntfy.messages][1:] == ["CRITICAL at eluru: Low oxygen (north, south)"]
+
+
+def test_a_call_outlives_an_outage_and_a_crash_and_says_how_late_it_is(farm, ntfy):
+    bench = farm()
+    ntfy.stop()
+    crash(bench)
+    bench = restart(farm, bench, 20 * MINUTE)
+    bench.run(MINUTE)
+    ntfy.start()
+    bench.run(MINUTE)
+    (message,) = ntfy.messages
+    assert message["message"].startswith("Sent 22 min late: this dates from 22:02.\nnorth: oxygen is critical")
+
+
+def test_an_alarm_that_came_and_went_in_an_outage_is_still_reported_once(farm, ntfy):
+    bench = farm(farm={"poll_seconds": 240})
+    ntfy.stop()
+    crash(bench)
+    bench.oxygen["north"] = 6.0
+    bench.run(32 * MINUTE)
+    assert any(isinstance(event, Health) and "ravi: the service could not" in event.problem for event in bench.events)
+    ntfy.start()
+    bench.run(8 * MINUTE)
+    first = ntfy.messages[0]
+    assert "late" in first["message"] and "Over: Low oxygen (north), from 22:0" in first["message"]
+    assert first["priority"] == "default"
+    assert sum("Low oxygen" in message["message"] for message in ntfy.messages) == 1
+    assert bench.events[-1] == Health("alerts", None)
+
+
+def test_a_restart_repeats_nothing_and_still_hears_a_tap_made_meanwhile(farm, ntfy):
+    bench = farm()
+    crash(bench)
+    bench = restart(farm, bench, 10)
+    ntfy.tap(ntfy.messages[0])
+    eventually(lambda: acknowledged(bench))
+    assert len(ntfy.on("ravi")) == 1
+
+
+def test_taps_are_heard_again_after_the_server_was_away(farm, ntfy, monkeypatch):
+    monkeypatch.setattr(replies, "RECONNECT_SECONDS", 0.05)
+    bench = farm()
+    crash(bench)
+    eventually(lambda: any(method == "GET" for method, *_ in ntfy.requests))
+    ntfy.stop()
+    ntfy.start()
+    ntfy.tap(ntfy.messages[0])
+    eventually(lambda: acknowledged(bench))
+
+
+def test_a_warning_goes_once_to_the_first_phone_that_takes_it(farm, ntfy):
+    ntfy.refuse.add("ravi")
+    bench = farm(["ravi", "mei", "owner"], farm={"poll_seconds": 120})
+    crash(bench, do=2.3)
+    bench.run(8 * MINUTE)
+    ntfy.refuse.clear()
+    bench.run(30 * MINUTE)
+    assert [(message["topic"], message["priority"]) for message in ntfy.messages] == [
+        ("mei", "default"),
+        ("ravi", "default"),
+    ]
+
+
+def test_an_ordinary_aerated_night_rings_nobody(farm, ntfy):
+    bench = farm()
+    bench.run(MINUTE)
+    bench.forecast("north", off=2.0, on=4.0)
+    bench.oxygen["north"] = 3.3
+    bench.run(30 * MINUTE)
+    assert [alarm.kind for alarm in bench.status().alarms] == ["forecast_low_do"]
+    assert ntfy.messages == []
+
+
+def test_a_mistyped_url_is_passed_over_at_once_and_no_secret_is_logged(farm, ntfy, caplog):
+    caplog.set_level(logging.DEBUG)
+    ntfy.refuse.add("hunter2")
+    typo, refused = {"name": "typo", "url": "ntyf://hunter2"}, {"name": "refused", "url": ntfy.url("hunter2")}
+    bench = farm([typo, {"name": "mei", "url": ntfy.url("mei"), "language": "zh"}, refused])
+    bench.run(2 * MINUTE)
+    assert Health("alerts", "typo: its url is not one that Apprise understands") in bench.events
+    bench.step(Acknowledge())
+    crash(bench)
+    bench.run(6 * MINUTE)
+    call = next(message for message in ntfy.on("mei") if message["priority"] == "max")
+    assert call["title"] == "【紧急】eluru：溶氧过低（north）" and call["actions"][0]["label"] == "确认报警"
+    assert "Cannot reach refused: the service answered with error 403" in caplog.text
+    assert "hunter2" not in caplog.text + str(bench.events) + str(bench.store.recall("alerts"))
+
+
+def test_a_login_is_used_to_listen_but_never_put_in_the_button(farm, ntfy):
+    bench = farm([{"name": "ravi", "url": f"ntfy://tk_secret@127.0.0.1:{ntfy.port}/ravi"}])
+    crash(bench)
+    eventually(lambda: ("GET", "/ravi-ack/json?since=all", "Bearer tk_secret") in ntfy.requests)
+    assert "tk_secret" not in str(ntfy.messages)
+
+
+def test_the_heartbeat_stops_while_a_critical_call_reaches_nobody(farm, ntfy):
+    def beats():
+        return ntfy.requests.count(("GET", "/beat", None))
+
+    alerts = {"heartbeat_url": f"http://127.0.0.1:{ntfy.port}/beat"}
+    bench = farm([{"name": "typo", "url": "ntyf://x"}], alerts=alerts)
+    bench.run(11 * MINUTE)
+    assert beats() == 3
+    crash(bench)
+    bench.run(10 * MINUTE)
+    before = beats()
+    bench.run(20 * MINUTE)
+    assert beats() == before
+    bench.step(Acknowledge())
+    bench.run(MINUTE)
+    assert beats() == before + 1
+
+
+@pytest.mark.parametrize("ring", [False, True])
+def test_trying_the_contacts_names_each_problem(tmp_path, ntfy, ring):
+    ntfy.refuse.add("mei")
+    urls = {"ravi": f"json://127.0.0.1:{ntfy.port}/hook", "mei": ntfy.url("mei"), "typo": "tgram://["}
+    config = configure(tmp_path, contact=[{"name": name, "url": url} for name, url in urls.items()])
+    assert try_contacts(config, ring) == {
+        "ravi": None,
+        "mei": "the service answered with error 403" if ring else None,
+        "typo": "its url is not one that Apprise understands",
+    }
+    assert [message["title"] for message in ntfy.messages] == ["eluru: test call"] * ring

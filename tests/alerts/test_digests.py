@@ -1,0 +1,65 @@
+"""The dusk and morning messages."""
+
+from gateway.control.events import Override, SetMode, Shelve
+from tests.rig.guard import at, pond
+
+HOUR = 3600
+
+
+def test_dusk_ranks_the_ponds_and_lists_what_is_off_shelved_or_blind(farm, ntfy):
+    ponds = ["calm", "north", pond("bare", aerators=0), "blind", "drained"]
+    bench = farm(["ravi", "mei"], wall=at("2026-06-10 17:50"), ponds=ponds)
+    bench.oxygen["blind"] = None
+    bench.step(SetMode(pond="drained", mode="empty", confirm="drained"))
+    bench.run(60)
+    bench.step(
+        Override(pond="calm", state="off", minutes=120),
+        Shelve(pond="blind", kind="probe_lost", minutes=60),
+        Shelve(pond="bare", kind="forecast_low_do", minutes=60),
+    )
+    bench.run(8 * 60)
+    for name, lows in {"calm": (5.0, 6.0), "north": (3.0, 5.0), "bare": (2.0,)}.items():
+        bench.forecast(name, *lows)
+    bench.run(3 * 60)
+
+    (dusk,) = [message for message in ntfy.messages if message["title"].startswith("Dusk")]
+    assert (dusk["topic"], dusk["priority"]) == ("ravi", "low")
+    assert dusk["message"].splitlines() == [
+        "blind: Oxygen is unknown.",
+        "bare: Low oxygen ahead; lowest 2.0 mg/L around 02:00; this pond has no aerator.",
+        "north: 3.0 mg/L around 02:00 unless aerated; aerators start about 23:45.",
+        "calm: lowest 5.0 mg/L around 02:00.",
+        "Switched off: paddle-1 (calm) until 19:51.",
+        "Shelved: Low oxygen ahead (bare) until 18:51.",
+        "No oxygen reading: blind.",
+        "Marked empty, so not guarded: drained.",
+        "Probe lost: blind.",
+    ]
+
+
+def test_the_morning_adds_up_the_night(farm, ntfy):
+    contacts = [{"name": "ravi", "url": ntfy.url("ravi"), "digests": False}]
+    contacts += [{"name": "owner", "url": ntfy.url("owner"), "digests": True}]
+    settings = {"ponds": ["south", "north"], "farm": {"poll_seconds": 120}, "alerts": {"dusk": "2:00"}}
+    bench = farm(contacts, wall=at("2026-06-11 02:00"), **settings)
+    for hours, do in ((2, 6.0), (1, 3.2), (0.5, 2.2), (1.9, 6.0)):
+        bench.oxygen["north"] = do
+        bench.run(hours * HOUR)
+    bench.flush()
+    bench.run(HOUR)
+
+    (morning,) = [message for message in ntfy.messages if message["title"] == "Last night at eluru"]
+    assert morning["topic"] == "owner"
+    assert morning["message"].splitlines() == [
+        "north: lowest 2.2 mg/L at 05:06; 30 min below 2.5; 1.6 aerator hours, about 2.4 kWh.",
+        "south: lowest 6.0 mg/L at 02:06; no aeration.",
+        "In all: 1.6 aerator hours, about 2.4 kWh.",
+    ]
+
+
+def test_a_restart_sends_no_second_digest_and_a_late_start_none(farm, ntfy):
+    for time, expected in (("10 18:05", 1), ("10 18:30", 1), ("11 21:30", 1), ("12 19:00", 2)):
+        bench = farm(wall=at(f"2026-06-{time}"))
+        bench.run(5 * 60)
+        bench.close()
+        assert len(ntfy.messages) == expected

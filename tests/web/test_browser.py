@@ -1,0 +1,189 @@
+"""The page in real Chromium, in front of the real controller and store."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from gateway.forecast.messages import Skill
+from tests.rig.guard import at, pond
+from tests.rig.programs import program
+
+FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+PHONE, DESKTOP = 360, 1280
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=FLAGS, timeout=120_000)
+
+
+@pytest.fixture
+def page(browser):
+    page = browser.new_page(viewport={"width": PHONE, "height": 740})
+    page.set_default_timeout(60_000)
+    faults = []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+    yield page
+    page.context.close()
+    assert faults == []
+
+
+def card(page, name):
+    return page.locator(".card").filter(has=page.get_by_role("heading", name=name, exact=True))
+
+
+def tap(scope, label):
+    scope.get_by_role("button", name=label).click()
+
+
+@pytest.mark.parametrize("width", [PHONE, DESKTOP])
+def test_a_night_can_be_watched_and_acknowledged(farm, page, width):
+    bench = farm()
+    bench.turn()
+    page.set_viewport_size({"width": width, "height": 740})
+    page.goto(bench.address)
+    expect(page.locator("h1")).to_have_text("Waiting for the first readings")
+
+    bench.run(60)
+    bench.forecast("north", 5.0, 6.0)
+    bench.forecast("south", 3.0, 5.0)
+    expect(page.locator("h1")).to_have_text("Tonight needs the aerators")
+    expect(page.locator(".card h2")).to_have_text(["south", "north"])
+    expect(card(page, "south")).to_contain_text(
+        re.compile(r"3\.0mg/L\s+around 06:00 unless aerated.*start about", re.S)
+    )
+
+    bench.oxygen["north"] = 1.2
+    bench.run(120)
+    expect(page.locator("h1")).to_have_text("Act now")
+    expect(page.locator(".card h2")).to_have_text(["north", "south"])
+    expect(card(page, "north").locator(".state")).to_have_text("Critical oxygen")
+    expect(card(page, "north").locator(".chip")).to_have_text("paddle-1 on")
+    tap(card(page, "north"), "Acknowledge")
+    expect(card(page, "north").locator(".alarm em")).to_have_text("Acknowledged")
+    assert [alarm.kind for alarm in bench.status().alarms if alarm.acknowledged] == ["low_do"]
+
+
+def test_one_tap_runs_an_aerator_or_holds_for_cleaning_and_is_recorded(farm, page):
+    bench = farm(["北塘"])
+    bench.run(60)
+    page.goto(bench.address)
+    tap(page, "Aerate for 1 hour")
+    expect(page.get_by_role("status")).to_have_text("北塘: On until 23:01.")
+    expect(page.locator(".chip")).to_have_text("paddle-1 on")
+    tap(page, "Cleaning probe")
+    expect(page.locator(".state")).to_have_text("Probe being cleaned")
+    tap(page, "Probe is back in")
+    expect(page.locator(".state")).to_have_text("Fine for now")
+
+    bench.flush()
+    page.get_by_role("link", name="北塘").click()
+    expect(page.locator(".motor")).to_contain_text("Switched on by hand")
+    expect(page.locator(".entry").filter(has_text="On until 23:01. (page)")).to_have_count(1)
+    expect(page.get_by_text("Stop an aerator")).to_have_count(0)
+    page.get_by_role("link", name="中文").click()
+    expect(page.locator(".motor")).to_contain_text("已手动临时开启")
+    page.get_by_role("link", name="全部池塘").click()
+    expect(page.locator("h1")).to_have_text("目前正常")
+
+
+def test_a_pond_shows_its_past_its_future_and_its_water(farm, page):
+    bench = farm(["north"], at("2026-06-09 22:00"), farm={"poll_seconds": 300})
+    bench.others |= {"ph": 8.0, "ammonia": 1.0}
+    for hours, do in ((6, 3.3), (6, 5.0), (2, None), (10, 5.0)):
+        bench.oxygen["north"] = do
+        bench.run(hours * 3600)
+    bench.forecast("north", 2.0, 4.0, skill=Skill(0.9, 0.7, 30))
+    bench.flush()
+    page.goto(f"{bench.address}/pond?name=north")
+
+    assert page.locator(".chart .past").get_attribute("d").count("M") == 2  # no line is drawn across the gap
+    for part in (".chart .band", ".chart .ahead", ".chart .aided", ".chart .night", ".lane path"):
+        assert page.locator(part).bounding_box()["width"] > 10
+    expect(page.locator(".water")).to_contain_text(re.compile(r"29\.0°C.*8\.0.*0\.07\dmg/L", re.S))
+    expect(page.get_by_text("no better than repeating the day before")).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download").click()
+    lines = download.value.path().read_text().splitlines()
+    assert lines[0].startswith("time,pond,do,temp,ph,") and lines[1].startswith("2026-06-09 22:05:00,north,3.31,")
+    assert len(lines) == 1 + 22 * 12
+    page.get_by_role("link", name="1 year").click()
+    expect(page.locator(".legend")).to_contain_text("daily low")
+
+
+def test_a_lost_probe_a_lost_connection_and_a_frozen_guard_all_look_stale(farm, page):
+    bench = farm(["north"])
+    bench.run(60)
+    bench.forecast("north", 5.0)
+    page.clock.install()
+    page.goto(bench.address)
+    expect(page.locator("h1")).to_have_text("Tonight looks safe")
+
+    page.context.set_offline(True)
+    page.clock.fast_forward("05:00")
+    expect(page.get_by_role("alert")).to_contain_text("No connection to the gateway This is how things stood 5 min ago")
+    expect(page.locator("h1")).to_be_hidden()
+    tap(page, "Aerate for 1 hour")
+    expect(page.get_by_role("status")).to_contain_text("may not have been done")
+    page.context.set_offline(False)
+    expect(page.locator("h1")).to_be_visible()
+
+    bench.jump(600)
+    expect(page.get_by_role("alert")).to_contain_text("The gateway has stopped working")
+    expect(page.locator("h1")).to_be_hidden()
+
+    bench.oxygen["north"] = None
+    bench.run(120)
+    expect(page.locator("h1")).to_have_text("Oxygen is unknown")
+    expect(page.locator(".now")).to_have_text(re.compile(r"\?\s+last read 12 min ago"))
+
+
+def test_with_a_password_one_logs_in_and_is_told_to_lock_the_isolator(farm, page):
+    bench = farm(web={"password": "鱼塘 password", "host": "127.0.0.1"})
+    bench.run(60)
+    page.goto(f"{bench.address}/pond?name=north")
+    page.get_by_label("Your name").fill("Ravi")
+    page.get_by_label("password").fill("guess")
+    tap(page, "Log in")
+    expect(page.get_by_role("alert")).to_have_text("That is not the password.")
+    page.get_by_label("password").fill("鱼塘 password")
+    tap(page, "Log in")
+
+    page.get_by_role("link", name="north").click()
+    page.get_by_text("Stop an aerator").click()
+    expect(page.locator("#stop")).to_contain_text("Lock the isolator")
+    tap(page, "Stop paddle-1")
+    expect(page.get_by_role("status")).to_contain_text("lock the isolator")
+    expect(page.locator(".chip")).to_have_text("paddle-1 off by hand")
+    expect(page.locator(".isolate")).to_be_visible()  # a refresh leaves the panel open
+    assert (bench.replies[0].command.source, bench.replies[0].command.by) == ("web", "Ravi")
+    tap(page, "Log out")
+    page.goto(bench.address)
+    expect(page.locator("h1")).to_have_text("Log in")
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_24_ponds_with_odd_names_stay_text_and_fit_a_phone_in_150_kb(farm, page, language):
+    odd = ['<img src=x onerror="alert(1)">', "{pond} 100% & 'co'", "..", "W" * 60]
+    bench = farm([pond(name, aerators=2) for name in (*odd, *map(str, range(20)))], farm={"language": language})
+    bench.oxygen |= dict.fromkeys(odd, 1.0)
+    bench.run(120)
+    for name in bench.oxygen:
+        bench.forecast(name, 2.0, 4.0)
+    responses = []
+    page.on("response", lambda response: responses.append(response))
+    page.goto(bench.address)
+
+    assert all(response.url.startswith(bench.address) for response in responses)
+    assert sum(len(response.body()) for response in {each.url: each for each in responses}.values()) < 150_000
+    assert page.locator("main img").count() == 0
+    for name in odd:
+        page.goto(bench.address)
+        assert page.evaluate("() => document.documentElement.scrollWidth") == PHONE
+        card(page, name).get_by_role("link").click()
+        expect(page.locator("h1")).to_have_text(name)
+        assert page.evaluate("() => document.documentElement.scrollWidth") == PHONE
