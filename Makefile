@@ -3,7 +3,7 @@ UV := .tools/bin/uv
 SYNC := $(UV) sync --locked --inexact --quiet --python $(PYTHON)
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo setup test lint messages requirements
+.PHONY: starter demo setup test lint messages requirements
 
 demo: $(UV)
 	$(SYNC) --no-dev --extra demo
@@ -31,3 +31,7 @@ $(UV):
 
 requirements: $(UV)
 	$(UV) export --locked --quiet --no-dev --no-emit-project --no-header --no-annotate -o deploy/requirements.txt
+
+OPEN_DATA ?= ../shared/data/open
+starter: setup
+	.venv/bin/python -m trainer.default.starter $(OPEN_DATA)

@@ -1,0 +1,88 @@
+"""The oxygen balance: how much of the DO in a record the aerators put there, and what they could add tonight.
+
+Aerators close a share of the gap to saturation each hour, and what they have added then fades as the pond trades
+oxygen with the air. Taking that credit out of a record leaves the pond as it would have been on its own.
+"""
+
+import numpy as np
+
+from gateway.control import chemistry
+from gateway.forecast import series
+from gateway.forecast.history import COLUMN, SLOT_SECONDS
+from gateway.forecast.messages import Site
+from gateway.forecast.series import Array
+
+SLOT_HOURS = SLOT_SECONDS / 3600
+FADING_PER_HOUR = 0.04
+USUAL_TEMP = 26.0
+USUAL_TRANSFER_RATE = 0.12  # per hour: about 10 kW of paddlewheels on a hectare
+TRANSFER_RATES = (0.01, 1.5)
+PRIOR_EVIDENCE = 40.0  # what the nameplate counts for: about one clean start of the aerators
+BEND_SLOTS = 3
+DUSK, DAWN = 19.0, 6.0
+
+_TEMPS = np.arange(0.0, 41.0, 2.0)
+_FACTORS = np.array([chemistry.transfer_factor(temp) for temp in _TEMPS])
+
+
+def saturation(temp: Array, site: Site) -> Array:
+    table = [chemistry.saturation(degrees, site.salinity, site.pressure_atm) for degrees in _TEMPS.tolist()]
+    return np.asarray(np.interp(temp, _TEMPS, table))
+
+
+def water_temp(values: Array) -> Array:
+    return series.known_or(series.filled(values[..., COLUMN["temp"]]), USUAL_TEMP)
+
+
+def fading(slots: int) -> Array:
+    """What is left of a credit after 1, 2, ... slots."""
+    return np.exp(-FADING_PER_HOUR * SLOT_HOURS * np.arange(1, slots + 1))
+
+
+def unit_credit(values: Array, site: Site) -> Array:
+    """The aerators' credit in each of (case, slot), had their transfer rate been 1 per hour."""
+    temp, running = water_temp(values), values[..., COLUMN["aeration"]]
+    # An hourly log leaves every other slot empty; its next row says what ran meanwhile.
+    running = series.known_or(running, np.concatenate([running[:, 1:], running[:, -2:-1]], axis=1))
+    gap = saturation(temp, site) - series.filled(values[..., COLUMN["do"]])
+    added = series.known_or(running.clip(0, 1) * np.interp(temp, _TEMPS, _FACTORS) * gap * SLOT_HOURS, 0)
+    left = fading(added.shape[-1])
+    # A slot's DO is that of its middle, when half of the slot's oxygen has gone in.
+    credit: Array = np.cumsum(added / left, axis=-1) * left - added / 2
+    return credit
+
+
+def transfer_rate(do: Array, credit: Array, hour: Array, site: Site) -> Array:
+    """Each case's transfer rate, from how DO bends when aerators start and stop.
+
+    Only the dark hours count: then the pond's own DO falls in a nearly straight line, whatever its respiration, so
+    it cannot be mistaken for the aerators' work although they run most on the worst nights.
+    """
+
+    def bend(values: Array) -> Array:
+        bent: Array = values[:, 2 * BEND_SLOTS :] - 2 * values[:, BEND_SLOTS:-BEND_SLOTS] + values[:, : -2 * BEND_SLOTS]
+        return bent
+
+    ends = hour[:, None] - SLOT_HOURS * np.arange(do.shape[1] - 2 * BEND_SLOTS)[::-1]
+    since_dusk = (ends - DUSK) % 24
+    dark = (since_dusk >= 2 * BEND_SLOTS * SLOT_HOURS) & (since_dusk <= 24 - DUSK + DAWN)
+    seen = bend(series.filled(do))
+    expected = np.where(dark & np.isfinite(do[:, BEND_SLOTS:-BEND_SLOTS]), bend(credit), 0)
+    prior = site.transfer_rate or USUAL_TRANSFER_RATE
+    evidence = (expected * expected).sum(-1) + PRIOR_EVIDENCE
+    rate: Array = ((expected * series.known_or(seen, 0)).sum(-1) + PRIOR_EVIDENCE * prior) / evidence
+    return rate.clip(*TRANSFER_RATES)
+
+
+def with_aerators_on(unaided: Array, now: float, temp: float, rate: float, site: Site) -> Array:
+    """Hourly paths of (hour, quantile) with every aerator running, from the same paths with none."""
+    paddles = rate * chemistry.transfer_factor(temp)
+    full = chemistry.saturation(temp, site.salinity, site.pressure_atm)
+    pull = paddles + FADING_PER_HOUR
+    closed = -np.expm1(-pull)
+    credit, before, paths = np.zeros(unaided.shape[1]), np.full(unaided.shape[1], now), []
+    for after in unaided:
+        credit += closed * (paddles / pull * (full - (before + after) / 2) - credit)
+        paths.append(after + credit)
+        before = after
+    return np.array(paths)

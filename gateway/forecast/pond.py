@@ -1,0 +1,47 @@
+"""One pond as the forecaster knows it: its history and its clock."""
+
+from datetime import datetime, tzinfo
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from gateway.forecast.history import History
+from gateway.forecast.messages import Site
+from gateway.forecast.model import Answer, Model
+from gateway.forecast.windows import Windows, is_ready
+
+HOUR = 3600
+
+
+def zone_of(site: Site) -> tzinfo:
+    """A log may give only its offset, which reads UTC+05:30."""
+    if site.timezone.startswith(("UTC+", "UTC-")) and (zone := datetime.strptime(site.timezone, "UTC%z").tzinfo):
+        return zone
+    return ZoneInfo(site.timezone)
+
+
+def clock_hour(time: float, zone: tzinfo) -> float:
+    local = datetime.fromtimestamp(time, zone)
+    return local.hour + local.minute / 60
+
+
+def hour_before(time: float, zone: tzinfo) -> float:
+    """The latest whole hour on the farm's clock."""
+    return datetime.fromtimestamp(time, zone).replace(minute=0, second=0, microsecond=0).timestamp()
+
+
+class Pond:
+    def __init__(self, name: str, site: Site) -> None:
+        self.name, self.site, self.zone = name, site, zone_of(site)
+        self.history = History()
+
+    def windows(self, time: float, model: Model | None = None) -> Windows:
+        make = model.windows if model else Windows
+        return make(self.history.window(time)[None], np.array([clock_hour(time, self.zone)]), self.site)
+
+    def predict(self, model: Model, time: float) -> tuple[Windows, Answer] | None:
+        windows = self.windows(time, model)
+        if model.role != "estimate" and not is_ready(windows.target)[0]:
+            return None
+        answer = model.predict(windows)
+        return (windows, answer) if np.isfinite(answer.quantiles).all() else None

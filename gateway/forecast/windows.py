@@ -1,0 +1,118 @@
+"""Windows: what is known of a pond at a forecast's origin. The gateway builds one at a time, the trainer thousands."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from gateway.forecast import balance, series
+from gateway.forecast.history import COLUMN, SLOTS_PER_DAY
+from gateway.forecast.messages import HORIZON_HOURS, Site
+from gateway.forecast.rhythm import Rhythm
+from gateway.forecast.series import Array
+
+Role = Literal["do", "ammonia", "estimate"]
+TARGETS: dict[Role, str] = {"do": "do", "ammonia": "ammonia", "estimate": "do"}
+OUTPUTS: dict[Role, int] = {"do": HORIZON_HOURS + 1, "ammonia": HORIZON_HOURS, "estimate": 1}  # DO adds its lowest
+QUANTILES = np.array([0.1, 0.5, 0.9])
+AHEAD_SLOTS = 2 * HORIZON_HOURS
+LEAST_SLOTS = 3
+LEAST_HOURS_FOR_LOW = 10
+LEAST_SCALE = {"do": 0.3, "ammonia": 0.02}
+EVENING = (18, 23)
+
+
+def is_ready(target: Array) -> Array:
+    """Whether the slots of (..., slot) hold enough to forecast from: a value in the last hour, and a few that day."""
+    known = np.isfinite(target[..., -SLOTS_PER_DAY:])
+    ready: Array = known[..., -2:].any(-1) & (known.sum(-1) >= LEAST_SLOTS)
+    return ready
+
+
+def is_evening(hour: Array) -> Array:
+    """Origins whose horizon spans the night."""
+    return (hour >= EVENING[0]) & (hour < EVENING[1])
+
+
+class Windows:
+    """`values` is (case, slot, column), newest slot last; `hour` is each origin's hour on the farm's clock.
+
+    Where aerators ran, DO becomes that of the same pond without them, shifted so that it ends at the present
+    reading. Models thus never see DO level off by itself. `lift` is what that shift adds to their forecasts.
+    """
+
+    def __init__(
+        self, values: Array, hour: Array, site: Site, role: Role = "do", settings: Mapping[str, Any] | None = None
+    ) -> None:
+        self.logged = self.values = values
+        self.hour, self.site, self.role, self.settings = hour, site, role, settings or {}
+        self.rate = np.full(len(values), site.transfer_rate or balance.USUAL_TRANSFER_RATE)
+        self.lift = np.zeros((len(values), OUTPUTS[role]), np.float32)
+        self.aided = np.zeros(len(values), np.float32)  # mg/L: how far the aerators' credit moved in the window
+        if role == "do" and (self.column("aeration") > 0).any():
+            self._remove_aeration()
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def column(self, name: str) -> Array:
+        return self.values[..., COLUMN[name]]
+
+    @property
+    def target(self) -> Array:
+        return self.column(TARGETS[self.role])
+
+    @cached_property
+    def knows_aeration(self) -> Array:
+        return np.asarray(np.isfinite(self.column("aeration")[:, -SLOTS_PER_DAY:]).any(-1))
+
+    @cached_property
+    def rhythm(self) -> Rhythm:
+        return Rhythm(self.target)
+
+    @cached_property
+    def now(self) -> Array:
+        return series.latest(self.target)
+
+    @cached_property
+    def scale(self) -> Array:
+        """The size of the target's recent swings. A soft sensor may not look at its target, so it has none."""
+        if self.role == "estimate":
+            return np.ones(len(self), np.float32)
+        scale: Array = self.rhythm.swing + LEAST_SCALE[TARGETS[self.role]]
+        return scale
+
+    def truth(self, ahead: Array) -> Array:
+        """What a perfect model would say, as (case, output), given the (case, slot, column) that followed."""
+        if self.role == "estimate":
+            return self.target[:, -1:]
+        path = ahead[..., COLUMN[TARGETS[self.role]]]
+        if self.role == "ammonia":
+            return path[:, 1::2]
+        running = ahead[..., COLUMN["aeration"]]
+        if (running > 0).any():
+            credit = balance.unit_credit(np.concatenate([self.logged[:, -2:], ahead], axis=1), self.site)
+            path = path - self.rate[:, None] * (credit[:, 2:] - credit[:, 1:2] * balance.fading(AHEAD_SLOTS))
+        # Unknown aeration is not "off": in a pond that has aerators, nothing after such a stretch can be judged.
+        unknown = np.isnan(running).reshape(len(self), -1, 2).all(-1).cumsum(-1) > 1
+        hourly = np.where(unknown & (self.aided > 0)[:, None], np.nan, path[:, 1::2])
+        enough = np.isfinite(hourly).sum(-1) >= LEAST_HOURS_FOR_LOW
+        return np.column_stack([hourly, np.where(enough, np.fmin.reduce(hourly, axis=-1), np.nan)]).astype(np.float32)
+
+    def yesterday(self) -> Array:
+        """Yesterday's curve as a forecast of (case, hour), or the present value where yesterday has a gap."""
+        curve = self.target[:, 1 - SLOTS_PER_DAY : AHEAD_SLOTS - SLOTS_PER_DAY : 2] - self.lift[:, :HORIZON_HOURS]
+        return series.known_or(curve, self.now[:, None])
+
+    def _remove_aeration(self) -> None:
+        unit = balance.unit_credit(self.logged, self.site)
+        self.rate = balance.transfer_rate(self.column("do"), unit, self.hour, self.site)
+        credit = self.rate[:, None] * unit
+        self.values = self.logged.copy()
+        for name in ("do", "last_do"):
+            self.values[..., COLUMN[name]] += credit[:, -1:] - credit
+        self.aided = np.ptp(credit, axis=-1).astype(np.float32)
+        left = balance.fading(AHEAD_SLOTS)[1::2]
+        # The lowest DO comes late in the night, when most of the horizon has passed.
+        self.lift = (credit[:, -1:] * (1 - np.append(left, left[-4]))).astype(np.float32)

@@ -1,0 +1,142 @@
+"""Cases: origins in records, each with the window before it and the truth after it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from gateway.errors import InputError
+from gateway.forecast.history import COLUMN, HISTORY_SLOTS, SLOTS_PER_DAY
+from gateway.forecast.inputs import build_inputs
+from gateway.forecast.messages import HORIZON_HOURS
+from gateway.forecast.series import Array
+from gateway.forecast.windows import AHEAD_SLOTS, OUTPUTS, TARGETS, Role, Windows, is_ready
+from trainer.records import Record
+
+CHUNK = 256
+VALIDATION_SHARE = 0.2
+LEAST_CASES = 24
+MOST_CASES = 30_000
+HORIZON_SECONDS = HORIZON_HOURS * 3600
+ORIGIN = np.dtype([("record", np.int32), ("row", np.int64), ("time", np.float64), ("hour", np.float32)])
+
+
+@dataclass(frozen=True)
+class Cases:
+    """Inputs are built on demand, by the gateway's code, and kept."""
+
+    records: Sequence[Record]
+    origins: Array  # of ORIGIN, by record and then by time
+    role: Role
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    spoil: Callable[[Array], None] | None = None  # alters each batch of windows in place
+
+    def __len__(self) -> int:
+        return len(self.origins)
+
+    @property
+    def time(self) -> Array:
+        return self.origins["time"]
+
+    @property
+    def hour(self) -> Array:
+        return self.origins["hour"]
+
+    @property
+    def truth(self) -> Array:
+        """(case, output): what a graph should answer. NaN where it is not known."""
+        return self._outcomes["truth"]
+
+    @property
+    def lift(self) -> Array:
+        """What the gateway takes off a graph's answer; see `Windows`."""
+        return self._outcomes["lift"]
+
+    @property
+    def yesterday(self) -> Array:
+        return self._outcomes["yesterday"]
+
+    def input(self, name: str) -> Array:
+        return self.inputs([name])[name]
+
+    def inputs(self, names: Sequence[str]) -> dict[str, Array]:
+        if missing := [name for name in names if name not in self._built]:
+            self._built.update(_joined([build_inputs(windows, missing) for windows, _ in self.batches()]))
+        return {name: self._built[name] for name in names}
+
+    def select(self, which: Array | slice) -> Self:
+        return replace(self, origins=self.origins[which])
+
+    def at_most(self, count: int, seed: int = 0) -> Self:
+        if len(self) <= count:
+            return self
+        return self.select(np.sort(np.random.default_rng(seed).choice(len(self), count, replace=False)))
+
+    def batches(self) -> Iterator[tuple[Windows, Array]]:
+        """Windows, and the slots that followed them."""
+        starts = np.flatnonzero(np.diff(self.origins["record"], prepend=-1))
+        for origins in np.split(self.origins, starts[1:]):
+            for first in range(0, len(origins), CHUNK):
+                chunk = origins[first : first + CHUNK]
+                record = self.records[chunk["record"][0]]
+                spans = sliding_window_view(record.table, HISTORY_SLOTS + AHEAD_SLOTS, axis=0)
+                spans = spans[chunk["row"] - HISTORY_SLOTS + 1].swapaxes(1, 2)
+                past, ahead = spans[:, :HISTORY_SLOTS], spans[:, HISTORY_SLOTS:]
+                if self.spoil:
+                    self.spoil(past)
+                yield Windows(past, chunk["hour"], record.site, self.role, self.settings), ahead
+
+    @cached_property
+    def _built(self) -> dict[str, Array]:
+        return {}
+
+    @cached_property
+    def _outcomes(self) -> dict[str, Array]:
+        return _joined(
+            [
+                {"truth": windows.truth(ahead) + windows.lift, "lift": windows.lift, "yesterday": windows.yesterday()}
+                for windows, ahead in self.batches()
+            ]
+        )
+
+
+def _joined(parts: list[dict[str, Array]]) -> dict[str, Array]:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def all_cases(records: Sequence[Record], role: Role) -> Cases:
+    """Every half-hour from which the gateway would forecast and after which something is known."""
+    found = [np.empty(0, ORIGIN)]
+    for number, record in enumerate(records):
+        target = record.table[:, COLUMN[TARGETS[role]]]
+        usable = np.isfinite(target[record.row])
+        if role != "estimate":
+            days = sliding_window_view(target, SLOTS_PER_DAY)[record.row - SLOTS_PER_DAY + 1]
+            ahead = sliding_window_view(target, AHEAD_SLOTS)[record.row + 1, 1::2]
+            usable &= is_ready(days) & (np.isfinite(ahead).sum(-1) >= OUTPUTS[role] // 2)
+        origins = np.empty(usable.sum(), ORIGIN)
+        origins["record"], origins["row"] = number, record.row[usable]
+        origins["time"], origins["hour"] = record.time[usable], record.hour[usable]
+        found.append(origins)
+    return Cases(records, np.concatenate(found), role)
+
+
+def split(cases: Cases, seed: int = 0) -> tuple[Cases, Cases]:
+    """Training and validation, one after the other, and a horizon apart so that they share no truth."""
+    target = TARGETS[cases.role]
+    if not len(cases):
+        raise InputError(
+            f"The log has no stretch of `{target}` readings to learn from: "
+            "it needs a few days of them, at most an hour apart."
+        )
+    border = np.quantile(cases.time, 1 - VALIDATION_SHARE)
+    train, validation = cases.select(cases.time < border - HORIZON_SECONDS), cases.select(cases.time >= border)
+    if min(len(train), len(validation)) < LEAST_CASES or np.ptp(cases.time) < 6 * HORIZON_SECONDS:
+        raise InputError(
+            f"The log is too short to train on, with {np.ptp(cases.time) / 86_400:.1f} days of `{target}`: "
+            "record about a week; until then the starter bundle serves."
+        )
+    return train.at_most(MOST_CASES, seed), validation.at_most(MOST_CASES // 4, seed)

@@ -1,0 +1,77 @@
+"""`pondcast backtest`."""
+
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from gateway.errors import InputError
+from gateway.forecast.bundle import STARTER, Bundle, load_bundle
+from trainer.commands.arguments import check_output, data_argument, on_clock_of, parse_time
+from trainer.forecasts import forecast_table, run_over
+from trainer.logs import ReadOptions, read_logs
+from trainer.logs.options import log_options
+from trainer.logs.write import write_csv
+
+
+@click.command()
+@click.argument("bundle_name", metavar="BUNDLE")
+@data_argument
+@click.option("--from", "start", required=True, callback=parse_time, metavar="TIME", help="The first origin.")
+@click.option("--out", required=True, type=click.Path(path_type=Path), metavar="CSV", help="The forecasts to write.")
+@click.option(
+    "--report", is_flag=False, flag_value="", metavar="[PAGE.html]", help="Also write a page on warnings and accuracy."
+)
+@click.option("--limit", default=3.0, show_default=True, metavar="MG/L", help="The DO that the report warns of.")
+@log_options
+def backtest(
+    bundle_name: str,
+    data: tuple[Path, ...],
+    start: datetime,
+    out: Path,
+    report: str | None,
+    limit: float,
+    read_options: ReadOptions,
+) -> None:
+    """Forecast at every whole hour of a log, as the gateway would have. BUNDLE may be the word `starter`."""
+    path = STARTER if bundle_name == "starter" else Path(bundle_name)
+    check_output(out, [path, *data])
+    bundle = load_bundle(path)
+    page = None if report is None else _page_path(report, out, bundle, limit)
+    if page:
+        check_output(page, [path, *data])
+    log = read_logs(data, read_options)
+    click.echo(log.summary())
+
+    first, last = on_clock_of(log.table, start), log.table["time"].max()
+    if first > last:
+        raise InputError(f"The log ends at {last}, before --from: set an earlier time.")
+    forecasts = list(run_over(bundle, log.table, first))
+    if not forecasts:
+        raise InputError(
+            f"From {first} on, the log has too few readings for this bundle's models ({', '.join(bundle.models)}): "
+            "check its columns, and that readings are at most an hour apart."
+        )
+    write_csv(forecast_table(forecasts, log.table), out)
+    click.echo(f"Wrote {len(forecasts):,} forecasts to {out}.")
+    if flattered := _has_seen(bundle, {(forecast.pond, forecast.origin) for forecast in forecasts}):
+        click.echo("The bundle was trained on part of this span, so these flatter it: train with --until.")
+    if page:
+        from trainer.reports.backtest import write_report  # matplotlib is slow to import
+
+        click.echo(write_report(page, bundle, log, first, limit, flattered))
+
+
+def _page_path(report: str, out: Path, bundle: Bundle, limit: float) -> Path:
+    page = Path(report) if report else out.with_suffix(".html")
+    if page.suffix.lower() not in (".html", ".htm") or page.resolve() == out.resolve():
+        raise InputError(f"--report {page} must end in .html and differ from --out: choose another name.")
+    if "do" not in bundle.models:
+        raise InputError("The report is about forecasts of DO, which this bundle does not make: leave out --report.")
+    if not 0 < limit <= 14:
+        raise InputError(f"--limit {limit:g} is no limit for DO: give mg/L above 0 and up to 14.")
+    return page
+
+
+def _has_seen(bundle: Bundle, origins: set[tuple[str, float]]) -> bool:
+    return any(model.card.trained_on.holds(*origin) for model in bundle.models.values() for origin in origins)

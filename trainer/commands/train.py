@@ -1,0 +1,79 @@
+"""`pondcast train`."""
+
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from gateway.errors import InputError
+from gateway.forecast.bundle import load_bundle
+from gateway.forecast.windows import Role
+from trainer import registry
+from trainer.commands.arguments import check_output, data_argument, on_clock_of, parse_time
+from trainer.logs import ReadOptions, read_logs
+from trainer.logs.options import log_options
+from trainer.packing import write_bundle
+from trainer.records import records_of
+from trainer.training import Trained, train_model
+
+FILE = click.Path(path_type=Path)
+FIGURES = {
+    "mae": "this model",
+    "yesterday_mae": "yesterday's curve",
+    "persistence_mae": "persistence",
+    "night_low_mae": "this model, for the night's lowest",
+}
+METHODS = "\b\nMethods:\n" + "\n".join(f"  {name:10} {entry.summary}" for name, entry in registry.METHODS.items())
+
+
+@click.command(epilog=METHODS)
+@data_argument
+@click.option("--out", type=FILE, metavar="BUNDLE", help="The bundle to write.")
+@click.option("--into", type=FILE, metavar="BUNDLE", help="Add the model to this bundle, in place of --out.")
+@click.option("--until", callback=parse_time, metavar="TIME", help="Use nothing at or after this time.")
+@click.option("--method", metavar="NAME", help="One of the methods below.")
+@click.option("--target", type=click.Choice(["do", "ammonia"], False), help="What to forecast.  [default: do]")
+@click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, metavar="N", help="Seeds all random choices.")
+@click.option("--budget", type=click.FloatRange(1), metavar="SECONDS", help="How long a method may search.")
+@log_options
+def train(
+    data: tuple[Path, ...],
+    out: Path | None,
+    into: Path | None,
+    until: datetime | None,
+    method: str | None,
+    target: Role | None,
+    seed: int,
+    budget: float | None,
+    read_options: ReadOptions,
+) -> None:
+    """Train a forecaster on a farm's logs, and write it as a bundle for the gateway."""
+    if (out and into) or not (path := out or into):
+        raise InputError("Say where the model goes: either --out for a new bundle, or --into for one that exists.")
+    method, role = registry.choose(method, target)
+    check_output(path, data)
+    if into:
+        load_bundle(into)
+
+    log = read_logs(data, read_options)
+    click.echo(log.summary())
+    table = log.table[log.table["time"] < on_clock_of(log.table, until)] if until else log.table
+    if table.empty:
+        raise InputError(f"The log begins at {log.table['time'].min()}, with nothing before --until: set a later time.")
+
+    trained = train_model(records_of(table), method, role, seed, budget, click.echo)
+    manifest = write_bundle(path, [trained], keep_others=bool(into))
+    click.echo(f"Wrote {path} ({manifest.name}, {path.stat().st_size / 1e6:.2f} MB).")
+    if role == "do" and ("aeration" not in table or table["aeration"].isna().all()):
+        click.echo("The log has no `aeration` column: if aerators ran, the model expects them to run as they did.")
+    _show_validation(trained)
+
+
+def _show_validation(trained: Trained) -> None:
+    figures = trained.card.validation
+    click.echo("Mean absolute error on the validation span, in mg/L:")
+    for name, label in FIGURES.items():
+        if name in figures:
+            click.echo(f"  {figures[name]:7.3f}  {label}")
+    if figures.get("mae", 0) > min(figures.get(name, float("inf")) for name in ("yesterday_mae", "persistence_mae")):
+        click.echo("This model is no better than a rule of thumb: train on a longer log before you rely on it.")

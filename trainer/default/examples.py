@@ -1,0 +1,51 @@
+"""Cases as the default method learns from them: in swings from the present value."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gateway.forecast.features import COMPANIONS
+from gateway.forecast.history import COLUMN
+from gateway.forecast.series import Array
+from trainer.cases import Cases
+
+INPUTS = ("features", "sequence", "now", "scale")
+LARGEST_TARGET = 8.0
+DROPPED_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Examples:
+    features: Array
+    sequence: Array
+    target: Array
+    weight: Array  # errors are judged in mg/L, so a pond with larger swings counts for more
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    def select(self, rows: Array | slice) -> "Examples":
+        return Examples(self.features[rows], self.sequence[rows], self.target[rows], self.weight[rows])
+
+
+def examples_of(cases: Cases) -> Examples:
+    inputs = cases.inputs(INPUTS)
+    target = ((cases.truth - inputs["now"]) / inputs["scale"]).clip(-LARGEST_TARGET, LARGEST_TARGET)
+    weight = inputs["scale"][:, 0]
+    return Examples(inputs["features"], inputs["sequence"], target.astype(np.float32), weight / weight.mean())
+
+
+def joined(parts: Sequence[Examples]) -> Examples:
+    return Examples(*(np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0])))
+
+
+def with_probes_dropped(cases: Cases, rng: np.random.Generator) -> Cases:
+    """A model that has never seen a probe fail cannot be trusted when one does."""
+
+    def drop(windows: Array) -> None:
+        everything = rng.random(len(windows)) < DROPPED_SHARE / 2
+        for name in COMPANIONS:
+            windows[everything | (rng.random(len(windows)) < DROPPED_SHARE / 2), :, COLUMN[name]] = np.nan
+
+    return replace(cases, spoil=drop)

@@ -1,0 +1,100 @@
+"""Logs as the gateway would have kept them: each pond's readings in half-hour slots."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gateway.columns import VARIABLES
+from gateway.forecast.backtest import Sample
+from gateway.forecast.history import (
+    COLUMN,
+    COLUMNS,
+    HISTORY_SLOTS,
+    LARGEST_READING,
+    NEARLY_ANOXIC,
+    SLOT_MINUTES,
+    SLOT_SECONDS,
+    summarise,
+)
+from gateway.forecast.messages import Site
+from gateway.forecast.pond import zone_of
+from gateway.forecast.series import Array
+from gateway.forecast.windows import AHEAD_SLOTS
+
+CHUNK = 20_000
+
+
+@dataclass(frozen=True)
+class Record:
+    """Only slots with readings have a `time`, an `hour` and a `row`, their place in `table`.
+
+    The table has room for a whole window before and a horizon after every such slot. Longer outages are cut short.
+    """
+
+    pond: str
+    site: Site
+    table: Array  # (slot, column)
+    row: Array
+    time: Array  # Unix time
+    hour: Array  # on the farm's clock
+
+
+def make_record(pond: str, time: Array, values: Mapping[str, Array], site: Site) -> Record:
+    """`time` is Unix time, rising."""
+    minute = np.ceil(time / 60).astype(np.int64)
+    slots, place = np.unique(-(-minute // SLOT_MINUTES), return_inverse=True)
+    row = HISTORY_SLOTS + np.minimum(np.diff(slots, prepend=slots[0]), HISTORY_SLOTS).cumsum()
+    table = np.full((row[-1] + AHEAD_SLOTS + 1, len(COLUMNS)), np.nan, np.float32)
+    usable = {name: _usable(name, values[name]) for name in VARIABLES if name in values}
+    for first in range(0, len(slots), CHUNK):
+        rows = row[first : first + CHUNK]
+        minutes = np.full((len(rows), len(VARIABLES), SLOT_MINUTES), np.nan, np.float32)
+        begin, end = np.searchsorted(place, [first, first + CHUNK])
+        for name, good in usable.items():
+            kept = begin + np.flatnonzero(good[begin:end])
+            kept = kept[np.diff(minute[kept], append=np.inf) > 0]  # the last of each minute
+            minutes[place[kept] - first, COLUMN[name], (minute[kept] - 1) % SLOT_MINUTES] = values[name][kept]
+        table[rows] = summarise(minutes)
+    clock = pd.to_datetime(slots * SLOT_SECONDS, unit="s", utc=True).tz_convert(zone_of(site))
+    return Record(pond, site, table, row, slots * float(SLOT_SECONDS), np.asarray(clock.hour + clock.minute / 60))
+
+
+def _usable(name: str, readings: Array) -> Array:
+    usable: Array = np.abs(readings) < LARGEST_READING
+    if name == "do":
+        nonzero = pd.Series(readings).where(usable & (readings != 0)).ffill().to_numpy()
+        usable &= (readings != 0) | (nonzero < NEARLY_ANOXIC)
+    return usable
+
+
+def records_of(table: pd.DataFrame) -> list[Record]:
+    site = site_of(table)
+    return [
+        make_record(str(pond), unix_times(rows["time"]), _columns(rows), site)
+        for pond, rows in table.sort_values("time", kind="stable").groupby("pond")
+    ]
+
+
+def samples_of(table: pd.DataFrame) -> Iterator[Sample]:
+    """The rows of all ponds in time order, as a gateway would have read them."""
+    table = table.sort_values("time", kind="stable")
+    names = [name for name in VARIABLES if name in table]
+    for first in range(0, len(table), CHUNK):
+        rows = table.iloc[first : first + CHUNK]
+        values = (dict(zip(names, row, strict=True)) for row in rows[names].to_numpy().tolist())
+        yield from zip(rows["pond"].tolist(), unix_times(rows["time"]).tolist(), values, strict=True)
+
+
+def site_of(table: pd.DataFrame) -> Site:
+    """A log says nothing of its site but the zone; one without a zone is read as UTC."""
+    return Site(timezone=str(table["time"].dt.tz or "UTC"))
+
+
+def unix_times(times: "pd.Series[pd.Timestamp]") -> Array:
+    return ((times - pd.Timestamp(0, tz=times.dt.tz and "UTC")) / pd.Timedelta(seconds=1)).to_numpy()
+
+
+def _columns(rows: pd.DataFrame) -> dict[str, Array]:
+    return {name: rows[name].to_numpy(float) for name in VARIABLES if name in rows}

@@ -1,0 +1,38 @@
+"""The methods that `pondcast train` knows. Each is imported only when it is used: some need no TensorFlow."""
+
+import importlib
+from typing import NamedTuple
+
+from gateway.errors import InputError
+from gateway.forecast.windows import Role
+from trainer.task import Method
+
+
+class Entry(NamedTuple):
+    target: str
+    roles: tuple[Role, ...]
+    summary: str
+
+
+METHODS = {
+    "blend": Entry("trainer.default.blend:fit", ("do",), "a pretrained BiLSTM with attention, and an ELM, per cluster"),
+}
+DEFAULTS: dict[Role, str] = {"do": "blend"}
+
+
+def choose(method: str | None, target: Role | None) -> tuple[str, Role]:
+    """Either one settles the other where it can."""
+    name = method or DEFAULTS.get(target or "do")
+    if name not in METHODS:
+        raise InputError(f"There is no method {name!r}: choose one of {', '.join(METHODS)}.")
+    roles = METHODS[name].roles
+    if target and target not in roles and (target, roles) != ("do", ("estimate",)):
+        fitting = ", ".join(other for other, entry in METHODS.items() if target in entry.roles)
+        raise InputError(f"The method {name} does not forecast {target}: choose one of {fitting}.")
+    return name, target if target in roles else roles[0]
+
+
+def load(name: str) -> Method:
+    module, _, attribute = METHODS[name].target.partition(":")
+    method: Method = getattr(importlib.import_module(module), attribute)
+    return method

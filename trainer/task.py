@@ -1,0 +1,33 @@
+"""What a method is given, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import onnx
+
+from gateway.forecast.windows import Role
+from trainer.cases import Cases
+
+
+@dataclass(frozen=True)
+class Task:
+    train: Cases
+    validation: Cases
+    role: Role
+    seed: int
+    budget: float | None  # seconds, for methods that search
+    say: Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A graph's inputs are named after `gateway.forecast.inputs.INPUTS`, its outputs after `model.Answer`."""
+
+    graph: onnx.ModelProto  # fitted on the training span alone: it is scored and calibrated on the validation span
+    final: onnx.ModelProto | None = None  # the same, fitted on both spans; it is the one to ship, if there is one
+    settings: dict[str, Any] = field(default_factory=dict)  # reaches the code for its inputs as `Windows.settings`
+    credit: tuple[str, ...] = ()
+
+
+Method = Callable[[Task], Fitted]
