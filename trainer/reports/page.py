@@ -27,15 +27,15 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = (
 COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY)
 
 
-def new_plot(x_label: str, y_label: str, height: float = 3.0) -> tuple[Figure, Axes]:
-    """Empty axes in the page's style, to be drawn on and handed to `Page.plot`."""
+def new_plot(x_label: str, y_label: str, height: float = 3.0, columns: int = 1) -> tuple[Figure, Axes]:
+    """Empty axes in the page's style, to be drawn on and handed to `Page.plot`; `figure.axes` has any others."""
     figure = Figure(figsize=(9, height), layout="constrained")
-    axes = figure.subplots()
-    axes.set_prop_cycle(color=COLOURS)
-    axes.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(color="#e6e9ed")
-    return figure, axes
+    for axes in figure.subplots(ncols=columns, squeeze=False)[0]:
+        axes.set_prop_cycle(color=COLOURS)
+        axes.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(color="#e6e9ed")
+    return figure, figure.axes[0]
 
 
 class Page:

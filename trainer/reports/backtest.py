@@ -1,0 +1,138 @@
+"""The page that `pondcast backtest --report` writes."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gateway.errors import InputError
+from gateway.forecast.bundle import Bundle
+from gateway.forecast.messages import HORIZON_HOURS
+from gateway.forecast.pond import HOUR
+from trainer.logs import Log
+from trainer.reports import plots
+from trainer.reports.accuracy import HOURS, NIGHT_LOW, Outcomes, outcomes_of
+from trainer.reports.falls import Verdict, judge
+from trainer.reports.page import Page
+from trainer.reports.study import GATEWAY, Study, study_warnings
+
+MOST_PONDS_PLOTTED = 24
+WARNING_HEADER = ["Falls warned of", "Warnings come true", "Followed by a fall", "Median lead"]
+
+
+def _percent(share: float) -> str:
+    return "–" if math.isnan(share) else f"{100 * share:.0f} %"
+
+
+def _share(count: int, total: int) -> str:
+    return f"{_percent(count / total)} ({count} of {total})" if total else "–"
+
+
+def _mg(value: float) -> str:
+    return "–" if math.isnan(value) else f"{value:.2f}"
+
+
+def warning_cells(verdict: Verdict) -> list[str]:
+    leads, judged = verdict.leads[verdict.leads > 0], len(verdict.misses)
+    return [
+        _share(verdict.caught, len(verdict.leads)),
+        _share(verdict.true, judged),
+        _percent(np.mean(abs(verdict.misses) <= HORIZON_HOURS * HOUR).item()) if judged else "–",
+        f"{np.median(leads) / HOUR:.1f} h" if len(leads) else "–",
+    ]
+
+
+def write_report(path: Path, bundle: Bundle, log: Log, start: pd.Timestamp, limit: float, flattered: bool) -> str:
+    """Returns the gist, for the terminal."""
+    if "do" not in log.table:
+        raise InputError("The report needs a log with DO: name its column with --column do=NAME.")
+    study = study_warnings(bundle, log.table, start, limit)
+    _page(bundle, log, start, study, flattered).write(path)
+    caught, true, *_ = warning_cells(study.verdicts[GATEWAY])
+    return f"Falls under {limit:g} mg/L warned of an hour ahead: {caught}. Warnings come true: {true}.\nWrote {path}."
+
+
+def _page(bundle: Bundle, log: Log, start: pd.Timestamp, study: Study, flattered: bool) -> Page:
+    span = f"{max(start, log.table['time'].min()):%Y-%m-%d %H:%M} to {log.table['time'].max():%Y-%m-%d %H:%M}"
+    page = Page("How the forecast would have done", f"Bundle {bundle.name}, {span}, limit {study.limit:g} mg/L")
+    if flattered:
+        page.paragraph("The bundle was trained on part of this span, so these figures flatter it.")
+    outcomes = outcomes_of(log.table, (each for own in study.forecasts.values() for each in own), study.start)
+    verdict = study.verdicts[GATEWAY]
+    caught, true = (cell.partition(" (")[0] for cell in warning_cells(verdict)[:2])
+    page.headlines(
+        [
+            (caught, f"of {len(verdict.leads)} falls were warned of an hour ahead"),
+            (true, f"of {len(verdict.misses)} warnings came true within two hours of the time named"),
+            (_mg(outcomes.error(HOURS) if outcomes else math.nan), "mg/L mean error, 1 to 12 hours ahead"),
+            (_mg(outcomes.error(NIGHT_LOW) if outcomes else math.nan), "mg/L mean error of the night's lowest DO"),
+        ]
+    )
+    _warnings(page, study)
+    _accuracy(page, outcomes)
+    _ponds(page, study, outcomes, log)
+    page.heading("What was read")
+    page.verbatim(log.summary())
+    return page
+
+
+def _warnings(page: Page, study: Study) -> None:
+    page.heading("Warnings")
+    verdict = study.verdicts[GATEWAY]
+    page.paragraph(
+        f"A fall is DO under {study.limit:g} mg/L for 30 minutes or more. It was warned of if a warning had stood for "
+        "an hour when it began. A warning came true if a fall began within two hours either side of the time that it "
+        "first named, and was followed by a fall if one began within twelve."
+    )
+    if not len(verdict.leads):
+        page.paragraph("This span has no such fall. --limit sets another limit.")
+    rules = study.verdicts if len(verdict.leads) else {GATEWAY: verdict}
+    page.table(["Rule", *WARNING_HEADER], ([rule, *warning_cells(each)] for rule, each in rules.items()), {0})
+    if len(verdict.leads):
+        page.paragraph("The two plain rules were given, with hindsight, the settings that suit this span best.")
+    if verdict.unjudged:
+        page.paragraph(
+            f"Of the gateway's warnings, {verdict.unjudged} more cannot be judged: "
+            "readings are missing around the time named, or aerators ran and may have prevented the fall."
+        )
+    if len(verdict.leads):
+        page.plot(plots.timing(verdict), "The gateway's warnings: blue where they met the mark, red where not.")
+
+
+def _accuracy(page: Page, outcomes: Outcomes | None) -> None:
+    page.heading("Accuracy")
+    if not outcomes:
+        page.paragraph("No forecast is followed by enough readings to be scored: set an earlier --from.")
+        return
+    columns: dict[str, int | slice] = {"1 to 12 h": HOURS, "1 h": 0, "6 h": 5, "12 h": 11, "Night's low": NIGHT_LOW}
+    page.paragraph(
+        f"From {len(outcomes.truth):,} forecasts, one at every whole hour; the night's low from those of the evening. "
+        "Where aerators ran, their share is taken out of the readings first."
+    )
+    page.table(
+        ["", *columns],
+        [
+            ["Mean error of the forecast, mg/L", *(_mg(outcomes.error(at)) for at in columns.values())],
+            ["Mean error of repeating yesterday", *(_mg(outcomes.error(at, True)) for at in columns.values())],
+            ["DO below the band (aim: 10 %)", *(_percent(outcomes.share_below(at, 0)) for at in columns.values())],
+            ["DO above the band (aim: 10 %)", *(_percent(1 - outcomes.share_below(at, 2)) for at in columns.values())],
+        ],
+        {0},
+    )
+    page.plot(plots.error_by_hour(outcomes), "Mean absolute error by hours ahead.")
+
+
+def _ponds(page: Page, study: Study, outcomes: Outcomes | None, log: Log) -> None:
+    page.heading("Pond by pond")
+    rows = []
+    for pond, course in study.courses.items():
+        own = outcomes.of(pond) if outcomes else None
+        errors = [_mg(own.error(HOURS, yesterday) if own else math.nan) for yesterday in (False, True)]
+        rows.append([pond, *warning_cells(judge({pond: course}, study.warnings))[:2], *errors])
+    page.table(["Pond", *WARNING_HEADER[:2], "Mean error, mg/L", "Repeating yesterday"], rows)
+    for pond, course in list(study.courses.items())[:MOST_PONDS_PLOTTED]:
+        figure = plots.last_days(course, study.forecasts[pond], study.warnings[pond], log.table["time"].dt.tz)
+        page.plot(figure, f"{pond}: the last days of the span. The band should hold DO eight times in ten.")
+    if len(study.courses) > MOST_PONDS_PLOTTED:
+        page.paragraph(f"Only the first {MOST_PONDS_PLOTTED} ponds are drawn: --pond picks another.")

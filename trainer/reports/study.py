@@ -1,0 +1,40 @@
+"""Everything that `backtest --report` measures."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from gateway.forecast.bundle import Bundle
+from gateway.forecast.messages import HORIZON_HOURS, Forecast
+from gateway.forecast.pond import HOUR
+from trainer.forecasts import run_over
+from trainer.records import unix_times
+from trainer.reports.falls import Course, Verdict, Warned, courses_of, judge
+from trainer.reports.plain_rules import at_every_dusk, best_threshold
+from trainer.reports.replay import gateway_warnings
+
+FORECAST_SECONDS = 15 * 60  # as on the gateway
+GATEWAY = "Gateway's forecast"
+
+
+@dataclass(frozen=True)
+class Study:
+    start: float
+    limit: float
+    courses: dict[str, Course]
+    forecasts: dict[str, list[Forecast]]
+    warnings: dict[str, list[Warned]]
+    verdicts: dict[str, Verdict]  # by rule, the gateway's first
+
+
+def study_warnings(bundle: Bundle, table: pd.DataFrame, start: pd.Timestamp, limit: float) -> Study:
+    """The gateway starts a horizon early, so that the first falls can have been warned of."""
+    first = float(unix_times(pd.Series([start]))[0])
+    courses = courses_of(table, limit, first)
+    forecasts: dict[str, list[Forecast]] = {pond: [] for pond in courses}
+    for forecast in run_over(bundle, table, start - pd.Timedelta(hours=HORIZON_HOURS), FORECAST_SECONDS):
+        forecasts.get(forecast.pond, []).append(forecast)
+    since = first - HORIZON_HOURS * HOUR
+    warnings = {pond: gateway_warnings(pond, course, forecasts[pond], since) for pond, course in courses.items()}
+    plain = [at_every_dusk(courses, table["time"].dt.tz), best_threshold(courses, limit)]
+    return Study(first, limit, courses, forecasts, warnings, {GATEWAY: judge(courses, warnings), **dict(plain)})
