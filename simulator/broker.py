@@ -1,6 +1,7 @@
 """A real MQTT broker inside this process, on loopback only, so that the demo needs nothing installed."""
 
 import asyncio
+import logging
 import socket
 import threading
 from collections.abc import Iterator
@@ -36,6 +37,7 @@ def embedded_broker() -> Iterator[int]:
     try:
         yield port
     finally:
+        logging.getLogger("amqtt").setLevel(logging.CRITICAL)  # it reports its own cancelled tasks as errors
         asyncio.run_coroutine_threadsafe(broker.shutdown(), loop).result()
         loop.call_soon_threadsafe(loop.stop)
         thread.join()

@@ -54,7 +54,7 @@ STUDY = Population(
     half_saturation=(0.15, 0.25),
     layering=(0.0, 0.6),
     restlessness=(0.05, 0.15),
-    die_offs_per_day=1 / 60,
+    die_offs_per_day=1 / 120,
 )
 
 

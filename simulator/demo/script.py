@@ -64,7 +64,7 @@ def two_days() -> Script:
         waters[name] = LivingWater(pond, conditions_at, start, ponds[-1].limits.do_aerate)
     captions = {
         start: "A clear day. The algae fill the ponds with oxygen.",
-        dawn + DAY + HOUR: "A cloudy day. The algae make little, and tonight the ponds will run short.",
-        dawn + 2 * DAY + HOUR: "The sun is back.",
+        dawn + DAY + 2 * HOUR: "A cloudy day. The algae make little, and tonight the ponds will run short.",
+        dawn + 2 * DAY + 2 * HOUR: "The sun is back.",
     }
     return Script("A simulated farm", TIMEZONE, tuple(ponds), dict(waters), start, 2 * DAY, captions, endless=True)

@@ -1,0 +1,58 @@
+import signal
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from gateway.config.species import limits_of
+from gateway.errors import InputError
+from gateway.forecast.bundle import STARTER, load_bundle
+from simulator.demo.replay import replay
+from simulator.demo.script import two_days
+from simulator.demo.show import show
+from trainer.logs import ReadOptions, read_logs
+from trainer.logs.options import log_options
+
+REPLAY_HOURS = 48
+
+
+@click.command()
+@click.option("--exit", "then_exit", is_flag=True, help="End after the summary, and do not leave the page running.")
+@click.option("--seconds", type=click.IntRange(0), default=50, show_default=True, help="How long the story takes.")
+@click.option("--bundle", type=click.Path(path_type=Path), help="Forecast with this bundle.  [default: starter]")
+@click.option("--replay", "log", type=click.Path(path_type=Path), metavar="LOG", help="Play a recorded log.")
+@click.option(
+    "--from", "start", type=datetime.fromisoformat, metavar="TIME", help="Replay from this time, not the end."
+)
+@click.option("--hours", type=click.IntRange(1, 24 * 31), help=f"Replay this many hours.  [default: {REPLAY_HOURS}]")
+@click.option("--species", metavar="NAME", help="Sets the limits in a replay.  [default: tilapia]")
+@log_options
+def demo(
+    then_exit: bool,
+    seconds: int,
+    bundle: Path | None,
+    log: Path | None,
+    start: datetime | None,
+    hours: int | None,
+    species: str | None,
+    read_options: ReadOptions,
+) -> None:
+    """Watch the real daemon guard a simulated farm through a clear day and a cloudy one, or through a log."""
+    if not log and (start or hours or species or read_options != ReadOptions()):
+        raise InputError("Only --exit, --seconds and --bundle apply to the simulated farm: add --replay LOG.")
+    species = species or "tilapia"
+    try:
+        limits_of(species)
+    except ValueError as error:
+        raise InputError(f"--species: {error}.") from None
+    bundle = None if bundle == Path("starter") else bundle
+    load_bundle(bundle or STARTER)
+    if log:
+        recorded = read_logs([log], read_options)
+        script = replay(recorded.table, log.name, species, start, hours or REPLAY_HOURS)
+        click.echo(f"{recorded.summary()}\n")
+    else:
+        script = two_days()
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, signal.default_int_handler)
+    show(script, bundle, seconds, linger=not then_exit)

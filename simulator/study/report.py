@@ -1,0 +1,62 @@
+"""The study's result, as a table and a few sentences."""
+
+from statistics import median
+
+from simulator.study.compare import FLAT_OUT, USUAL_TIMER, Comparison, total
+from simulator.study.policies import Timer
+
+HEADINGS = ("kWh", "Motor starts", "Hours low", "Hours critical", "Notice, min", "Needless calls", "Needless warnings")
+PER_NIGHTS = 100
+LEGEND = (
+    f"Figures are per {PER_NIGHTS} pond-nights, by the true DO. Hours low are under the warning limit. "
+    "Notice is the median time that an alarm had stood when a critical night began. "
+    "A needless call woke someone between 22:00 and 06:00 although DO did not turn critical; "
+    "a needless warning, at any hour, was not followed by low DO."
+)
+
+
+def table_rows(comparison: Comparison) -> list[tuple[str, ...]]:
+    rows = []
+    for label, policy in comparison.rows():
+        score = comparison.total(policy)
+        scale = PER_NIGHTS / score.nights
+        work = (f"{scale * score.kwh:,.0f}", f"{scale * score.starts:,.0f}")
+        harm = (f"{scale * score.warning_hours:.1f}", f"{scale * score.critical_hours:.1f}")
+        notice = f"{median(score.notice_minutes):.0f}" if score.notice_minutes else "-"
+        alarms = (notice, f"{scale * score.needless_calls:.1f}", f"{scale * score.needless_warnings:.1f}")
+        rows.append((label, *work, *harm, *(("-",) * 3 if isinstance(policy, Timer) else alarms)))
+    return rows
+
+
+def change(ours: float, theirs: float, less: str) -> str:
+    if not theirs:
+        return "more" if ours else "the same"
+    return f"{abs(ours / theirs - 1):.0%} {less if ours <= theirs else 'more'}"
+
+
+def findings(comparison: Comparison) -> list[str]:
+    ours, sentences = comparison.total(comparison.pondcast), []
+    rivals = (
+        ("the usual timer", USUAL_TIMER),
+        ("the best timer", comparison.timer),
+        ("a threshold of equal energy", comparison.threshold),
+    )
+    for name, policy in rivals:
+        theirs = comparison.total(policy)
+        energy, harm = change(ours.kwh, theirs.kwh, "less"), change(ours.critical_hours, theirs.critical_hours, "fewer")
+        sentences.append(f"Against {name}: {energy} energy, {harm} critical hours.")
+    if ours.critical_hours:
+        beyond_help = min(1.0, comparison.total(FLAT_OUT).critical_hours / ours.critical_hours)
+        sentences.append(f"{beyond_help:.0%} of pondcast's critical hours would remain with the aerators always on.")
+    return sentences
+
+
+def pond_rows(comparison: Comparison) -> list[tuple[str, ...]]:
+    """For a farm's own configuration: each pond under pondcast, and what no controller could avoid there."""
+    rows: list[tuple[str, ...]] = []
+    ponds = comparison.plan.config.ponds if comparison.plan.config else ()
+    for index, pond in enumerate(ponds):
+        ours, floor = (total(comparison.scores[each][index :: len(ponds)]) for each in (comparison.pondcast, FLAT_OUT))
+        figures = (ours.kwh, ours.warning_hours, ours.critical_hours, floor.critical_hours)
+        rows.append((pond.name, *(f"{PER_NIGHTS / ours.nights * figure:,.0f}" for figure in figures)))
+    return rows
