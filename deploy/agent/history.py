@@ -1,0 +1,69 @@
+"""Sending the readings that an operator does not have yet. Row ids say which; the clock plays no part."""
+
+import hashlib
+import itertools
+from pathlib import Path
+
+import msgspec
+
+from deploy import wire
+from deploy.protocol import Farm, Mark, Pull, Rows
+from deploy.settings import gather
+from gateway.config.schema import Config
+from gateway.control.actions import Sample
+from gateway.errors import PondcastError
+from gateway.store.history import BATCH_ROWS, LOG_HEADER, History, log_line
+
+
+def send_history(config_path: Path, config: Config, request: Pull) -> bool:
+    changed = {
+        name: content
+        for name, content in gather(config_path, config).items()
+        if request.settings.get(name) != hashlib.sha256(content).hexdigest()
+    }
+    wire.send("farm", msgspec.to_builtins(Farm(config.farm.name, LOG_HEADER, changed)))
+
+    databases = _databases(Path(config.farm.state_dir))
+    mark = request.after
+    holder = next((database for database in reversed(databases) if mark and _holds(database, mark)), None)
+    if mark and holder is None:
+        wire.note("the gateway's history was replaced or trimmed since the last pull, so all of it was compared")
+    for database in databases[databases.index(holder) if holder else 0 :]:
+        try:
+            _send_rows(database, mark.row if mark and database is holder else 0, config)
+        except PondcastError:
+            if database is databases[-1]:
+                raise
+            wire.note(f"part of {database.path.name} on the gateway is past reading")
+    return True
+
+
+def _databases(state_dir: Path) -> list[History]:
+    """The oldest first. One that was set aside as damaged may still hold rows that nobody has fetched."""
+    databases = []
+    for path in sorted(state_dir.glob("damaged-*.sqlite"), key=lambda path: (len(path.name), path.name)):
+        databases.append(History(state_dir))
+        databases[-1].path = path
+    return [*databases, History(state_dir)]
+
+
+def _holds(database: History, mark: Mark) -> bool:
+    try:
+        with database:
+            first = next(database.rows(mark.row - 1), None)
+    except PondcastError:
+        return False
+    return first is not None and _mark(*first) == mark
+
+
+def _mark(row: int, sample: Sample) -> Mark:
+    return Mark(row, hashlib.sha256(msgspec.json.encode([sample.time, sample.pond, sample.values])).hexdigest()[:16])
+
+
+def _send_rows(database: History, after_row: int, config: Config) -> None:
+    with database:
+        rows, from_the_start = database.rows(after_row), not after_row
+        while batch := list(itertools.islice(rows, BATCH_ROWS)):
+            lines = [log_line(sample, config.farm.zone) for _, sample in batch]
+            wire.send("rows", msgspec.to_builtins(Rows(lines, _mark(*batch[-1]), from_the_start)))
+            from_the_start = False

@@ -1,0 +1,122 @@
+"""`pondcast install`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from deploy import kit
+from deploy.commands.options import ssh_config_option
+from deploy.link import Link
+from deploy.settings import gather, wants_local_broker
+from deploy.target import Target, survey
+from deploy.wheels import fetch_wheels
+from deploy.wire import printable
+from gateway.config.reader import read_config
+from gateway.config.schema import Config
+from gateway.devices.layout import refuse_mistakes
+from gateway.devices.profiles import probe_traits
+from gateway.errors import InputError
+
+
+@click.command()
+@click.argument("host", required=False)
+@click.option("--local", is_flag=True, help="Install on this computer, in place of a HOST.")
+@click.option(
+    "--config",
+    "config_path",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="The farm's configuration. Needed the first time; later it replaces the gateway's own.",
+)
+@click.option(
+    "--wheels",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="FOLDER",
+    help="Carry the libraries, for a Pi without internet. They are downloaded into FOLDER once.",
+)
+@click.option("--no-start", is_flag=True, help="Install the program alone, to scan the bus before configuring.")
+@click.option("--dry-run", is_flag=True, help="Show the steps, and change nothing.")
+@ssh_config_option
+def install(
+    host: str | None,
+    local: bool,
+    config_path: Path | None,
+    wheels: Path | None,
+    no_start: bool,
+    dry_run: bool,
+    ssh_config: Path | None,
+) -> None:
+    """Take a fresh 64-bit Raspberry Pi OS to a running gateway, or upgrade one to this version.
+
+    An upgrade keeps the configuration and the history, and goes back if the new version does not come up.
+    """
+    if local == (host is not None):
+        raise click.UsageError("Name one HOST, such as pi@192.168.1.20, or use --local on the Pi itself.")
+    if no_start and config_path:
+        raise click.UsageError("--no-start is for a gateway that has no configuration yet: leave out one of the two.")
+    config, settings = None, {}
+    if config_path:
+        config = read_config(config_path)
+        probe_traits(config)
+        refuse_mistakes(config)
+        settings = gather(config_path, config)
+
+    link = Link(host, ssh_config)
+    target = survey(link)
+    target.require_fit(link.name)
+    if no_start and target.configured:
+        raise InputError(f"{link.name} has a configuration, and an upgrade must prove that it runs: drop --no-start.")
+    if not (config or target.configured or no_start):
+        raise InputError(
+            f"{link.name} has no configuration yet: write one with `pondcast init` and pass it with --config, "
+            "or add --no-start to install the program alone."
+        )
+
+    code = kit.code()
+    release = kit.release_name(code, target)
+    if dry_run:
+        click.echo(f"On {link.name} ({target.machine}, Python {target.python_version}), install would:")
+        for number, step in enumerate(_steps(target, release, config, bool(wheels), no_start), 1):
+            click.echo(f"  {number}. {step}")
+        return
+
+    password = _sudo_password(link) if target.privilege == "password" else ""
+    carried = []
+    if wheels and target.lacks_libraries:
+        click.echo(f"Gathering the libraries for {target.machine} and Python {target.python_version} in {wheels}")
+        carried = fetch_wheels(target, wheels)
+    packed = kit.pack(code, settings, carried, {"release": release, "libraries": target.wanted_libraries})
+    click.echo(f"Sending {len(packed) / 1e6:.1f} MB to {link.name}")
+    click.echo(printable(kit.deliver(link, target, packed, password, lambda _, text: click.echo(printable(text)))))
+
+
+def _sudo_password(link: Link) -> str:
+    if sys.stdin.isatty():
+        return str(click.prompt(f"Password for sudo on {link.name}", hide_input=True))
+    if password := sys.stdin.readline().rstrip("\r\n"):
+        return password
+    raise InputError(f"sudo on {link.name} wants a password: run this in a terminal, or give it on standard input.")
+
+
+def _steps(target: Target, release: str, config: Config | None, carry: bool, no_start: bool) -> list[str]:
+    steps = [] if target.release else ["add the user pondcast, and let your login push and pull"]
+    if target.lacks_libraries:
+        source = "wheels sent from this computer" if carry else "the package index"
+        steps.append(f"install the locked libraries, none for training, from {source}")
+    if target.release != release:
+        beside = f", beside {target.release}" if target.release else ""
+        steps.append(f"unpack pondcast {release} in /opt/pondcast{beside}")
+    if no_start:
+        return [*steps, "link /usr/local/bin/pondcast, and start nothing"]
+    if config:
+        steps.append(f"{'replace' if target.configured else 'write'} /etc/pondcast/farm.toml")
+    else:
+        steps.append("keep the configuration and the history")
+    if config is None or wants_local_broker(config):
+        steps.append("set up Mosquitto with a password for each client, unless the farm has a broker or needs none")
+    return [
+        *steps,
+        "write pondcast.service, enable it, and restart it if anything has changed",
+        "watch it through its first polls, and put everything back if it fails",
+    ]

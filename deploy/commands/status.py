@@ -1,0 +1,77 @@
+"""`pondcast status`."""
+
+import sys
+from pathlib import Path
+
+import click
+import msgspec
+
+from deploy import report_text
+from deploy.commands.options import ssh_config_option
+from deploy.report import Report, local_report
+from deploy.wire import printable
+from gateway.commands.options import USUAL_PLACES, config_option
+from gateway.errors import PondcastError
+
+Findings = dict[str | None, Report | PondcastError]  # by host; None is this computer
+
+
+@click.command()
+@click.argument("hosts", metavar="[HOST]...", nargs=-1)
+@click.option("--json", "as_json", is_flag=True, help="Print a list with one object for each gateway.")
+@config_option
+@ssh_config_option
+def status(hosts: tuple[str, ...], as_json: bool, config_path: Path | None, ssh_config: Path | None) -> None:
+    """Show ponds, aerators, alarms, version, bundle and recent forecast error.
+
+    With no HOST, or with the path of a .toml, it shows the gateway on this computer. The exit status is 0 if every
+    gateway answered, whatever its alarms.
+    """
+    if any(host.lower().endswith(".toml") for host in hosts):
+        if len(hosts) > 1:
+            raise click.UsageError("Name either one configuration or any number of hosts.")
+        config_path, hosts = Path(hosts[0]), ()
+    findings = _remote(hosts, ssh_config) if hosts else _local(config_path)
+    if as_json:
+        entries = [_entry(host, found) for host, found in findings.items()]
+        click.echo(msgspec.json.format(msgspec.json.encode(entries)))
+    elif isinstance(error := findings.get(None), PondcastError):
+        raise error
+    else:
+        click.echo("\n\n".join(_text(host, found) for host, found in findings.items()))
+    sys.exit(max(found.exit_status if isinstance(found, PondcastError) else 0 for found in findings.values()))
+
+
+def _local(config_path: Path | None) -> Findings:
+    try:
+        return {None: local_report(config_path or next(filter(Path.exists, USUAL_PLACES), USUAL_PLACES[-1]))}
+    except PondcastError as error:
+        return {None: error}
+
+
+def _remote(hosts: tuple[str, ...], ssh_config: Path | None) -> Findings:
+    from deploy import fleet, protocol  # here, so that the local form starts quickly
+
+    links = fleet.links_to(hosts, ssh_config)
+    answers = {answer.link: answer for answer in fleet.ask_all(links, protocol.Status())}
+    return {link.host: answers[link].error or _report(answers[link].result) for link in links}
+
+
+def _report(result: object) -> Report | PondcastError:
+    try:
+        return msgspec.convert(result, Report)
+    except msgspec.ValidationError:
+        return PondcastError("Its version of pondcast answers in another form: install this one.")
+
+
+def _entry(host: str | None, found: Report | PondcastError) -> dict[str, object]:
+    if isinstance(found, PondcastError):
+        return {"host": host, "ok": False, "error": str(found)}
+    return {"host": host, "ok": True, **msgspec.structs.asdict(found)}
+
+
+def _text(host: str | None, found: Report | PondcastError) -> str:
+    first, *rest = [f"FAILED: {found}"] if isinstance(found, PondcastError) else report_text.lines(found)
+    if host:
+        first, rest = f"{host}: {first}", [f"  {line}" for line in rest if line]
+    return "\n".join(map(printable, [first, *rest]))

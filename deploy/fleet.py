@@ -1,0 +1,49 @@
+"""Asking the same of several gateways."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from deploy.link import Link, Listener
+from deploy.protocol import AGENT, Request
+from gateway.errors import PondcastError
+
+AT_ONCE = 16
+
+
+class Answer(NamedTuple):
+    link: Link
+    result: Any = None
+    error: PondcastError | None = None
+    step: str | None = None  # the last that the agent began
+
+
+def links_to(hosts: Sequence[str], ssh_config: Path | None) -> list[Link]:
+    hosts = list(dict.fromkeys(hosts))
+    return [Link(host, ssh_config, prompts=len(hosts) == 1) for host in hosts]
+
+
+def call(link: Link, request: Request, payload: bytes = b"", listen: Listener | None = None) -> Any:
+    return link.run([AGENT], [msgspec.json.encode(request), b"\n", payload], listen)
+
+
+def ask(link: Link, request: Request, payload: bytes = b"") -> Answer:
+    steps: list[str | None] = [None]
+    try:
+        return Answer(link, call(link, request, payload, lambda _, step: steps.append(step)))
+    except PondcastError as error:
+        return Answer(link, error=error, step=steps[-1])
+
+
+def ask_all(links: Sequence[Link], request: Request, payload: bytes = b"") -> Iterator[Answer]:
+    """The answers as they come."""
+    pool = ThreadPoolExecutor(AT_ONCE)
+    try:
+        yield from (
+            done.result() for done in as_completed([pool.submit(ask, link, request, payload) for link in links])
+        )
+    finally:
+        pool.shutdown(cancel_futures=True)  # after Ctrl-C, no further gateway is begun

@@ -1,0 +1,158 @@
+"""Mosquitto for a farm that has no broker: a password for each client, and relay commands from the gateway alone."""
+
+import re
+import secrets
+import socket
+import tempfile
+import threading
+import tomllib
+from pathlib import Path
+
+import msgspec
+
+from deploy import wire
+from deploy.installer.changes import Changes, ids
+from deploy.installer.system import CONFIG, MOSQUITTO, SETTINGS, apt_install, run, systemctl
+from deploy.settings import BROKER_EXTRA, BROKER_LOGINS, wants_local_broker
+from gateway.config.devices import Mains, Relay
+from gateway.config.schema import Config, Mqtt
+from gateway.devices.layout import device_topics, relays_of
+from gateway.errors import InputError, PondcastError
+from gateway.mqtt import MqttLink
+
+LOGINS = SETTINGS / BROKER_LOGINS
+EXTRA = SETTINGS / BROKER_EXTRA
+SETUP = MOSQUITTO / "conf.d/pondcast.conf"
+PASSWORDS = MOSQUITTO / "pondcast.passwd"
+ACL = MOSQUITTO / "pondcast.acl"
+CLAIM = MOSQUITTO / "pondcast.claim"
+GATEWAY_LOGIN = "gateway"
+
+
+def is_ours(config: Config) -> bool:
+    """A broker that answered on this computer before we came is the farm's own, and is left alone."""
+    if not config.mqtt or not wants_local_broker(config):
+        return False
+    if CLAIM.exists():
+        return True
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", config.mqtt.port or 1883)) != 0
+
+
+def set_up(config: Config, mqtt: Mqtt, changes: Changes) -> bool:
+    """Whether anything changed that Mosquitto has to be restarted for."""
+    if not CLAIM.exists():
+        # Never taken back: the package starts a broker, which the next install must not take for the farm's own.
+        Changes().write(CLAIM, b"While this file exists, `pondcast install` manages this broker.\n")
+    if not (MOSQUITTO / "mosquitto.conf").exists():
+        wire.note("Installing Mosquitto")
+        apt_install("mosquitto")
+
+    gateway = mqtt.username or GATEWAY_LOGIN
+    acl = access_rules(config, gateway) + (EXTRA.read_text("utf-8-sig") if EXTRA.exists() else "")
+    known = _known_logins() | ({gateway: mqtt.password} if mqtt.password else {})
+    # 24 characters, since a Tasmota keeps at most 32.
+    logins = {user: known.get(user) or secrets.token_hex(12) for user in re.findall(r"(?m)^user +(.*\S)", acl)}
+    if odd := [user for user, password in logins.items() if ":" in user or not (user + password).isprintable()]:
+        raise InputError(f"Mosquitto cannot keep the login {odd[0]!r}: use no colon in a name, and no line break.")
+    if not mqtt.password:
+        missing = {"password": logins[gateway]} if mqtt.username else {"username": gateway, "password": logins[gateway]}
+        changes.write_secret(CONFIG, with_mqtt_keys(CONFIG.read_bytes().decode("utf-8-sig"), missing).encode())
+
+    before = len(changes)
+    changes.write_secret(LOGINS, _logins_file(known | logins))
+    changes.write(ACL, acl.encode(), 0o600, ids("mosquitto"))
+    changes.write(SETUP, _setup(mqtt).encode())
+    # Salted anew each time, so it is written only with a reason.
+    if len(changes) > before or not _admits(mqtt, gateway, logins[gateway], seconds=3):
+        changes.write(PASSWORDS, _hashed(logins), 0o600, ids("mosquitto"))
+    return len(changes) > before
+
+
+def restart(mqtt: Mqtt) -> None:
+    systemctl("enable", "mosquitto")
+    systemctl("restart", "mosquitto")
+    if not _admits(mqtt, mqtt.username, mqtt.password, seconds=30):
+        raise PondcastError("Mosquitto does not admit the gateway: see `journalctl -u mosquitto`.")
+
+
+def access_rules(config: Config, gateway: str) -> str:
+    farm = f"pondcast/{config.farm.name}"
+    rules = {
+        "home-assistant": [
+            *(f"read {farm}/#", "read homeassistant/#"),
+            *(f"write {farm}/command", "write homeassistant/status"),
+        ],
+        "viewer": [f"read {farm}/#"],
+    }
+    devices: list[Relay | Mains] = [relay for _, relay in relays_of(config)]
+    for device in [*devices, *([config.mains] if config.mains else [])]:
+        if device.topic:
+            login = "mains" if isinstance(device, Mains) else "relay-" + re.sub(r"[\s:/]", "-", device.topic)
+            reads, writes = device_topics(device)
+            rules.setdefault(login, []).extend([*(f"read {t}" for t in reads), *(f"write {t}" for t in writes)])
+    if gateway in rules:
+        raise InputError(f"The broker login {gateway!r} belongs to another client: change `username` in [mqtt].")
+    return "".join(
+        f"user {user}\n" + "".join(f"topic {rule}\n" for rule in dict.fromkeys(own)) + "\n"
+        for user, own in {gateway: ["readwrite #"], **rules}.items()
+    )
+
+
+def with_mqtt_keys(text: str, keys: dict[str, str]) -> str:
+    """The configuration as its author wrote it, comments and all, with more keys under [mqtt]."""
+    lines = "".join(f"{key} = {msgspec.json.encode(value).decode()}\n" for key, value in keys.items())
+    edited = re.sub(r"(?m)^[ \t]*\[[ \t]*mqtt[ \t]*\].*\n", lambda header: header[0] + lines, text + "\n", count=1)
+    try:
+        if keys.items() <= tomllib.loads(edited)["mqtt"].items():
+            return edited[:-1]
+    except (tomllib.TOMLDecodeError, KeyError):
+        pass
+    raise InputError("The gateway's broker login cannot be added to [mqtt]: give a `username` and `password` there.")
+
+
+def with_known_logins(sent: bytes) -> bytes:
+    """An older copy of the logins must not take the passwords from relays that were added since."""
+    return _logins_file(_known_logins() | _parse_logins(sent))
+
+
+def _known_logins() -> dict[str, str]:
+    return _parse_logins(LOGINS.read_bytes()) if LOGINS.exists() else {}
+
+
+def _parse_logins(content: bytes) -> dict[str, str]:
+    try:
+        return msgspec.json.decode(content.decode("utf-8-sig"), type=dict[str, str])
+    except ValueError as error:
+        raise InputError(f'{BROKER_LOGINS} cannot be read ({error}): write it as {{"name": "password"}}.') from None
+
+
+def _logins_file(logins: dict[str, str]) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(logins, order="sorted")) + b"\n"
+
+
+def _setup(mqtt: Mqtt) -> str:
+    return (
+        f"# Written by `pondcast install`, like the two files it names. Add your own clients in {EXTRA}.\n"
+        f"listener {mqtt.port or 1883}\nallow_anonymous false\npassword_file {PASSWORDS}\nacl_file {ACL}\n"
+    )
+
+
+def _hashed(logins: dict[str, str]) -> bytes:
+    with tempfile.TemporaryDirectory() as private:
+        file = Path(private, "passwords")
+        file.touch(0o600)
+        file.write_text("".join(f"{user}:{password}\n" for user, password in logins.items()), "utf-8")
+        run("mosquitto_passwd", "-U", file, failure="Mosquitto's passwords could not be stored ({}).")
+        return file.read_bytes()
+
+
+def _admits(mqtt: Mqtt, username: str | None, password: str | None, seconds: float) -> bool:
+    connected = threading.Event()
+    link = MqttLink(msgspec.structs.replace(mqtt, username=username, password=password), "pondcast-install")
+    link.watch(lambda _: connected.set())
+    link.start()
+    try:
+        return connected.wait(seconds)
+    finally:
+        link.close()

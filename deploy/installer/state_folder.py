@@ -1,0 +1,38 @@
+"""Giving the sandboxed service the folder that its configuration names."""
+
+import os
+from pathlib import Path
+
+from deploy.installer.changes import Changes, ids
+from deploy.installer.system import ACCOUNT, ROOT, SETTINGS, STATE, UNIT, run
+from gateway.errors import InputError
+from gateway.store.database import FILE_NAME
+
+DROP_IN = UNIT.with_name(f"{UNIT.name}.d") / "state.conf"
+HIDDEN_FROM_THE_SERVICE = ("home", "root", "tmp", "var/tmp", "run/user")
+
+
+def provide(state_dir: Path, changes: Changes) -> None:
+    """A relative `state_dir` becomes a link to /var/lib/pondcast, so that the configuration needs no editing."""
+    if Path(os.path.normpath(state_dir)).is_relative_to(SETTINGS) and not os.path.lexists(state_dir):
+        changes.link(state_dir, STATE)
+    folder = state_dir.resolve()
+    if folder != STATE.resolve():
+        _refuse_unfit(folder)
+        quoted = str(folder).replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%")
+        # With the dash, a missing disk does not keep the ponds from being guarded.
+        changes.write(DROP_IN, f'[Service]\nReadWritePaths="-{quoted}"\n'.encode())
+    folder.mkdir(parents=True, exist_ok=True)
+    user, group = ids(ACCOUNT)
+    if folder.stat().st_uid != user:
+        run("chown", "-hR", f"{user}:{group}", folder, failure="state_dir cannot be given to pondcast ({}).")
+        run("chmod", "-R", "g+rwX", folder, failure="state_dir cannot be opened to operators ({}).")
+    folder.chmod(0o2770)
+
+
+def _refuse_unfit(folder: Path) -> None:
+    fix = "leave state_dir out of the configuration, or name a new folder such as /mnt/usb/pondcast"
+    if any(folder.is_relative_to(ROOT / hidden) for hidden in HIDDEN_FROM_THE_SERVICE):
+        raise InputError(f"The service may not write to {folder}: {fix}.")
+    if folder.is_dir() and any(folder.iterdir()) and not (folder / FILE_NAME).exists():
+        raise InputError(f"{folder} holds other files, and all of state_dir is given to the user pondcast: {fix}.")

@@ -1,0 +1,152 @@
+"""The second half of an install, run by the new release: configuration, broker and unit, all or nothing."""
+
+import shutil
+import sys
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+from deploy import settings, wire
+from deploy.installer import broker, state_folder, trial
+from deploy.installer.changes import Changes
+from deploy.installer.system import (
+    ACCOUNT,
+    COMMANDS,
+    CONFIG,
+    CURRENT,
+    LIBRARIES,
+    PREVIOUS,
+    RELEASES,
+    SETTINGS,
+    UNIT,
+    systemctl,
+)
+from gateway.config.reader import read_config
+from gateway.config.schema import Config
+from gateway.daemon.requests import GatewayStatus
+from gateway.errors import InputError, PondcastError
+
+RELEASE = Path(sys.prefix)
+
+
+class Switch:
+    def __init__(self, sent: dict[str, bytes]) -> None:
+        self._sent = sent
+        self._changes = Changes()
+        self._old_release = CURRENT.resolve() if CURRENT.exists() else None
+        self._had_service = UNIT.exists()
+        self._restarted: list[str] = []
+        self._old_config: Config | None = None
+        with suppress(InputError):
+            self._old_config = read_config(CONFIG)
+
+    def run(self) -> str:
+        try:
+            return self._go()
+        except Exception as error:  # whatever is wrong with the new version, the old one must come back
+            kind = InputError if isinstance(error, InputError) else PondcastError
+            said = str(error) if isinstance(error, PondcastError) else f"{type(error).__name__}: {error}."
+            raise kind(f"{said} {self._go_back()}") from error
+        finally:
+            _prune()
+
+    def _go(self) -> str:
+        if not self._sent and not CONFIG.exists():
+            self._link_release()
+            return (
+                f"pondcast {RELEASE.name} is installed, and not started. On the gateway, use `pondcast scan`, "
+                "`init` and `check`, then run `pondcast install --local --config farm.toml`."
+            )
+        before = trial.status_of(self._old_config) if self._old_config else None
+        config = self._configure()
+        state_folder.provide(Path(config.farm.state_dir), self._changes)
+        if config.mqtt and broker.is_ours(config):
+            wire.note(f"Setting up Mosquitto; each client's password is in {broker.LOGINS}")
+            if broker.set_up(config, config.mqtt, self._changes):
+                self._restarted.append("mosquitto")
+                broker.restart(read_config(CONFIG).mqtt or config.mqtt)
+        elif config.mqtt:
+            wire.note(f"Using the farm's own broker at {config.mqtt.host}")
+
+        wire.note("Starting the service")
+        self._changes.write(UNIT, (Path(settings.__file__).parent / UNIT.name).read_bytes())
+        self._link_release()
+        self._restarted.append(ACCOUNT)
+        systemctl("daemon-reload")
+        systemctl("enable", ACCOUNT)
+        return _summary(trial.start_and_watch(config, before), before)
+
+    def _configure(self) -> Config:
+        if self._sent:
+            wire.note(f"Writing {CONFIG}")
+            if self._old_config and CONFIG.read_bytes() != self._sent[settings.MAIN]:
+                self._changes.write_secret(CONFIG.with_suffix(".toml.previous"), CONFIG.read_bytes())
+        for name, content in self._sent.items():
+            is_logins = name == settings.BROKER_LOGINS
+            self._changes.write_secret(SETTINGS / name, broker.with_known_logins(content) if is_logins else content)
+        config = read_config(CONFIG)
+        if self._old_config and (farm := self._old_config.farm.name) != config.farm.name:
+            raise InputError(
+                f"This gateway guards the farm {farm!r}, and the configuration is for {config.farm.name!r}: "
+                f"check the host, or to rename the farm edit {CONFIG} on the gateway."
+            )
+        # Files that someone made on the gateway must be readable by the service too.
+        for name, content in settings.gather(CONFIG, config).items():
+            self._changes.write_secret(SETTINGS / name, content)
+        return config
+
+    def _link_release(self) -> None:
+        if self._old_release and self._old_release != RELEASE.resolve():
+            self._changes.link(PREVIOUS, self._old_release)
+        self._changes.link(CURRENT, RELEASE)
+        for command in ("pondcast", "pondcast-agent"):
+            self._changes.link(COMMANDS / command, CURRENT / "bin" / command)
+
+    def _go_back(self) -> str:
+        try:
+            if ACCOUNT in self._restarted and not self._had_service:
+                systemctl("disable", "--now", ACCOUNT)
+                self._restarted.remove(ACCOUNT)
+            self._changes.take_back()
+            if self._restarted:
+                systemctl("daemon-reload")
+            if "mosquitto" in self._restarted:
+                with suppress(PondcastError):  # the guard comes back with or without it, and raises the alarm
+                    # With our settings gone, it would admit anonymous clients from this computer.
+                    systemctl(*(["restart"] if broker.SETUP.exists() else ["disable", "--now"]), "mosquitto")
+            if ACCOUNT not in self._restarted:
+                return "The gateway is as it was."
+            systemctl("restart", ACCOUNT)
+        except (PondcastError, OSError) as error:
+            return f"Going back failed too, so the ponds may be unguarded: {error}"
+        return f"The gateway went back to {CURRENT.resolve().name}, which is running."
+
+
+def _summary(status: GatewayStatus, before: GatewayStatus | None) -> str:
+    if before and before.bundle_path and status.bundle and status.bundle != before.bundle:
+        wire.note(f"It forecasts with {status.bundle}, no longer with {before.bundle}: you may want to push a bundle")
+    for alarm in status.farm.alarms:
+        wire.note(f"Alarm: {alarm.message.render()}")
+    return f"pondcast {RELEASE.name} is guarding {status.farm.name}."
+
+
+def _prune() -> None:
+    """Keep this release and the one before, with their libraries; also new libraries, which a retry will want."""
+    kept = {link.resolve() for link in (CURRENT, PREVIOUS) if link.exists()}
+    kept |= {(release / "libraries").resolve() for release in (*kept, RELEASE)}
+    for folder in (*RELEASES.iterdir(), *LIBRARIES.iterdir()):
+        if folder.resolve() not in kept:
+            with suppress(OSError):
+                (folder / "complete").unlink(missing_ok=True)
+                shutil.rmtree(folder)
+
+
+def main() -> None:
+    with zipfile.ZipFile(sys.argv[1]) as kit:
+        names = [name for name in kit.namelist() if name.startswith("settings/")]
+        sent = {name.removeprefix("settings/"): kit.read(name) for name in names}
+    wire.answer(Switch(sent).run)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,42 @@
+"""Where things go on a gateway, and how its own programs are run."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from gateway.errors import PondcastError
+
+ACCOUNT = "pondcast"  # the user, the group and the service
+
+ROOT = Path(os.environ.get("PONDCAST_ROOT", "/"))
+HOME = ROOT / "opt/pondcast"
+RELEASES = HOME / "releases"
+LIBRARIES = HOME / "libraries"
+CURRENT = HOME / "current"
+PREVIOUS = HOME / "previous"
+COMMANDS = ROOT / "usr/local/bin"
+SETTINGS = ROOT / "etc/pondcast"
+CONFIG = SETTINGS / "farm.toml"
+STATE = ROOT / "var/lib/pondcast"
+UNIT = ROOT / "etc/systemd/system/pondcast.service"
+MOSQUITTO = ROOT / "etc/mosquitto"
+
+
+def run(*command: str | Path, failure: str) -> str:
+    """The program's output. If it fails, the error is `failure`, with the program's last words in place of `{}`."""
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        last = (done.stderr or done.stdout).strip().rpartition("\n")[2].rstrip(".")
+        raise PondcastError(failure.replace("{}", last or f"exit status {done.returncode}"))
+    return done.stdout
+
+
+def apt_install(package: str) -> None:
+    failure = f"{package} could not be installed ({{}}): give the gateway internet once, or install it with dpkg."
+    apt = ("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-o", "DPkg::Lock::Timeout=300")
+    run(*apt, "update", failure=failure)
+    run(*apt, "install", "--yes", "--no-install-recommends", package, failure=failure)
+
+
+def systemctl(*arguments: str) -> str:
+    return run("systemctl", *arguments, failure=f"`systemctl {' '.join(arguments)}` failed ({{}}).")

@@ -1,0 +1,57 @@
+"""Starting the service, and watching until it has shown that it works."""
+
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from deploy import wire
+from deploy.installer.system import ACCOUNT, systemctl
+from gateway.config.schema import Config
+from gateway.daemon import bundles, requests
+from gateway.daemon.requests import GatewayStatus
+from gateway.errors import PondcastError
+
+TRIAL_POLLS = 3
+LONGEST_TRIAL_SECONDS = 60
+FORECASTER_SECONDS = 180
+
+
+def status_of(config: Config) -> GatewayStatus | None:
+    with suppress(PondcastError):
+        return requests.status(Path(config.farm.state_dir))
+    return None
+
+
+def start_and_watch(config: Config, before: GatewayStatus | None) -> GatewayStatus:
+    """The same process has to answer throughout, and to forecast if the one before it did."""
+    try:
+        systemctl("restart", ACCOUNT)
+    except PondcastError:
+        raise PondcastError(f"The service did not start ({_last_words()}).") from None
+    process, started = _main_process(), time.monotonic()
+    trial_seconds = min(TRIAL_POLLS * config.farm.poll_seconds, LONGEST_TRIAL_SECONDS)
+    wire.note(f"Watching it for {trial_seconds:.0f} s")
+    while True:
+        time.sleep(1)
+        status, waited = status_of(config), time.monotonic() - started
+        if status is None or _main_process() != process:
+            raise PondcastError(f"The service started, and stopped again ({_last_words()}).")
+        if waited < trial_seconds:
+            continue
+        if status.bundle or config.farm.bundle == bundles.NONE:
+            return status
+        if waited > FORECASTER_SECONDS or any(alarm.kind == "forecaster" for alarm in status.farm.alarms):
+            if before and before.bundle:
+                raise PondcastError(f"The new version does not forecast ({_last_words()}).")
+            return status
+
+
+def _main_process() -> str:
+    return systemctl("show", "--property=MainPID", "--value", ACCOUNT)
+
+
+def _last_words() -> str:
+    journal = ["journalctl", "--identifier", ACCOUNT, "--lines", "20", "--output", "cat", "--quiet", "--no-pager"]
+    said = subprocess.run(journal, capture_output=True, text=True, errors="replace").stdout
+    return said.strip().rpartition("\n")[2].rstrip(".") or "see `journalctl -u pondcast`"

@@ -1,0 +1,34 @@
+"""A configuration together with the files beside it that it needs: what `install` sends and `pull` brings back."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from gateway.config.schema import Config
+from gateway.devices.layout import probes_of
+
+MAIN = "farm.toml"
+BROKER_LOGINS = "broker-logins.json"
+BROKER_EXTRA = "broker-extra.acl"
+
+
+def gather(path: Path, config: Config) -> dict[str, bytes]:
+    """Contents by relative name. A file that the configuration names outside its own folder stays where it is."""
+    folder = path.absolute().parent
+    files = {}
+    for file in (*_named_files(config), folder / BROKER_LOGINS, folder / BROKER_EXTRA):
+        for base in (folder, folder.resolve()):
+            if file.is_relative_to(base) and ".." not in file.relative_to(base).parts and file.is_file():
+                files[file.relative_to(base).as_posix()] = file.read_bytes()
+    return files | {MAIN: path.read_bytes()}
+
+
+def _named_files(config: Config) -> Iterator[Path]:
+    names = [config.farm.bundle, *(probe.model for _, probe in probes_of(config))]
+    if config.mqtt:
+        names += [config.mqtt.ca_file, config.mqtt.cert_file, config.mqtt.key_file]
+    return (Path(name) for name in names if name)
+
+
+def wants_local_broker(config: Config) -> bool:
+    """With TLS it is someone's own set-up, even on this computer."""
+    return bool(config.mqtt and config.mqtt.host.lower() in ("localhost", "127.0.0.1", "::1") and not config.mqtt.tls)

@@ -1,0 +1,258 @@
+"""One gateway's life, from a fresh system through upgrades to a dead card. The tests follow one another."""
+
+import json
+import os
+import shutil
+import stat
+import subprocess
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from paho.mqtt import client as paho
+
+from gateway.config.reader import read_config
+from gateway.store.history import History
+from simulator.hardware import SimulatedBus, SimulatedProbe
+from tests.deploy.gateways import farm_file
+from tests.rig.programs import eventually, free_port
+
+FARM, POND = 'Rao\'s "best" farm', "north $(pond) 1"
+RELAYS = """
+[[pond.aerator]]
+name = "paddle"
+relay = "tasmota"
+topic = "north-paddle"
+[[pond.aerator]]
+name = "blower"
+relay = "shelly"
+topic = "north-blower"
+[mqtt]  # on the Pi
+host = "127.0.0.1"
+port = {port}
+"""
+
+
+@pytest.fixture(scope="module")
+def farm(tmp_path_factory):
+    return farm_file(tmp_path_factory.mktemp("a farm's files"), FARM, POND, more=RELAYS.format(port=free_port()))
+
+
+@pytest.fixture(scope="module")
+def pi(new_gateway, farm):
+    pi = new_gateway("pi")
+    pi.config.parent.mkdir(parents=True)
+    with SimulatedBus(pi.config.with_name("ttyUSB0")) as bus:
+        bus.add(SimulatedProbe("renke-rs-ldo", 1, source=lambda: {"do": 6.5, "temp": 28.0}))
+        pi.hand_over(pi.root / "etc")
+        pi.hand_over(os.path.realpath(bus.port))
+        (pi.run_folder / "sudo-password").write_text("it's a $ecret")
+        pi.said = pi.install("--config", farm, input="it's a $ecret\n").stdout
+        (pi.run_folder / "sudo-password").unlink()
+        yield pi
+
+
+def release(pi):
+    return (pi.root / "opt/pondcast/current").resolve().name
+
+
+def logins(pi):
+    return json.loads(pi.config.with_name("broker-logins.json").read_text())
+
+
+def another_version(pi, folder, file, edit):
+    shutil.copytree(pi.source, folder / "source", ignore=shutil.ignore_patterns("__pycache__"))
+    path = folder / "source" / file
+    path.write_text(edit(path.read_text()))
+    return folder / "source"
+
+
+def connect(pi, stack, user=None, password=None):
+    """A client of the gateway's broker; its `admitted` and `heard` say how it fares."""
+    client, answered = paho.Client(paho.CallbackAPIVersion.VERSION2), threading.Event()
+    client.heard = []
+
+    def on_connect(_client, _data, _flags, reason, _properties):
+        client.admitted = not reason.is_failure
+        client.subscribe("#") if client.admitted else answered.set()
+
+    client.on_connect, client.on_subscribe = on_connect, lambda *_: answered.set()
+    client.on_message = lambda _client, _data, message: client.heard.append((message.topic, message.payload))
+    if user:
+        client.username_pw_set(user, password or logins(pi)[user])
+    client.connect("127.0.0.1", read_config(pi.config).mqtt.port)
+    client.loop_start()
+    stack.callback(client.loop_stop)
+    stack.callback(client.disconnect)
+    assert answered.wait(60)
+    return client
+
+
+def test_carried_wheels_give_the_locked_libraries_and_none_for_training(built):
+    installed = {path.name.partition("-")[0] for path in built.glob("libraries/*/lib/*/site-packages/*.dist-info")}
+    assert {"onnxruntime", "numpy", "paho_mqtt"} <= installed
+    assert not {"tensorflow", "tensorflow_cpu", "keras", "pandas", "onnx", "scikit_learn"} & installed
+    said = (built / "said").read_text()
+    assert "from the wheels sent" in said
+    assert "installed, and not started" in said
+
+
+def test_a_fresh_system_needs_a_configuration_and_a_dry_run_changes_nothing(new_gateway, farm):
+    fresh = new_gateway("fresh")
+    before = sorted(fresh.root.glob("*/*"))
+    refused = fresh.operate("install", "fresh")
+    assert refused.returncode == 2
+    assert "--config" in refused.stderr
+    said = fresh.install("--config", farm, "--dry-run").stdout
+    assert all(words in said for words in ("add the user", "write /etc/pondcast/farm.toml", "Mosquitto"))
+    assert "pondcast is not installed there" in fresh.operate("status", "fresh").stdout
+
+    (fresh.run_folder / "sudo-password").write_text("right")
+    assert "wants a password" in fresh.operate("install", "fresh", "--config", farm).stderr
+    wrong = fresh.operate("install", "fresh", "--config", farm, input="wrong\n")
+    assert (wrong.returncode, "incorrect password" in wrong.stderr) == (1, True)
+    (fresh.run_folder / "sudo-password").unlink()
+    assert sorted(fresh.root.glob("*/*")) == before
+
+
+def test_one_command_gives_a_service_that_guards(pi):
+    assert f"is guarding {FARM}." in pi.said
+    assert (pi.run_folder / "pondcast.enabled").exists()
+    assert "pondcast:x:" in (pi.run_folder / "group").read_text().splitlines()[1]
+    assert (pi.run_folder / "group").read_text().splitlines()[1].endswith(":pi")
+    assert (pi.state / "history.sqlite").exists()
+    assert not list((pi.root / "tmp").iterdir())
+    status = eventually(lambda: (found := pi.status())["ponds"][0]["values"] and found)
+    assert (status["farm"], status["release"]) == (FARM, release(pi))
+    assert (status["ponds"][0]["name"], status["ponds"][0]["values"]["do"]) == (POND, pytest.approx(6.5, abs=0.1))
+    assert f"{POND}: DO 6." in pi.shell("pondcast", "status", pi.config).stdout
+
+
+def test_secrets_are_in_no_output_and_closed_to_others(pi, farm):
+    passwords = logins(pi).values()
+    assert len(set(passwords)) == len(passwords) == 5
+    assert not any(password in pi.said for password in passwords)
+    files = filter(Path.is_file, (pi.root / "etc").rglob("*"))
+    holders = [path for path in files if any(each in path.read_text() for each in passwords)]
+    assert {(path.name, stat.S_IMODE(path.stat().st_mode)) for path in holders} == {
+        ("farm.toml", 0o640),
+        ("broker-logins.json", 0o640),
+    }
+    own_lines = [line for line in pi.config.read_text().splitlines() if not line.startswith(("username", "password"))]
+    assert own_lines == farm.read_text().splitlines()
+
+
+def test_the_broker_admits_no_stranger_and_only_the_gateway_commands_relays(pi):
+    commands = ("cmnd/north-paddle/POWER", "north-blower/rpc", "north-blower/command/switch:0")
+    with ExitStack() as stack:
+        assert not connect(pi, stack).admitted
+        assert not connect(pi, stack, "viewer", logins(pi)["gateway"]).admitted
+        clients = {user: connect(pi, stack, user) for user in logins(pi)}
+        for user, client in clients.items():
+            for topic in (*commands, "stat/north-paddle/POWER", f"pondcast/{FARM}/command"):
+                client.publish(topic, user, qos=1).wait_for_publish(60)
+        clients["gateway"].publish("the/end", "gateway")
+        heard = clients["gateway"].heard
+        eventually(lambda: ("the/end", b"gateway") in heard)
+
+        def writers(topic):
+            return {payload.decode() for each, payload in heard if each == topic} & set(clients)
+
+        assert [writers(topic) for topic in commands] == [{"gateway"}] * 3
+        assert writers("stat/north-paddle/POWER") == {"gateway", "relay-north-paddle"}
+        assert writers(f"pondcast/{FARM}/command") == {"gateway", "home-assistant"}
+        eventually(lambda: (commands[0], b"gateway") in clients["relay-north-paddle"].heard)
+        eventually(lambda: (f"pondcast/{FARM}/status", b"online") in clients["viewer"].heard)
+
+
+def test_an_upgrade_keeps_configuration_history_and_broker(pi, tmp_path):
+    old, config, broker = release(pi), pi.config.read_bytes(), pi.pid("mosquitto")
+    with History(pi.state) as history:
+        rows = list(history.rows())
+    newer = another_version(pi, tmp_path, "gateway/__init__.py", lambda text: f'{text}\n__version__ = "9.9"\n')
+    said = pi.install(source=newer).stdout
+    assert "libraries" not in said
+    assert pi.status()["version"] == "9.9"
+    assert (pi.root / "opt/pondcast/previous").resolve().name == old
+    assert (pi.config.read_bytes(), pi.pid("mosquitto")) == (config, broker)
+    with History(pi.state) as history:
+        assert rows and list(history.rows())[: len(rows)] == rows
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "raise SystemExit('a fault in the new version')",
+        "import os, threading, gateway.daemon.systemd as s; n = s.notify\n"
+        "s.notify = lambda text: (n(text), threading.Timer(0.5, os._exit, [1]).start())",
+    ],
+    ids=["does not start", "dies soon after"],
+)
+def test_a_version_that_does_not_come_up_is_taken_back(pi, farm, tmp_path, fault):
+    old, config = release(pi), pi.config.read_bytes()
+    broken = another_version(pi, tmp_path, "gateway/commands/run.py", lambda text: f"{text}\n{fault}\n")
+    edited = tmp_path / "farm.toml"
+    edited.write_text(farm.read_text().replace("north-paddle", "south-paddle"))
+    result = pi.operate("install", "pi", "--config", edited, source=broken)
+    assert result.returncode == 1
+    assert f"went back to {old}, which is running" in result.stderr
+    assert (pi.status()["release"], pi.config.read_bytes()) == (old, config)
+    assert "south" not in (pi.root / "etc/mosquitto/pondcast.acl").read_text()
+    assert len(list((pi.root / "opt/pondcast/releases").iterdir())) <= 2
+
+
+def test_another_farms_configuration_is_refused_without_a_restart(pi, tmp_path):
+    config, process = pi.config.read_bytes(), pi.pid()
+    result = pi.operate("install", "pi", "--config", farm_file(tmp_path, "elsewhere"))
+    assert (result.returncode, "check the host" in result.stderr) == (2, True)
+    assert (pi.config.read_bytes(), pi.pid()) == (config, process)
+
+
+def test_an_install_whose_link_is_cut_finishes_by_itself(pi):
+    process = pi.pid()
+    command = ["pondcast", "install", "--local"]
+    pi.config.with_name("broker-extra.acl").write_text("user zigbee\ntopic readwrite zigbee2mqtt/#\n")
+    pi.hand_over(pi.config.parent)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **pi.as_user) as install:
+        next(line for line in install.stdout if "Mosquitto" in line)
+        install.kill()
+    eventually(lambda: pi.pid() not in (0, process))
+    eventually(lambda: pi.shell("flock", "-n", pi.root / "opt/pondcast/install.lock", "true").returncode == 0)
+    assert pi.status()["ok"]
+    with ExitStack() as stack:
+        assert connect(pi, stack, "zigbee").admitted
+
+
+def test_a_bad_edit_is_not_loaded_and_hides_nothing(pi):
+    good, process = pi.config.read_text(), pi.pid()
+    pi.config.write_text(good + "\nnot toml")
+    try:
+        pi.shell("systemctl", "reload", "pondcast")
+        eventually(lambda: any("not valid TOML" in alarm["message"] for alarm in pi.status()["alarms"]))
+        assert pi.pid() == process
+    finally:
+        pi.config.write_text(good)
+
+
+def test_a_dead_card_costs_one_install(pi, new_gateway, tmp_path):
+    assert pi.operate("pull", "pi", "--out", tmp_path).returncode == 0
+    for unit in ("pondcast", "mosquitto"):
+        pi.shell("systemctl", "stop", unit)
+    down = pi.operate("status", "pi")
+    assert (down.returncode, "pondcast is not running" in down.stdout) == (1, True)
+    spare = new_gateway("spare")
+    spare.install("--config", tmp_path / "config/farm.toml")
+    assert (spare.config.read_bytes(), logins(spare)) == (pi.config.read_bytes(), logins(pi))
+
+
+def test_the_farms_own_broker_and_disk_are_used_as_they_are(new_gateway, broker, tmp_path):
+    own = new_gateway("own")
+    disk = own.root / "mnt/usb 100%/pondcast"
+    config = farm_file(tmp_path, farm=f'bundle = "none"\nstate_dir = "{disk}"', more=RELAYS.format(port=broker.port))
+    assert "the farm's own broker" in own.install("--config", config).stdout
+    assert not (own.root / "etc/mosquitto").exists()
+    assert own.config.read_bytes() == config.read_bytes()
+    assert (disk / "history.sqlite").exists()
+    drop_in = own.root / "etc/systemd/system/pondcast.service.d/state.conf"
+    assert f'ReadWritePaths="-{own.root}/mnt/usb 100%%/pondcast"' in drop_in.read_text()
