@@ -8,6 +8,7 @@ import click
 
 from gateway.devices.installing.template import first_configuration
 from gateway.errors import InputError
+from gateway.files import write_whole
 
 
 def own_timezone() -> str:
@@ -28,11 +29,9 @@ def init(path: Path, name: str, timezone: str, species: str, port: str) -> None:
     """Write a commented configuration to PATH, or to farm.toml."""
     path = path / "farm.toml" if path.is_dir() else path
     text = first_configuration(name=name, timezone=timezone, species=species, port=port).encode()
-    try:
-        path.touch(0o640, exist_ok=False)  # it will come to hold passwords
-    except FileExistsError:
-        raise InputError(f"{path} already exists, and was left as it is: give another name.") from None
-    path.write_bytes(text)
+    if os.path.lexists(path):
+        raise InputError(f"{path} already exists, and was left as it is: give another name.")
+    write_whole(path, text, 0o640)  # it will come to hold passwords
     click.echo(f"Wrote {path}, with the time zone {timezone}. Next:")
     click.echo(f"  1. Find your probes' addresses:  pondcast scan {shlex.quote(port)}")
     click.echo("  2. Describe your ponds, probes and aerators in the file.")

@@ -117,8 +117,10 @@ class WifiRelay(ABC):
         if client := self._client:
             self._say_presence(False)
             self._client = None
-            client.disconnect()
-            client.loop_stop()
+            gone = threading.Event()
+            client.on_disconnect = lambda *_: gone.set()
+            if client.disconnect() == paho.MQTT_ERR_SUCCESS:  # which also ends its thread
+                gone.wait(5)
 
     def publish(self, topic: str, payload: Any, retain: bool = False) -> None:
         if client := self._client:

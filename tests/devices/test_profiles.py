@@ -1,6 +1,7 @@
 """Each profile against its manual's frames, and against a probe simulated from the register map."""
 
 import math
+import re
 import struct
 
 import pytest
@@ -13,6 +14,7 @@ from gateway.errors import InputError
 from simulator.hardware import SimulatedProbe
 from simulator.hardware.bus import Slave
 from simulator.hardware.probes import MODELS
+from tests.rig.programs import ROOT
 
 TEMP_FRAMES = {"01 03 24 00 00 02 CE FB": "01 03 04 CD CC 7C 41 E4 50"}
 MANUALS = {
@@ -65,6 +67,19 @@ def test_only_profiles_tested_against_a_manual_claim_one():
     assert {model for model in shipped_models() if load_profile(model).evidence == "manual"} == set(MANUALS)
     assert all(load_profile(model).source for model in shipped_models())
     assert set(MODELS) == set(shipped_models())
+
+
+def test_the_manual_page_marks_every_model_with_its_evidence():
+    page = (ROOT / "docs/devices.md").read_text()
+    for model in shipped_models():
+        assert re.search(rf"^\| `{model}` .*\| {load_profile(model).evidence} \|", page, re.MULTILINE), model
+
+
+def test_the_manual_pages_own_profile_works(tmp_path):
+    (own := tmp_path / "own.toml").write_text(
+        re.search(r"```toml\n(title.*?)```", (ROOT / "docs/devices.md").read_text(), re.S)[1]
+    )
+    assert load_profile(str(own)).blocks[0].decode(bytes.fromhex("0271 0113")) == {"do": 6.25, "temp": 27.5}
 
 
 def test_renke_is_asked_as_its_driver_asks(bus, rig):

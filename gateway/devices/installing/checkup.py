@@ -9,6 +9,7 @@ from msgspec import Struct
 from gateway.config.devices import Aerator, Probe, Relay
 from gateway.config.schema import Config, Pond
 from gateway.control.events import MainsReport, ProbeFailed, Reading
+from gateway.control.motors import MIN_RUNNING_WATTS
 from gateway.control.status import FarmStatus
 from gateway.devices.installing.look import Look
 from gateway.devices.installing.readings import describe, impossible
@@ -130,7 +131,7 @@ class Checkup:
         sighting, found = self._seen.sightings[key], self._state(key)
         if sighting.remark:
             return Finding("FIX", *key, found, sighting.remark)
-        if sighting.watts is not None and sighting.watts < 100 * (aerator.kw or 0.2):
+        if sighting.watts is not None and sighting.watts < MIN_RUNNING_WATTS:
             advice = "Check the motor and its overload. If the relay switches only a contactor, set metered = false."
             return Finding("FIX", *key, found, advice)
         if sighting.timer_verified:

@@ -19,7 +19,7 @@ def shipped_models() -> list[str]:
 
 
 def load_profile(model: str) -> Profile:
-    if model.endswith(".toml"):
+    if model.lower().endswith(".toml"):
         path = Path(model)
     elif model in shipped_models():
         path = SHIPPED / f"{model}.toml"
@@ -28,9 +28,9 @@ def load_profile(model: str) -> Profile:
         choice = f"write {near[0]!r}" if near else f"choose one of {', '.join(shipped_models())}"
         raise InputError(f"The probe model {model!r} is unknown: {choice}, or give the path of your own .toml profile.")
     try:
-        return msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), Profile)
+        return msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), Profile, strict=False)
     except (OSError, ValueError, msgspec.ValidationError) as error:
-        raise InputError(f"The probe profile {path} cannot be used ({error}): correct it.") from None
+        raise InputError(f"The probe profile {path} cannot be used ({error}): see docs/devices.md.") from None
 
 
 def profiles_of(config: Config) -> dict[str, Profile]:
