@@ -16,8 +16,15 @@ class Entry(NamedTuple):
 
 METHODS = {
     "blend": Entry("trainer.default.blend:fit", ("do",), "a pretrained BiLSTM with attention, and an ELM, per cluster"),
+    "k-bilstm": Entry("trainer.methods.k_bilstm:fit", ("do", "ammonia"), "a residual BiLSTM for each kind of day"),
+    "pc-relm": Entry("trainer.methods.pc_relm:fit", ("do", "ammonia"), "an ELM for each kind of weather, in seconds"),
+    "ssa-lstm": Entry("trainer.methods.ssa_lstm:fit", ("do", "ammonia"), "an LSTM tuned by sparrow search"),
+    "pso-mdbn": Entry("trainer.methods.pso_mdbn:fit", ("ammonia", "do"), "a deep belief network, for ammonia"),
+    "ldo-lstm": Entry("trainer.methods.ldo_lstm:fit", ("estimate",), "a soft sensor: present DO from the other probes"),
+    "median": Entry("trainer.methods.median:fit", ("ammonia", "do"), "a linear median regression"),
+    "best": Entry("trainer.methods.best:fit", ("ammonia",), "for ammonia, whichever method validates best"),
 }
-DEFAULTS: dict[Role, str] = {"do": "blend"}
+DEFAULTS: dict[Role, str] = {"do": "blend", "ammonia": "best"}
 
 
 def choose(method: str | None, target: Role | None) -> tuple[str, Role]:

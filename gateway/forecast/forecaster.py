@@ -8,6 +8,7 @@ import numpy as np
 
 from gateway.forecast import balance
 from gateway.forecast.bundle import Bundle
+from gateway.forecast.drift import DriftWatch
 from gateway.forecast.history import HISTORY_SECONDS
 from gateway.forecast.memory import read_learned, write_learned
 from gateway.forecast.messages import HORIZON_HOURS, Band, Curve, Forecast, Outlook, Scenario, Site
@@ -28,6 +29,8 @@ class Forecaster:
         self._ponds = {name: Pond(name, site) for name, site in sites.items()}
         model = bundle.models.get("do")
         self._tutors = {name: Tutor(model, pond) for name, pond in self._ponds.items()} if model else {}
+        sensor = bundle.models.get("estimate")
+        self._watches = {name: DriftWatch(sensor, pond) for name, pond in self._ponds.items()} if sensor else {}
         if learned:
             read_learned(learned, bundle.name, {name: tutor.learner for name, tutor in self._tutors.items()})
 
@@ -52,6 +55,7 @@ class Forecaster:
             scenarios=_scenarios(made.windows, made.lesson.issued, time) if made else {},
             ammonia=ammonia,
             estimate=estimate,
+            drift=self._watches[pond].drift(time) if estimate else None,
             skill=tutor.learner.skill if tutor else None,
         )
 

@@ -8,6 +8,8 @@ from gateway.columns import VARIABLES
 from gateway.forecast import series
 from gateway.forecast.features import features_and_sequence
 from gateway.forecast.history import SLOTS_PER_DAY
+from gateway.forecast.papers.clues import clue_inputs
+from gateway.forecast.papers.preparation import paper_inputs
 from gateway.forecast.series import Array
 from gateway.forecast.windows import Windows
 
@@ -29,6 +31,8 @@ INPUTS: dict[str, Builder] = {
     "scale": _origin,
     "hour": lambda windows: {"hour": windows.hour[:, None]},
     "history": lambda windows: {"history": windows.values[..., : len(VARIABLES)]},
+    **dict.fromkeys(("steps", "factors", "base", "unit", "group"), paper_inputs),
+    **dict.fromkeys(("clues", "silence"), clue_inputs),
     **{name: _two_days(name) for name in VARIABLES},
 }
 

@@ -1,0 +1,42 @@
+"""Notices when a pond's DO probe and the soft sensor part company, as they do when the probe fouls or drifts."""
+
+import numpy as np
+
+from gateway.forecast import series
+from gateway.forecast.model import Model
+from gateway.forecast.pond import HOUR, Pond
+from gateway.forecast.series import Array
+
+HOURS = 24  # a whole day, so that an estimate that only has the afternoon peak wrong is no report
+LEAST_HOURS = 16
+PARTED, REJOINED = 1.1, 0.7  # the mean gap, in half-widths of the estimate's band
+
+
+class DriftWatch:
+    """It works from the pond's history, so a restart loses nothing of the day."""
+
+    def __init__(self, model: Model, pond: Pond) -> None:
+        self._model, self._pond = model, pond
+        self._hours: dict[int, Array] = {}
+        self._parted = False
+
+    def drift(self, time: float) -> float | None:
+        """The last day's mean of probe minus estimate, while that is more than the estimate's error explains."""
+        last = int(time // HOUR)
+        self._hours = {
+            hour: self._hours[hour] if hour in self._hours else self._compare(hour * HOUR)
+            for hour in range(last - HOURS + 1, last + 1)
+        }
+        compared = np.array([hour for hour in self._hours.values() if np.isfinite(hour).all()])
+        gap, half_width = compared.mean(axis=0) if len(compared) >= LEAST_HOURS else (0, 0)
+        self._parted = bool(abs(gap) > half_width * (REJOINED if self._parted else PARTED))
+        return round(float(gap), 2) if self._parted else None
+
+    def _compare(self, time: float) -> Array:
+        """Against the middle of the band, since the estimate itself is trained to err low."""
+        if not (found := self._pond.predict(self._model, time)):
+            return np.full(2, np.nan)
+        windows, answer = found
+        low, _, high = answer.quantiles[0, 0].clip(min=0)
+        reading = series.latest(windows.target[0, -2:])  # an hourly logger fills only one of the hour's two slots
+        return np.array([reading - (low + high) / 2, (high - low) / 2])

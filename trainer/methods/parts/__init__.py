@@ -1,0 +1,1 @@
+"""The pieces that the recipes are made of. Only `networks` imports TensorFlow."""
