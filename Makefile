@@ -3,7 +3,7 @@ UV := .tools/bin/uv
 SYNC := $(UV) sync --locked --inexact --quiet --python $(PYTHON)
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: starter demo setup test lint messages requirements
+.PHONY: starter demo setup test lint messages requirements portability
 
 demo: $(UV)
 	$(SYNC) --no-dev --extra demo
@@ -35,3 +35,7 @@ requirements: $(UV)
 OPEN_DATA ?= ../shared/data/open
 starter: setup
 	.venv/bin/python -m trainer.default.starter $(OPEN_DATA)
+
+portability: setup
+	@.ci/system-packages
+	.venv/bin/pytest tests/deploy/portability.py --capture=no --verbose $(ARGS)

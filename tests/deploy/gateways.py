@@ -11,12 +11,13 @@ import socket
 import subprocess
 import tempfile
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from math import inf
 from pathlib import Path
 
 import pytest
 
+from gateway.store.database import FILE_NAME, open_for_writing
 from tests.rig.programs import accepts, eventually, free_port, pondcast, program
 
 SPARE_ID = 61234
@@ -65,6 +66,7 @@ class Gateway:
             "PONDCAST_ROOT": str(self.root),
             "TMPDIR": str(self.root / "tmp"),
             "PATH": f"{self.root}/standins:{self.root}/usr/local/bin:/usr/bin:/bin:/usr/sbin",
+            "LD_LIBRARY_PATH": f"{self.root}/python/lib",  # for a gateway that is given another Python
             "OPENBLAS_NUM_THREADS": "1",
         }
         (run / "sshd_config").write_text(
@@ -98,7 +100,7 @@ class Gateway:
 
     def operate(self, *arguments, source=None, **options):
         """Run a command on the operator's computer, from the unpacked wheel and outside the checkout."""
-        environment = os.environ | {"PYTHONPATH": str(source or self.source)}
+        environment = os.environ | {"PYTHONPATH": str(source or self.source or "")}
         options = {"cwd": self.ssh_config.parent, "env": environment, "input": ""} | options
         return pondcast(*arguments, "--ssh-config", self.ssh_config, **options)
 
@@ -166,3 +168,11 @@ def farm_file(folder, name="eluru", pond="north", farm='bundle = "none"', more="
         f"[[pond.probe]]\nmodel = 'renke-rs-ldo'\nport = './ttyUSB0'\naddress = 1\n{more}"
     )
     return path
+
+
+def add_readings(state_dir, readings):
+    """Store (time, pond, DO) as the daemon would have."""
+    with closing(open_for_writing(state_dir / FILE_NAME)) as database:
+        database.execute("BEGIN")
+        database.executemany('INSERT INTO readings (time, pond, "do", temp) VALUES (?, ?, ?, 28.0)', readings)
+        database.execute("COMMIT")

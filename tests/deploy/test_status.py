@@ -1,0 +1,43 @@
+"""`pondcast status` on the gateway itself."""
+
+import json
+import subprocess
+import sys
+
+from tests.rig.farm import Farm
+from tests.rig.programs import eventually, pondcast
+
+
+def test_it_shows_ponds_aerators_and_alarms_and_says_when_nothing_runs(tmp_path, broker):
+    with Farm(tmp_path, broker, ponds=("north", "south")) as farm:
+        stopped = pondcast("status", "--config", farm.path)
+        assert (stopped.returncode, "pondcast is not running" in stopped.stderr) == (1, True)
+        assert json.loads(pondcast("status", farm.path, "--json").stdout)[0]["ok"] is False
+
+        farm.do["south"], farm.probes["north"].fault = 0.5, "silent"
+        farm.spawn()
+        eventually(
+            lambda: "probe_lost" in farm.alarms() and all(p.aerators[0].confirmed for p in farm.status().farm.ponds)
+        )
+        shown = pondcast("status", cwd=tmp_path)
+        assert shown.returncode == 0
+        lines = shown.stdout.splitlines()
+        assert lines[0].startswith("test, 2") and lines[0].endswith("forecasts off")
+        assert "south: DO 0.5 mg/L, 28.0 °C\n  paddle: on; " in shown.stdout
+        assert "north: DO UNKNOWN\n  probe renke-rs-ldo@1: lost\n  paddle: on; " in shown.stdout
+        assert "CRITICAL" in shown.stdout and f"id {farm.alarms()['probe_lost'].id}" in shown.stdout
+
+        [report] = json.loads(pondcast("status", farm.path, "--json").stdout)
+        assert (report["host"], report["ok"], report["ponds"][0]["aerators"][0]["confirmed"]) == (None, True, True)
+        assert ("north", "probe_lost") in [(alarm["pond"], alarm["kind"]) for alarm in report["alarms"]]
+
+
+def test_a_missing_configuration_is_bad_input(tmp_path):
+    result = pondcast("status", tmp_path / "absent.toml")
+    assert (result.returncode, "cannot be read" in result.stderr) == (2, True)
+
+
+def test_it_loads_nothing_heavy():
+    script = "import sys, deploy.commands.status; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"numpy", "onnxruntime", "paho", "sqlite3", "deploy.link"} & set(loaded)
