@@ -9,6 +9,7 @@ from gateway.config.schema import Pond
 from gateway.errors import InputError
 from simulator.demo.script import Script
 from simulator.farm import PondWater, paddlewheels
+from simulator.hardware.probes import USUAL
 from simulator.waters import RecordedWater
 from simulator.weather import HOUR
 from trainer.records import site_of, unix_times
@@ -26,7 +27,7 @@ def replay(table: pd.DataFrame, title: str, species: str, start: datetime | None
         raise InputError(f"{title} has no DO to replay: if a column holds it, add --column do=NAME.")
     table, timezone = table.assign(unix=unix_times(table["time"])), site_of(table).timezone
     zone, measured = ZoneInfo(timezone), table.dropna(subset="do")
-    first, last = measured["unix"].min(), measured["unix"].max()
+    first, last = float(measured["unix"].min()), float(measured["unix"].max())
     begin = (start if start.tzinfo else start.replace(tzinfo=zone)).timestamp() if start else last - hours * HOUR
     begin = max(first, begin)
     end = min(last, begin + hours * HOUR)
@@ -46,6 +47,8 @@ def replay(table: pd.DataFrame, title: str, species: str, start: datetime | None
         aerators = paddlewheels(f"pond-{number}", 1, TOKEN_KW)
         ponds.append(Pond(name=label, species=species, area_ha=TOKEN_HECTARES, aerators=aerators))
     caption = "This is a recording: the relays switch, but the water cannot answer."
+    if "temp" not in table:
+        caption += f" The log has no temperature, so the probes say {USUAL['temp']:.0f} °C."
     if (total := table["pond"].nunique()) > len(ponds):
         caption += f" It shows {len(ponds)} of the log's {total} ponds; --pond picks another."
     return Script(f"Replay of {title}", timezone, tuple(ponds), waters, begin, end - begin, {begin: caption}, False)

@@ -58,7 +58,7 @@ def _introduction(script: Script, farm: SimulatedFarm, page: str) -> Text:
         ("  Ponds   ", "dim"),
         ", ".join(f"{pond.name} ({pond.species})" for pond in script.ponds),
         ("\n  Wires   ", "dim"),
-        f"{len(farm.probes)} Modbus probes on pseudo-terminals, {len(farm.relays)} Tasmota relays",
+        "Modbus probes on pseudo-terminals, Tasmota relays over MQTT",
         ("\n  Broker  ", "dim"),
         f"{farm.config.mqtt.host}:{farm.config.mqtt.port}, topics under pondcast/{farm.config.farm.name}/",
         ("\n  Page    ", "dim"),
