@@ -7,7 +7,7 @@ from typing import Any
 import click
 import msgspec
 
-from gateway.commands.options import config_option, find_config
+from gateway.commands.options import config_option, find_state_dir
 from gateway.control.events import Command
 from gateway.daemon import requests
 from gateway.errors import InputError
@@ -78,13 +78,13 @@ def record(pond: str, do: float | None, ammonia: float | None, cleaned: bool, co
 
 
 def _order(config_path: Path | None, **fields: Any) -> None:
-    farm = find_config(config_path).farm
+    state_dir = find_state_dir(config_path)
     try:
         command = msgspec.convert(fields | {"by": getpass.getuser()}, Command)
     except msgspec.ValidationError as error:
         raise InputError(f"That value cannot be used: {error}.") from None
-    reply = requests.command(Path(farm.state_dir), command)
-    message = reply.message.render(translator(farm.language))
+    reply = requests.command(state_dir, command)
+    message = reply.message.render(translator(requests.status(state_dir).language))
     if not reply.accepted:
         raise InputError(message)
     click.echo(message)

@@ -60,7 +60,9 @@ def _tidied(value: Any, folder: Path, key: str = "") -> Any:
 
 
 def _tidied_text(text: str, folder: Path, key: str) -> Any:
-    is_path = (key in PATH_KEYS and text != "none") or text.endswith(".toml") or (key == "port" and text[:1] == ".")
+    is_path = (
+        (key in PATH_KEYS and text != "none") or text.lower().endswith(".toml") or (key == "port" and text[:1] == ".")
+    )
     if is_path and key != "password":
         return str(folder / Path(text).expanduser())
     if key == "schedule":

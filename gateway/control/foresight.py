@@ -13,10 +13,14 @@ MAX_AGE_SECONDS = 75 * 60
 START_AHEAD_SECONDS = 30 * 60
 WARN_AHEAD_SECONDS = 12 * 3600
 WARNING_DEADBAND = 0.3
+# Further ahead, about half of the times that a forecast names are over two hours out.
+NEAR_SECONDS = 3 * 3600
+# The first forecast to put a fall that near is, more often than not, an early one.
+EARLINESS_SECONDS = 30 * 60
 
 
 class Threat(Struct, frozen=True):
-    at: float  # monotonic time at which DO reaches the warning limit
+    at: float | None  # monotonic time at which DO reaches the warning limit; None while too far off to name
     low: float
     severity: Severity
     aerators_too_weak: bool
@@ -60,7 +64,11 @@ def aerators_wanted(pond: PondState, now: float) -> int:
 
 
 def threat(pond: PondState, now: float, working_aerators: int, warned: bool) -> Threat | None:
-    """Low DO ahead. It is only a notice where the pond's own aerators will deal with it."""
+    """Low DO ahead. It is only a notice where the pond's own aerators will deal with it.
+
+    A pond without aerators is told in two stages: one grade milder as soon as the fall is in sight, and in full, with
+    the time, once it is near.
+    """
     forecast = usable(pond, now)
     if not (forecast and forecast.unaided):
         return None
@@ -69,11 +77,27 @@ def threat(pond: PondState, now: float, working_aerators: int, warned: bool) -> 
     at = crossing(pond, forecast.unaided.q50, limit, now)
     if at is None or at - now > WARN_AHEAD_SECONDS:
         return None
+    if _has_bottomed_out(pond, forecast.unaided.q50, warned):
+        return None  # the next fall is to be a new warning
     outcome = _outcome(forecast, working_aerators)
     if outcome is None or outcome.low.q50 > limit:
-        return Threat(at, forecast.unaided.low.q50, "notice", False)
+        return Threat(at, forecast.unaided.low.q50, "notice", False) if working_aerators else None
     severity: Severity = "critical" if outcome.low.q50 <= limits.do_critical else "warning"
-    return Threat(crossing(pond, outcome.q50, limit, now) or at, outcome.low.q50, severity, working_aerators > 0)
+    if working_aerators:
+        return Threat(crossing(pond, outcome.q50, limit, now) or at, outcome.low.q50, severity, True)
+    due = crossing(pond, outcome.q50, limits.do_warn, now)
+    if (due is None or due - now > NEAR_SECONDS) and not (warned and pond.fall_is_near):
+        return Threat(None, outcome.low.q50, "warning" if severity == "critical" else "notice", False)
+    at = at if due is None else due
+    return Threat(at + EARLINESS_SECONDS * (at > now), outcome.low.q50, severity, False)
+
+
+def _has_bottomed_out(pond: PondState, path: Sequence[float], warned: bool) -> bool:
+    limit, do = pond.config.limits.do_warn, pond.water.do
+    if do is not None and do <= limit:
+        return do <= path[0]
+    # In the morning, DO can be back above the limit before the forecast is.
+    return do is not None and not warned and path[0] <= limit and path[0] < path[1]
 
 
 def _outcome(forecast: Forecast, working_aerators: int) -> Outlook | None:

@@ -127,6 +127,7 @@ class PondState(Struct):
     forecast_stage: int = 0
     forecast: Forecast | None = None
     forecast_origin: float = -inf
+    fall_is_near: bool = False  # the standing forecast warning has named its time
     handheld_gap: float = 0.0  # probe minus handheld meter, where they disagreed
     handheld_until: float = -inf
     kit_ammonia: float | None = None

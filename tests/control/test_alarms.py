@@ -24,7 +24,7 @@ def test_an_ordinary_aerated_night_wakes_nobody():
 @pytest.mark.parametrize(("aerators", "words"), [(0, "bring an aerator"), (1, "even with all aerators on")])
 def test_a_forecast_rings_where_aeration_is_missing_or_too_weak(aerators, words):
     bench = Bench(pond(aerators=aerators))
-    bench.forecast(off=[5, 4, 3, 2, 1], on=[5, 4, 3, 2, 1.2] if aerators else None)
+    bench.forecast(off=[4, 3, 2, 1], on=[5, 4, 3, 2, 1.2] if aerators else None)
     alarm = bench.alarm("forecast_low_do")
     assert alarm.severity == "critical"
     assert words in alarm.message.render()

@@ -21,7 +21,7 @@ EVENING = datetime(2027, 1, 2, 18, tzinfo=UTC).timestamp()
 class Farm(ExitStack):
     """Runs the daemon as a process on the real clock (`spawn`), or in a thread on a fast one (`start`)."""
 
-    def __init__(self, folder, broker, ponds=("north",), fast=False, settings='bundle = "none"'):
+    def __init__(self, folder, broker, ponds=("north",), fast=False, settings='bundle = "none"', poll_seconds=None):
         super().__init__()
         self.path, self.state_dir = folder / "farm.toml", folder / "state"
         self.clock = FastClock(EVENING) if fast else None
@@ -34,7 +34,7 @@ class Farm(ExitStack):
             [farm]
             name = "test"
             timezone = "UTC"
-            poll_seconds = {30 if fast else 1}
+            poll_seconds = {poll_seconds or (30 if fast else 1)}
             {settings}
             [mqtt]
             host = "127.0.0.1"
@@ -47,7 +47,7 @@ class Farm(ExitStack):
             def water(pond=pond):
                 return {"do": max(0.0, self.do[pond] + noise.uniform(-0.02, 0.02)), "temp": 28.0}
 
-            self.probes[pond] = self.bus.add(SimulatedProbe("renke-rs-ldo", address, source=water))
+            self.probes[pond] = self.bus.add(SimulatedProbe("renke-rs-ldo", address, source=water, baud=115200))
             self.relays[pond] = self.enter_context(SimulatedTasmota(f"{pond}-paddle", broker.port, self._relay_time))
             text += f"""
                 [[pond]]
@@ -57,6 +57,7 @@ class Farm(ExitStack):
                 model = "renke-rs-ldo"
                 port = "{self.bus.port}"
                 address = {address}
+                baud = 115200
                 [[pond.aerator]]
                 name = "paddle"
                 relay = "tasmota"

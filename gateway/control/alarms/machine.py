@@ -13,7 +13,7 @@ from gateway.control.words import clock, wall_time
 
 FURTHER_FALL = 0.5
 STILL_CRITICAL_SECONDS = 20 * 60
-REWORD_SECONDS = 10 * 60
+REWORD_SECONDS = 30 * 60
 UNSEEN_SECONDS = 24 * 3600  # how long a critical alarm that cleared by itself waits to be seen
 
 

@@ -77,6 +77,7 @@ def _forecast(state: State, pond: PondState, now: Now) -> Conditions:
 
     working = sum(m.override != "off" and not motors.fault(m, now.monotonic) for m in pond.motors.values())
     if threat := foresight.threat(pond, now.monotonic, working, bool(active(pond.alarms, "forecast_low_do"))):
+        pond.fall_is_near = threat.at is not None
         what, advice = _threat_words(state, pond, threat, now)
         met["forecast_low_do"] = Condition(threat.severity, what, advice)
     if pond.water.blind and pond.mode == "normal" and forecast.estimate and forecast.estimate.q50 <= limits.do_warn:
@@ -94,6 +95,8 @@ def _forecast(state: State, pond: PondState, now: Now) -> Conditions:
 
 def _threat_words(state: State, pond: PondState, threat: foresight.Threat, now: Now) -> tuple[Phrase, Phrase]:
     limit, low = mg(pond.config.limits.do_warn), mg(threat.low)
+    if threat.at is None:
+        return say("oxygen is forecast to go down to {low} mg/L within 12 hours", low=low), _add_aeration()
     time = rough_clock(state.config, wall_time(threat.at, now))
     if threat.at <= now.monotonic:
         what = say("oxygen is forecast to go down to {low} mg/L", low=low)

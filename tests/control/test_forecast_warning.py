@@ -1,0 +1,45 @@
+"""The two stages in which a pond without aerators hears of a fall. The bench starts at 18:00, with a limit of 2.5."""
+
+import pytest
+
+from tests.control.bench import Bench, pond
+
+HOUR = 3600
+
+
+@pytest.fixture
+def bench():
+    return Bench(pond(aerators=0))
+
+
+@pytest.mark.parametrize(("low", "first", "second"), [(2.0, "notice", "warning"), (1.0, "warning", "critical")])
+def test_a_distant_fall_is_told_mildly_and_again_with_its_time_when_near(bench, low, first, second):
+    bench.forecast(off=[6, 5, 4.5, 4, 3.5, 2.5, low])
+    early = bench.alarm("forecast_low_do")
+    assert early.severity == first
+    assert f"down to {low} mg/L within 12 hours" in early.message.render()
+
+    bench.forecast(off=[4, 2.5, low])
+    near = bench.alarm("forecast_low_do")
+    assert (near.id, near.severity, near.calls) == (early.id, second, early.calls + 1)
+    assert "reach 2.5 mg/L around 20:30" in near.message.render()
+
+
+def test_a_fall_that_slips_a_little_calls_nobody_again(bench):
+    bench.forecast(off=[4, 3, 2])
+    calls = bench.alarm("forecast_low_do").calls
+    for path in ([5, 4, 3, 2], [4, 3, 2]):
+        bench.forecast(off=path)
+        bench.ramp(6.5, 0.6 * HOUR)
+        assert (bench.alarm("forecast_low_do").severity, bench.alarm("forecast_low_do").calls) == ("warning", calls)
+
+
+def test_the_warning_ends_with_its_fall_and_the_morning_raises_no_other(bench):
+    bench.forecast(off=[2, 1])
+    bench.ramp(1.0, HOUR)
+    bench.forecast(off=[1.5, 3, 5, 6, 6, 5, 4, 3, 2])
+    bench.ramp(1.4, 0.6 * HOUR)
+    assert bench.alarm("low_do")
+    assert not bench.alarm("forecast_low_do")
+    bench.ramp(2.8, 0.2 * HOUR)
+    assert not bench.alarm("forecast_low_do")
