@@ -94,10 +94,10 @@ def threat(pond: PondState, now: float, working_aerators: int, warned: bool) -> 
 
 def _has_bottomed_out(pond: PondState, path: Sequence[float], warned: bool) -> bool:
     limit, do = pond.config.limits.do_warn, pond.water.do
-    if do is not None and do <= limit:
-        return do <= path[0]
-    # In the morning, DO can be back above the limit before the forecast is.
-    return do is not None and not warned and path[0] <= limit and path[0] < path[1]
+    if do is None:
+        return False
+    # In the morning DO can rise ahead of its forecast, which must not read as a fall back to it.
+    return do <= min(limit, path[0]) or (not warned and path[0] <= limit and path[0] < path[1])
 
 
 def _outcome(forecast: Forecast, working_aerators: int) -> Outlook | None:

@@ -15,7 +15,7 @@ from trainer.reports import plots
 from trainer.reports.accuracy import HOURS, NIGHT_LOW, Outcomes, outcomes_of
 from trainer.reports.falls import Verdict, judge
 from trainer.reports.page import Page
-from trainer.reports.study import GATEWAY, Study, study_warnings
+from trainer.reports.study import EARLY, GATEWAY, Study, study_warnings
 
 MOST_PONDS_PLOTTED = 24
 WARNING_HEADER = ["Falls warned of", "Warnings come true", "Followed by a fall", "Median lead"]
@@ -33,14 +33,18 @@ def _mg(value: float) -> str:
     return "–" if math.isnan(value) else f"{value:.2f}"
 
 
-def warning_cells(verdict: Verdict) -> list[str]:
+def _cells(verdict: Verdict, names_time: bool = True) -> list[str]:
     leads, judged = verdict.leads[verdict.leads > 0], len(verdict.misses)
     return [
         _share(verdict.caught, len(verdict.leads)),
-        _share(verdict.true, judged),
+        _share(verdict.true, judged) if names_time else "–",
         _percent(np.mean(abs(verdict.misses) <= HORIZON_HOURS * HOUR).item()) if judged else "–",
         f"{np.median(leads) / HOUR:.1f} h" if len(leads) else "–",
     ]
+
+
+def warning_rows(study: Study) -> list[list[str]]:
+    return [[rule, *_cells(verdict, rule != EARLY)] for rule, verdict in study.verdicts.items()]
 
 
 def write_report(path: Path, bundle: Bundle, log: Log, start: pd.Timestamp, limit: float, flattered: bool) -> str:
@@ -49,7 +53,7 @@ def write_report(path: Path, bundle: Bundle, log: Log, start: pd.Timestamp, limi
         raise InputError("The report needs a log with DO: name its column with --column do=NAME.")
     study = study_warnings(bundle, log.table, start, limit)
     _page(bundle, log, start, study, flattered).write(path)
-    caught, true, *_ = warning_cells(study.verdicts[GATEWAY])
+    caught, true, *_ = _cells(study.verdicts[GATEWAY])
     return f"Falls under {limit:g} mg/L warned of an hour ahead: {caught}. Warnings come true: {true}.\nWrote {path}."
 
 
@@ -60,7 +64,7 @@ def _page(bundle: Bundle, log: Log, start: pd.Timestamp, study: Study, flattered
         page.paragraph("The bundle was trained on part of this span, so these figures flatter it.")
     outcomes = outcomes_of(log.table, (each for own in study.forecasts.values() for each in own), study.start)
     verdict = study.verdicts[GATEWAY]
-    caught, true = (cell.partition(" (")[0] for cell in warning_cells(verdict)[:2])
+    caught, true = (cell.partition(" (")[0] for cell in _cells(verdict)[:2])
     page.headlines(
         [
             (caught, f"of {len(verdict.leads)} falls were warned of an hour ahead"),
@@ -87,10 +91,14 @@ def _warnings(page: Page, study: Study) -> None:
     )
     if not len(verdict.leads):
         page.paragraph("This span has no such fall. --limit sets another limit.")
-    rules = study.verdicts if len(verdict.leads) else {GATEWAY: verdict}
-    page.table(["Rule", *WARNING_HEADER], ([rule, *warning_cells(each)] for rule, each in rules.items()), {0})
+    rows = warning_rows(study)
+    page.table(["Rule", *WARNING_HEADER], rows if len(verdict.leads) else rows[:2], {0})
     if len(verdict.leads):
-        page.paragraph("The two plain rules were given, with hindsight, the settings that suit this span best.")
+        page.paragraph(
+            "The gateway speaks twice: more quietly as soon as it sees a fall within twelve hours, and again, with the "
+            "time, about three hours ahead. The figures at the top are for the second. The two plain rules were given, "
+            "with hindsight, the settings that suit this span best."
+        )
     if verdict.unjudged:
         page.paragraph(
             f"Of the gateway's warnings, {verdict.unjudged} more cannot be judged: "
@@ -129,7 +137,7 @@ def _ponds(page: Page, study: Study, outcomes: Outcomes | None, log: Log) -> Non
     for pond, course in study.courses.items():
         own = outcomes.of(pond) if outcomes else None
         errors = [_mg(own.error(HOURS, yesterday) if own else math.nan) for yesterday in (False, True)]
-        rows.append([pond, *warning_cells(judge({pond: course}, study.warnings))[:2], *errors])
+        rows.append([pond, *_cells(judge({pond: course}, study.warnings))[:2], *errors])
     page.table(["Pond", *WARNING_HEADER[:2], "Mean error, mg/L", "Repeating yesterday"], rows)
     for pond, course in list(study.courses.items())[:MOST_PONDS_PLOTTED]:
         figure = plots.last_days(course, study.forecasts[pond], study.warnings[pond], log.table["time"].dt.tz)

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from heapq import merge
+from itertools import groupby
 from math import inf
+from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +23,11 @@ TRAITS = {PROBE.model: ProbeTraits(frozenset({"do"}))}
 SHORTEST_POLL = 60
 
 
+class Stages(NamedTuple):
+    early: list[Warned]  # from when the alarm was raised; people are not told the time that these expect
+    timed: list[Warned]  # from when it first named a time
+
+
 def _config(pond: str, limit: float, poll_seconds: float) -> Config:
     """A pond with no aerator, since a log cannot answer to a switch, polled as often as it was logged."""
     watched = Pond(
@@ -34,20 +42,29 @@ def _readings(pond: str, course: Course, since: float) -> Iterator[tuple[float, 
         yield time, Reading(pond, PROBE.label, {"do": do})
 
 
-def gateway_warnings(pond: str, course: Course, forecasts: Iterable[Forecast], since: float) -> list[Warned]:
-    """`forecasts` are this pond's, in order. A warning that finds DO already low names no time, and is left out."""
+def gateway_warnings(pond: str, course: Course, forecasts: Iterable[Forecast], since: float) -> Stages:
+    """`forecasts` are this pond's, in order. An alarm that finds DO already low warns of nothing, and is left out."""
     poll_seconds = max(SHORTEST_POLL, float(np.median(np.diff(course.time))) if len(course.time) > 1 else 0)
     state = start(_config(pond, course.limit, poll_seconds), TRAITS, Now(since, since))
-    warnings: dict[str, Warned] = {}
+    early: dict[str, tuple[float, float]] = {}  # by alarm: when it was raised, and when it expected the fall
+    timed: dict[str, tuple[float, float]] = {}
+    ended: dict[str, float] = {}
     issued = ((forecast.origin, forecast) for forecast in forecasts)
-    for time, event in merge(_readings(pond, course, since), issued, key=lambda timed: timed[0]):
-        state, actions = step(state, [event], Now(time, time))
+    for time, events in groupby(merge(_readings(pond, course, since), issued, key=itemgetter(0)), itemgetter(0)):
+        state, actions = step(state, [event for _, event in events], Now(time, time))
         for alarm in actions:
             if not (isinstance(alarm, Alarm) and alarm.kind == "forecast_low_do"):
                 continue
-            if alarm.id not in warnings:
-                threat = foresight.threat(state.ponds[pond], time, working_aerators=0, warned=False)
-                warnings[alarm.id] = Warned(time, threat.at if threat else time, inf)
+            watched = state.ponds[pond]
             if not alarm.active:
-                warnings[alarm.id] = warnings[alarm.id]._replace(ended=time)
-    return [warning for warning in warnings.values() if warning.named > warning.raised]
+                ended.setdefault(alarm.id, time)
+            elif watched.forecast and (outlook := watched.forecast.unaided):
+                early.setdefault(alarm.id, (time, foresight.crossing(watched, outlook.q50, course.limit, time) or time))
+                threat = foresight.threat(watched, time, working_aerators=0, warned=True)
+                if threat and threat.at is not None:
+                    timed.setdefault(alarm.id, (time, threat.at))
+
+    def finished(stage: dict[str, tuple[float, float]]) -> list[Warned]:
+        return [Warned(raised, named, ended.get(key, inf)) for key, (raised, named) in stage.items() if named > raised]
+
+    return Stages(finished(early), finished(timed))

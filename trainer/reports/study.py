@@ -14,7 +14,7 @@ from trainer.reports.plain_rules import at_every_dusk, best_threshold
 from trainer.reports.replay import gateway_warnings
 
 FORECAST_SECONDS = 15 * 60  # as on the gateway
-GATEWAY = "Gateway's forecast"
+GATEWAY, EARLY = "Gateway: the warning that names a time", "Gateway: the first word, which names none"
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Study:
     limit: float
     courses: dict[str, Course]
     forecasts: dict[str, list[Forecast]]
-    warnings: dict[str, list[Warned]]
+    warnings: dict[str, list[Warned]]  # those that name a time
     verdicts: dict[str, Verdict]  # by rule, the gateway's first
 
 
@@ -35,6 +35,9 @@ def study_warnings(bundle: Bundle, table: pd.DataFrame, start: pd.Timestamp, lim
     for forecast in run_over(bundle, table, start - pd.Timedelta(hours=HORIZON_HOURS), FORECAST_SECONDS):
         forecasts.get(forecast.pond, []).append(forecast)
     since = first - HORIZON_HOURS * HOUR
-    warnings = {pond: gateway_warnings(pond, course, forecasts[pond], since) for pond, course in courses.items()}
+    stages = {pond: gateway_warnings(pond, course, forecasts[pond], since) for pond, course in courses.items()}
+    timed = {pond: own.timed for pond, own in stages.items()}
+    early = {pond: own.early for pond, own in stages.items()}
     plain = [at_every_dusk(courses, table["time"].dt.tz), best_threshold(courses, limit)]
-    return Study(first, limit, courses, forecasts, warnings, {GATEWAY: judge(courses, warnings), **dict(plain)})
+    verdicts = {GATEWAY: judge(courses, timed), EARLY: judge(courses, early), **dict(plain)}
+    return Study(first, limit, courses, forecasts, timed, verdicts)

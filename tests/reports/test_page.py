@@ -1,0 +1,61 @@
+"""`pondcast backtest --report`, with the starter bundle."""
+
+import html
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from gateway.cli import pondcast
+from gateway.errors import InputError
+
+NAME = '<script>$x^$ "北塘"'
+
+
+def backtest(table, folder, *options, start="2024-03-09"):
+    table.to_csv(folder / "log.csv", index=False)
+    arguments = ["backtest", "starter", folder / "log.csv", "--from", start, "--out", folder / "f.csv", *options]
+    return CliRunner().invoke(pondcast, list(map(str, arguments)), catch_exceptions=False).output
+
+
+@pytest.fixture
+def log():
+    time = pd.date_range("2024-03-06", periods=48 * 6, freq="30min", tz="America/Chicago")
+    wave = np.cos((time.hour + time.minute / 60 - 16) * np.pi / 12)
+    return pd.DataFrame({"time": time, "pond": NAME, "do": (6.5 + 5 * wave).round(2)})
+
+
+def test_the_page_stands_alone_and_agrees_with_the_forecasts_file(log, tmp_path):
+    said = backtest(log, tmp_path, "--report")
+    page = (tmp_path / "f.html").read_text("utf-8")
+    assert re.search(r"warned of an hour ahead: 100 % \(3 of 3\)", said)
+    assert "Warn at every dusk" in page
+    assert "Warn under" in page
+    assert html.escape(NAME) in page
+    assert "<script" not in page
+    assert [source[:5] for source in re.findall(r'(?:src|href)="([^"]*)', page)] == ["data:"] * 3
+
+    forecasts = pd.read_csv(tmp_path / "f.csv").query("variable == 'do'")
+    due = pd.to_datetime(forecasts["origin"], utc=True) + pd.to_timedelta(forecasts["horizon_min"], unit="min")
+    truth = log.set_index("time")["do"].reindex(due).to_numpy()
+    shown = float(re.search(r"<b>([\d.]+)</b>mg/L mean error, 1 to 12", page)[1])
+    assert shown == pytest.approx(np.nanmean(abs(truth - forecasts["q50"])), abs=0.02)
+
+
+def test_a_span_with_no_fall_and_nothing_to_score(log, tmp_path):
+    backtest(log, tmp_path, "--report", tmp_path / "page.html", "--limit", "1", start="2024-03-11 23:00")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert "no such fall" in page
+    assert "set an earlier --from" in page
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [(["--report", "other.csv"], "must end in .html"), (["--report", "--limit", "0"], "--limit")],
+)
+def test_bad_options_are_refused_before_the_work(options, message, log, tmp_path):
+    with pytest.raises(InputError, match=message):
+        backtest(log, tmp_path, *options)
+    assert not (tmp_path / "f.csv").exists()
