@@ -24,6 +24,8 @@ SHAPES = {
     "spaces": ("date time do temp", "{t} {do} {temp}"),
     "spaces in the time": ("time do temp", "{t} {do} {temp}"),
     "decimal commas": ("Zeit;O2 [mg/l];Temperatur", lambda t, do, temp, n: commas(f"{t:%d/%m/%Y %R};{do};{temp}")),
+    "padded against spreadsheets": ("设备地址,记录时间,溶解氧,温度", "40001,\t{t},{do}\t,{temp}"),
+    "units for names": ("Date,Time,°C-19K1,DO %-19K2,DO mg/L-19K2", "{t:%m/%d/%Y,%T},{temp},90,{do}"),
     "air first": ("time,Temperature (C),Water temp,DO", "{t},35,{temp},{do}"),
     "codes": ("site\tdatetime\t3_00010\t3_00010_cd\t4_00300\n5s\t20d\t14n\t10s\t14n", "north\t{t}\t{temp}\tP\t{do}"),
     "quoted decimal commas": ("time,do,temp", lambda t, do, temp, n: f'{t},"{commas(do)}","{commas(temp)}"'),
@@ -176,6 +178,7 @@ sensor.north_pond_dissolved_oxygen,unavailable,2024-03-13T00:10:00.130Z
 sensor.north_pond_dissolved_oxygen,5.7,2024-03-13T00:20:00.490Z
 sensor.north_pond_dissolved_oxygen_saturation,77,2024-03-13T00:00:00.120Z
 sensor.north_pond_temperature,27.5,2024-03-13T00:00:00.900Z
+sensor.cellar_humidity,55,2024-03-13T00:00:00.900Z
 sensor.north_pond_battery,97,2024-03-13T00:00:00.900Z
 switch.north_pond_aerator_1,off,2024-03-12T00:00:00.000Z
 switch.north_pond_aerator_1,on,2024-03-13T00:15:00.000Z
@@ -213,6 +216,8 @@ def test_home_assistant_history_as_json(save):
     ("header", "row", "message"),
     [
         ("time,DO top,DO bottom", "{t},{do},2", "2 columns of DO.*--column 'do=DO top'"),
+        ("time,DO saturation,DO", "{t},90,1{n:02}", "no DO in mg/L"),
+        ("date time DO conc temp", "{t} {do} {temp}", "spaces that do not line up"),
         ("time,DO,DO", "{t},{do},2", "--column 'do=#2'"),
         ("time,do,temp", lambda t, do, temp, n: f"{t},{commas(do)},{commas(temp)}", "line 2 .* do not line up"),
         ("time,do,unit no", "{t},{do},A\n{t},1.5,B", "--column 'pond=unit no'"),

@@ -17,6 +17,8 @@ SPELLINGS = [
         )
     ),
     ("time", lambda t: f"{t:%Y/%m/%d} {'下午' if t.hour > 11 else '上午'}{t:%I:%M}"),
+    ("time", lambda t: t.ctime()),
+    ("time", lambda t: f"{t:%H:%M:%S %d/%m/%Y}"),
     ("time", lambda t: f"{t:%d/%m/%Y %H:%M}".replace(" 00:00", "")),
     ("time", lambda t: f"{t - pd.Timedelta('1D'):%Y-%m-%d} 24:00" if t == t.normalize() else t),
     ("time", lambda t: f"{t:%d/%m/%Y %H:%M}" if t.day == 14 else t),
@@ -27,7 +29,7 @@ SPELLINGS = [
     ("Date,Time", lambda t: f"{t:%Y-%m-%d 00:00:00,1899-12-31 %H:%M:%S}"),
     ("Date,Time", lambda t: f"{(t - EXCEL_START).days},{(t.hour + t.minute / 60) / 24:.8f}"),
     ("Date,Time", lambda t: f"{t:%Y-%m-%d,%H:%M}" if t == t.normalize() else f",{t:%H:%M}"),
-    ("Year,Month,Day,Hour,Minute", lambda t: f"{t:%Y,%-m,%-d,%-H,%-M}"),
+    ("Year,Month,Day,Hour,Min", lambda t: f"{t:%Y,%-m,%-d,%-H,%-M}"),
     ("日期,时间", lambda t: f"{t:%Y.%m.%d,%H:%M}"),
 ]  # fmt: skip
 

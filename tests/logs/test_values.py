@@ -54,6 +54,10 @@ def test_values_that_fit_one_unit_only_are_read_in_it_and_flagged(rows):
     assert log.summary().count("names no unit") == 2
 
 
+def test_a_unit_in_the_cells_counts(rows):
+    assert_allclose(rows("DO,Temp", "10%,68 °F").table[["do", "temp"]], [[0.909, 20]], atol=0.001)
+
+
 def test_values_that_contradict_their_unit_are_refused(rows):
     with pytest.raises(InputError, match="no DO in mg/L"):
         rows("DO mg/L", "95", "96", "97")
@@ -94,3 +98,12 @@ def test_pond_picks_one_of_several_or_renames_the_only_one(rows):
 
 def test_a_name_typed_in_several_ways_is_one_pond(rows):
     assert set(rows("pond,do", "North,1", "North,2", "north,2", "NORTH.,3").table["pond"]) == {"North"}
+
+
+def test_readings_under_one_minute_are_one_probe_only_if_they_are_close(read):
+    def log(second):
+        return "time,do\n" + "".join(f"2024-03-13 0:{minute:02},{do}\n" for minute in range(20) for do in (5, second))
+
+    assert len(read(log(5.1)).table) == 20
+    with pytest.raises(InputError, match="different readings for the same times"):
+        read(log(8))

@@ -11,6 +11,7 @@ from trainer.logs.account import listing
 from trainer.logs.labels import POSITIONS, Label, describe, squash
 from trainer.logs.options import ReadOptions
 
+OUTDOORS = frozenset({"outdoor", "outside", "weather", "farm"})
 WEATHER = ("light", "wind", "air_temp", "pressure", "humidity", "rain")
 
 
@@ -139,7 +140,7 @@ def _belonging(
     return own or {
         other: label
         for other, label in rivals.items()
-        if label.role in WEATHER
+        if (label.role in WEATHER and (not place(label) or place(label) & OUTDOORS))
         or (not place(label) and (place(oxygen) or alone))
-        or (alone and (label.role != "temp" or place(label) & {"pond", *place(oxygen)}))
+        or (alone and (label.role not in ("temp", *WEATHER) or place(label) & {"pond", *place(oxygen)}))
     }

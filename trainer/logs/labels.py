@@ -13,7 +13,7 @@ from trainer.logs.units import CONVERSIONS
 
 _TABLE = tomllib.loads(files(__package__).joinpath("headers.toml").read_text(encoding="utf-8"))
 _ATOM = re.compile(r"[%‰\u3400-\u9fff]|\d+|[A-Z]*[^\W\d_A-Z\u3400-\u9fff]+|[A-Z]+")
-_SERIAL_NUMBER = re.compile(r"\([^()]*S/N[^()]*\)|\(\d{5,}\)|^(?:sensor|switch|binary_sensor|number|input_\w+)\.")
+_SERIAL_NUMBER = re.compile(r"\([^()]*S/N[^()]*\)|\(\d{3,}\)|^(?:sensor|switch|binary_sensor|number|input_\w+)\.")
 _POND_NAME = re.compile(
     r"(?<![a-z])(?:pond|tank|cage|raceway)(?:[ _#-]*[a-z]?\d+|[ _#-]+[a-z])(?![a-z\d])"
     r"|[a-z\d一二三四五六七八九十]+[号#]?[鱼虾]?[塘池]塘?|[鱼虾池]?[塘池]\d+",
@@ -97,7 +97,7 @@ def _words(text: str) -> list[Word]:
             else:
                 words += _run_together(atom[0].casefold()) or [Word("unknown", "", 0, atom[0])]
         start = end
-    return words
+    return [word for word in words if word.text.casefold() != "in" or word is words[-1]]  # inches only at the end
 
 
 def _measured(words: list[Word], pond: str) -> Label | None:
@@ -121,7 +121,7 @@ def _measured(words: list[Word], pond: str) -> Label | None:
 
 
 def _ordered(units: list[Word]) -> tuple[str, ...]:
-    found = tuple(dict.fromkeys(word.meaning for word in units if word.text.casefold() != "in" or len(units) == 1))
+    found = tuple(dict.fromkeys(word.meaning for word in units))
     # "DO saturation (mg/L)" is what the water could hold.
     return ("other",) if "other" in found or {"%", "mg/L"} <= set(found) else found
 
@@ -141,8 +141,12 @@ def describe(header: str) -> Label:
     pond = found[0] if (found := _POND_NAME.search(text)) else ""
     words = _words(text.replace(pond, " ", 1) if pond else text)
     units = Label(units=_ordered([word for word in words if word.kind == "unit"]))
+    if squash(text) == "min":
+        return Label("minute")
     if any(word.kind == "veto" for word in words):
         return units
+    if re.fullmatch(r"°[CF](?:[- ]\d\w*)?", text):  # some meters write the unit, and at most a serial number
+        return Label("temp", len(_TABLE["names"]["temp"]), units.units[:1])
     structural = _structural(words)
     if structural and structural.role in ("time", "date") and not units.units:
         return structural

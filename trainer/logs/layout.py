@@ -98,6 +98,15 @@ def _fits(layout: Layout) -> bool:
     return 2 * sum(len(row) == len(layout.names) for row in layout.sample) > len(layout.sample)
 
 
+def _spaced_layout(sheet: Sheet, lines: list[str], options: ReadOptions) -> Layout | None:
+    found = [(spacing, *_best_header(lines, spacing, options)) for spacing in SPACINGS]
+    layouts = [_layout(sheet, lines, at, spacing) for spacing, score, at in found if score[0]]
+    layouts = [layout for layout in layouts if layout.sample and len(layout.sample[0]) > 1]
+    if layouts and not any(map(_fits, layouts)):
+        raise NoReadingsError(f"{sheet.title} has columns set apart by spaces that do not line up: save it as CSV.")
+    return next(filter(_fits, layouts), None)
+
+
 def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
     lines = _lines(sheet)
     if not any(line.strip() for line in lines):
@@ -106,11 +115,8 @@ def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
         ((_best_header(lines, separator, options), separator) for separator in DELIMITERS),
         key=lambda found: found[0][0],
     )
-    if not score[0]:
-        for spacing in SPACINGS:
-            spaced_score, spaced_at = _best_header(lines, spacing, options)
-            if spaced_score > score and spaced_score[0] and _fits(layout := _layout(sheet, lines, spaced_at, spacing)):
-                return layout
+    if not score[0] and score[1] < 2 and (layout := _spaced_layout(sheet, lines, options)):
+        return layout
     if not score[1]:
         first = next(line for line in lines if line.strip())
         raise NoReadingsError(
@@ -140,6 +146,10 @@ def _layout(sheet: Sheet, lines: list[str], at: int, separator: str) -> Layout:
         if cell:
             groups[column:] = [cell] * (len(names) - column)
     sample = [row for row in below[first:] if any(row)][:SAMPLE_ROWS]
+    for column, header in enumerate(headers):
+        first_cell = next((row[column] for row in sample if column < len(row) and row[column]), "")
+        if (unit := re.search(r"\d ?(%|°F)$", plain(first_cell))) and not describe(header).units:
+            headers[column] = f"{header} ({unit[1]})"
     return Layout(separator, names, headers, groups, sample, sheet.first_line + at + 1 + first)
 
 

@@ -18,6 +18,7 @@ WATER = ("do", "temp", "ph", "ammonia", "salinity", "turbidity")
 NEAR_ZERO_DO = 0.5
 FASTEST_FALL_TO_ZERO = 1.5  # mg/L in an hour: respiration slows as the oxygen runs out
 NEAR_ZERO_TEMP = 3.0
+ANOTHER_ROUNDING, CLOSE_READINGS = 0.051, 0.5  # mg/L
 
 
 def merge(pond: str, parts: list[Part], account: Account) -> tuple[Seconds, Columns]:
@@ -86,19 +87,23 @@ def _one_row_per_time(pond: str, parts: list[Part], time: Seconds, columns: Colu
     if first.all():
         return time
     shared = np.flatnonzero(~first | np.r_[~first[1:], False])
-    differing = np.zeros(len(shared), bool)
+    apart = np.zeros(len(shared))
     for variable, values in columns.items():
         earliest = pd.Series(values[shared]).groupby(time[shared]).transform("first").to_numpy()
         if variable in ("do", "ammonia"):
-            differing |= abs(earliest - values[shared]) > 0.051  # more than another rounding
+            apart = np.fmax(apart, abs(earliest - values[shared]))
         values[shared] = earliest
-    steps = np.diff(time[first])
-    lost_seconds = len(parts) == 1 and len(steps) and np.median(steps) <= 60
-    if differing.sum() > max(2, 0.2 * len(time)) and not lost_seconds:
+    differing = apart > ANOTHER_ROUNDING
+    if differing.sum() > max(2, 0.2 * len(time)) and not _lost_its_seconds(time[first], apart[differing]):
         raise InputError(_several_series(pond, parts, time))
     account.drop("a repeated time with another reading (the first is kept)", differing.sum())
     account.drop("a repeated time", (~first).sum() - differing.sum())
     return _keep(first, time, columns)
+
+
+def _lost_its_seconds(times: Seconds, apart: Values) -> bool:
+    """A spreadsheet cuts times to the minute, which leaves one probe's close readings under one time."""
+    return len(times) > 1 and bool(np.median(np.diff(times)) <= 60 and np.median(apart) < CLOSE_READINGS)
 
 
 def _several_series(pond: str, parts: list[Part], time: Seconds) -> str:

@@ -30,7 +30,9 @@ _SWITCH = {
 _BLANKS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "---", "/", "*", "unavailable", "unknown")
 BLANK_CELLS = sorted({spell(blank) for blank in _BLANKS for spell in (str.lower, str.upper, str.title)} | {"NaN"})
 # A reading under the detection limit counts as the limit; a unit may follow.
-_READING = re.compile(r"['<]? ?([-+]?[\d.,]*\d\.?(?:e[-+]?\d+)?) ?(mg/l|ppm|°? ?c|ntu|ppt|psu|ph)?", re.IGNORECASE)
+_READING = re.compile(
+    r"['<]? ?([-+]?[\d.,]*\d\.?(?:e[-+]?\d+)?) ?(mg/l|ppm|%|°? ?c|° ?f|ntu|ppt|psu|ph)?", re.IGNORECASE
+)
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:{re.escape(mark)}\d{{3}})+") for mark in ".,"}
 
 

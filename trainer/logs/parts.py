@@ -9,6 +9,7 @@ from trainer.logs.account import Account, quoted
 from trainer.logs.channels import Channel
 from trainer.logs.clocks import FarmClock
 from trainer.logs.extract import Extract
+from trainer.logs.labels import describe
 from trainer.logs.numbers import SENTINELS
 from trainer.logs.ponds import Part
 from trainer.logs.units import CONVERSIONS, POSSIBLE, SAME, Values, convert, evident_unit, from_saturation
@@ -43,15 +44,24 @@ def make_parts(extract: Extract, clock: FarmClock, account: Account) -> list[Par
 
 def _units(extract: Extract, account: Account) -> dict[Channel, str | None]:
     title, units = extract.sheet.title, {}
-    for channel in dict.fromkeys(channel for stream in extract.streams for channel in stream.values):
+    channels = dict.fromkeys(channel for stream in extract.streams for channel in stream.values)
+    oxygen = [channel for channel in channels if channel.variable == "do"]
+    for channel in channels:
         variable, header = channel.variable, quoted(extract.headers[channel.index], 100)
         pieces = [stream.values[channel] for stream in extract.streams if channel in stream.values]
         sample = np.concatenate([piece[:: 1 + len(piece) // 50_000] for piece in pieces])
-        units[channel] = unit = channel.unit or evident_unit(variable, sample)
+        # Beside another column of DO, or called a concentration, large values are more likely µmol/L than per cent.
+        rivals = sum(describe(other).role == "do" for other in extract.headers) > len(oxygen)
+        guessable = variable != "do" or not (rivals or "conc" in header.lower())
+        units[channel] = unit = channel.unit or (evident_unit(variable, sample) if guessable else None)
         if unit != channel.unit:
             account.warnings.append(f"{header} names no unit; its values only make sense as {unit}, and were read so.")
         sample = convert(variable, unit, sample[(sample > 0) & ~np.isin(sample, SENTINELS)])
-        if variable == "do" and len(set(sample)) > 2 and np.median(sample) > _possible(channel, unit)[1]:
+        if (
+            variable == "do"
+            and len(set(sample)) > 2
+            and np.median(sample) > (POSSIBLE_PERCENT[1] if unit == "%" else 35)
+        ):
             raise InputError(
                 f"{title}: {header} is typically {np.median(sample):g}, which is no DO in {unit or 'mg/L'}: correct "
                 "the unit in its header, or name another column with --column do=NAME."

@@ -48,11 +48,17 @@ _ZONE = (
     r"(?:(?P<sign>[-+])(?P<zone_hour>00?)(?::?(?P<zone_minute>00))?(?: [a-z]{3,4}| \([a-z ]+\))?)?"
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_PAD = r"""[\s'="]*"""  # also what exports add to keep a spreadsheet from rewriting the time
 _PATTERNS = [
-    *(re.compile(rf"[' ]*{_WEEKDAY}{date}(?:(?:[t_, ]+| - | at |(?<=日)){_CLOCK}{_ZONE})? *", re.I) for date in _DATES),
-    re.compile(rf"[' ]*{_CLOCK}{_ZONE} *", re.IGNORECASE),
+    *(
+        re.compile(rf"{_PAD}{_WEEKDAY}{date}(?:(?:[t_, ]+| - | at |(?<=日)){_CLOCK}{_ZONE})?{_PAD}", re.I)
+        for date in _DATES
+    ),
+    re.compile(rf"{_PAD}{_CLOCK}{_ZONE}{_PAD}", re.IGNORECASE),
+    *(re.compile(rf"{_PAD}{_CLOCK}[, ]+{date}{_PAD}", re.IGNORECASE) for date in _DATES),
+    re.compile(rf"{_PAD}{_WEEKDAY}{_MONTH} +(?P<c>00?) {_CLOCK}{_ZONE} (?P<year>0000){_PAD}", re.IGNORECASE),
 ]
-_NUMBER = re.compile(r" *\+?0+(?:[.,]0*)?(?:e\+?0+)? *", re.IGNORECASE)
+_NUMBER = re.compile(r"\s*\+?0+(?:[.,]0*)?(?:e\+?0+)?\s*", re.IGNORECASE)
 
 
 @dataclass

@@ -62,7 +62,7 @@ POSSIBLE = {
 
 # Where the header has no unit: medians that are possible in one unit only.
 _TELLING_MEDIANS = {
-    "do": {"%": (35, 250)},
+    "do": {"%": (35, 150)},
     "temp": {"°F": (45, 105)},
     "air_temp": {"°F": (50, 115)},
     "pressure": {"inHg": (20, 32), "kPa": (60, 110), "Pa": (60_000, 110_000)},
