@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from socket import IPPROTO_TCP, TCP_NODELAY
 from typing import Any
 
@@ -87,12 +88,13 @@ class MqttLink:
                 if self._closed.is_set():
                     self._client.disconnect()
                 self._lost.wait()
-                self._client.loop_stop()
+                with suppress(AttributeError):  # paho's thread may be just clearing its own handle
+                    self._client.loop_stop()
                 with self._lock:
                     self._receipts.clear()
                     self._early_receipts.clear()
                 self._client = self._new_client()
-            except (OSError, ValueError, InputError) as error:
+            except Exception as error:  # whatever it is, the next try may work
                 self._on_loss(f"no connection to {settings.host} ({error})")
             pause = 0.5 if self._was_accepted else min(2 * pause, MAX_RETRY_SECONDS)
             self._was_accepted = False

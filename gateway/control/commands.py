@@ -10,14 +10,14 @@ from gateway.control.alarms import machine
 from gateway.control.alarms.table import FARM_RULES, POND_RULES
 from gateway.control.events import Acknowledge, Command, Now, Override, Record, SetMode, Shelve
 from gateway.control.phrase import Phrase, say
-from gateway.control.state import AlarmState, Cycle, Mean, PondState, State
+from gateway.control.state import AlarmState, Cycle, Handheld, Mean, PondState, State
 from gateway.control.status import Alarm
 from gateway.control.words import clock, mg
 
 MAX_OFF_MINUTES = 4 * 60
 HANDHELD_TOLERANCE = 0.5  # mg/L, or the share below if that is more
 HANDHELD_TOLERANCE_SHARE = 0.1
-RECORD_SECONDS = 24 * 3600  # how long a check by hand counts
+TEST_KIT_SECONDS = 24 * 3600
 
 
 class RefusalError(Exception):
@@ -161,6 +161,7 @@ def _record(pond: PondState, command: Record, now: Now) -> Phrase:
     answers = []
     if command.cleaned:
         _note_cleaning(pond, now)
+        pond.handheld = None
         answers.append(say("the cleaning is recorded"))
     if command.do is not None:
         answers.append(_compare_with_handheld(pond, command.do, now.monotonic))
@@ -178,29 +179,24 @@ def _note_cleaning(pond: PondState, now: Now) -> None:
 
 
 def _compare_with_handheld(pond: PondState, do: float, now: float) -> Phrase:
-    readings = {label: p.values["do"] for label, p in pond.probes.items() if "do" in p.values and p.is_heard}
-    if not readings or pond.mode == "cleaning":
+    pond.handheld = Handheld(now, do, 0.0)
+    heard = [probe for probe in pond.probes.values() if probe.is_heard and "do" in probe.values]
+    if not heard or pond.mode == "cleaning":
         return say("recorded, but the probe has no reading to compare it with")
-    label = min(readings, key=readings.__getitem__)
-    gap = readings[label] - do
-    if abs(gap) <= max(HANDHELD_TOLERANCE, HANDHELD_TOLERANCE_SHARE * do):
+    probe = min(heard, key=lambda probe: probe.values["do"])
+    reading = probe.values["do"]
+    if abs(reading - do) <= max(HANDHELD_TOLERANCE, HANDHELD_TOLERANCE_SHARE * do):
         # Somebody at the pond vouches for it, so it is not in air either.
-        pond.handheld_gap, pond.probes[label].water_temp, pond.probes[label].trail = 0.0, None, ()
-        pond.probes[label].off_saturation_at = now
-        return say("the probe agrees ({do} mg/L)", do=mg(readings[label]))
-    pond.handheld_gap, pond.handheld_until = gap, now + RECORD_SECONDS
-    if gap < 0:
-        return say("the probe reads low ({do} mg/L): clean and calibrate it", do=mg(readings[label]))
-    return say(
-        "the probe reads high ({do} mg/L), so {gap} is taken off it for a day or until a check agrees: "
-        "clean and calibrate it",
-        do=mg(readings[label]),
-        gap=mg(gap),
-    )
+        probe.water_temp, probe.steady, probe.trail = None, None, ()
+        return say("the probe agrees ({do} mg/L)", do=mg(reading))
+    pond.handheld = Handheld(now, do, reading - do)
+    if reading < do:
+        return say("the probe reads low ({do} mg/L): clean and calibrate it", do=mg(reading))
+    return say("the probe reads high ({do} mg/L) and is corrected downwards: clean and calibrate it", do=mg(reading))
 
 
 def _take_test_kit(pond: PondState, ammonia: float, now: float) -> Phrase:
-    pond.kit_ammonia, pond.kit_until = ammonia, now + RECORD_SECONDS
+    pond.kit_ammonia, pond.kit_until = ammonia, now + TEST_KIT_SECONDS
     fraction, probe = water.unionised_fraction(pond, pond.water.values), pond.water.values.get("ammonia")
     if fraction is None:
         return say("recorded, but without pH and temperature its toxic share is unknown")

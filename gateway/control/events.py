@@ -20,7 +20,6 @@ class ProbeTraits(Struct, frozen=True):
     """What the controller has to know of a probe model before it has ever answered."""
 
     quantities: frozenset[str]
-    do_ceiling: float | None = None
     ion_selective: bool = False
 
 
@@ -33,6 +32,7 @@ class Reading(Struct, frozen=True):
     pond: str | None  # None for the farm's weather sensors
     probe: str  # its label
     values: dict[str, float]
+    at_ceiling: bool = False  # its DO is at the top of its range, where the water may hold more
 
 
 class ProbeFailed(Struct, frozen=True):
@@ -60,7 +60,9 @@ class MainsReport(Struct, frozen=True):
 class Health(Struct, frozen=True):
     """A part of the gateway reports a problem, or with None that it works again."""
 
-    part: Literal["storage", "database", "forecaster", "broker", "configuration", "page", "alerts", "clock"]
+    part: Literal[
+        "storage", "database", "forecaster", "broker", "configuration", "page", "alerts", "clock", "mains", "siren"
+    ]
     problem: str | None
 
 

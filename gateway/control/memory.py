@@ -3,10 +3,11 @@
 from math import inf
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from gateway.control.alarms.table import RULES
 from gateway.control.events import Now
-from gateway.control.state import AlarmState, Mean, PondState, State
+from gateway.control.state import AlarmState, Handheld, Mean, PondState, State
 from gateway.control.status import Alarm, Severity
 from gateway.control.words import wall_time
 
@@ -30,6 +31,7 @@ class KeptAlarm(Struct, frozen=True):
     level: float | None
     shelf: Deadline
     shelved_up_to: Severity
+    culprits: frozenset[str]
 
 
 class KeptProbe(Struct, frozen=True):
@@ -44,7 +46,7 @@ class KeptPond(Struct, frozen=True):
     alarms: dict[str, KeptAlarm]
     probes: dict[str, KeptProbe]
     running: dict[str, Deadline]
-    handheld: tuple[float, Deadline]
+    handheld: Handheld | None  # `at` counts back from the moment of saving
     kit: tuple[float | None, Deadline]
     nh3: tuple[Mean, Mean]
 
@@ -52,32 +54,40 @@ class KeptPond(Struct, frozen=True):
 class Memory(Struct, frozen=True):
     alarms: dict[str, KeptAlarm]
     ponds: dict[str, KeptPond]
-    mains: bool | None
 
 
 def remember(state: State, now: Now) -> Memory:
     ponds = {name: _kept_pond(pond, now) for name, pond in state.ponds.items()}
-    return Memory(_kept_alarms(state.alarms, now), ponds, state.mains)
+    return Memory(_kept_alarms(state.alarms, now), ponds)
 
 
-def restore(state: State, memory: Memory, now: Now) -> None:
-    state.alarms = _restored_alarms(memory.alarms, now)
-    state.mains = memory.mains if state.config.mains else None
-    for name, pond in state.ponds.items():
-        if not (kept := memory.ponds.get(name)):
-            continue
-        pond.mode = "empty" if kept.empty else "normal"
-        pond.alarms = _restored_alarms(kept.alarms, now)
-        pond.handheld_gap, pond.handheld_until = kept.handheld[0], kept.handheld[1].monotonic(now)
+def restored(state: State, memory: Memory, now: Now) -> State:
+    """The state with a memory laid in. A slow disk may bring it late, so what has been seen since wins."""
+    state = state.fork()
+    state.alarms = _restored_alarms(memory.alarms, now) | state.alarms
+    for name in state.ponds.keys() & memory.ponds.keys():
+        state.ponds[name] = state.ponds[name].fork()
+        _restore_pond(state.ponds[name], memory.ponds[name], now)
+    return state
+
+
+def _restore_pond(pond: PondState, kept: KeptPond, now: Now) -> None:
+    if kept.empty:
+        pond.mode = "empty"
+    pond.alarms = _restored_alarms(kept.alarms, now) | pond.alarms
+    if kept.handheld and not pond.handheld:
+        pond.handheld = replace(kept.handheld, at=now.monotonic + kept.handheld.at)
+    if pond.kit_ammonia is None:
         pond.kit_ammonia, pond.kit_until = kept.kit[0], kept.kit[1].monotonic(now)
-        pond.nh3_hour, pond.nh3_day = kept.nh3
-        for label in pond.probes.keys() & kept.probes.keys():
-            probe, was = pond.probes[label], kept.probes[label]
-            probe.cleaned_wall, probe.values, probe.water_temp = was.cleaned_wall, was.values, was.water_temp
-            probe.changed_at = now.monotonic - was.frozen_seconds
-        for aerator in pond.motors.keys() & kept.running.keys():
-            motor = pond.motors[aerator]
-            motor.override, motor.override_until = "on", kept.running[aerator].monotonic(now)
+    pond.nh3_hour, pond.nh3_day = kept.nh3
+    for label in pond.probes.keys() & kept.probes.keys():
+        probe, was = pond.probes[label], kept.probes[label]
+        probe.cleaned_wall, probe.water_temp = was.cleaned_wall, was.water_temp
+        if probe.condition == "waiting":
+            probe.values, probe.changed_at = was.values, now.monotonic - was.frozen_seconds
+    for aerator in pond.motors.keys() & kept.running.keys():
+        motor = pond.motors[aerator]
+        motor.override, motor.override_until = "on", kept.running[aerator].monotonic(now)
 
 
 def orphans(state: State, memory: Memory) -> list[Alarm]:
@@ -95,7 +105,7 @@ def _kept_pond(pond: PondState, now: Now) -> KeptPond:
             for label, p in pond.probes.items()
         },
         {name: Deadline.at(motor.override_until, now) for name, motor in pond.motors.items() if motor.override == "on"},
-        (pond.handheld_gap, Deadline.at(pond.handheld_until, now)),
+        replace(pond.handheld, at=pond.handheld.at - now.monotonic) if pond.handheld else None,
         (pond.kit_ammonia, Deadline.at(pond.kit_until, now)),
         (pond.nh3_hour, pond.nh3_day),
     )
@@ -103,7 +113,7 @@ def _kept_pond(pond: PondState, now: Now) -> KeptPond:
 
 def _kept_alarms(alarms: dict[str, AlarmState], now: Now) -> dict[str, KeptAlarm]:
     return {
-        kind: KeptAlarm(slot.alarm, slot.level, Deadline.at(slot.shelved_until, now), slot.shelved_up_to)
+        kind: KeptAlarm(slot.alarm, slot.level, Deadline.at(slot.shelved_until, now), slot.shelved_up_to, slot.culprits)
         for kind, slot in alarms.items()
     }
 
@@ -115,6 +125,7 @@ def _restored_alarms(kept: dict[str, KeptAlarm], now: Now) -> dict[str, AlarmSta
             told_at=now.monotonic,
             acknowledged_at=now.monotonic,
             level=was.level,
+            culprits=was.culprits,
             shelved_until=was.shelf.monotonic(now),
             shelved_up_to=was.shelved_up_to,
         )

@@ -17,6 +17,8 @@ from gateway.control.phrase import Phrase, say
 from gateway.control.status import AeratorStatus, Alarm, ProbeCondition, Severity
 from gateway.forecast.messages import Forecast
 
+Trail = tuple[tuple[float, float, float], ...]  # time, DO and temperature over the last minutes
+
 
 class ProbeState(Struct):
     config: Probe
@@ -28,9 +30,11 @@ class ProbeState(Struct):
     misses: int = 0
     cause: str = "silent"
     changed_at: float = inf
-    trail: tuple[tuple[float, float, float], ...] = ()  # time, DO and temperature over the last minutes
+    previous_do: float | None = None  # at the poll before
+    at_ceiling: tuple[float, float] | None = None  # since when, and the warmest water since
+    trail: Trail = ()
     water_temp: float | None = None  # set while the probe is in air: the temperature that it left
-    off_saturation_at: float = inf
+    steady: tuple[float, float] | None = None  # since when, and at which share of saturation
     depleted_at: float = -inf
 
     @property
@@ -59,7 +63,9 @@ class Motor(Struct):
     started_at: float = -inf
     stopped_at: float = -inf
     watts: float | None = None
+    measured_at: float = -inf
     draws_no_power: bool = False
+    last_seen_on: bool = False
     foreign_off_at: float = -inf
     shown: AeratorStatus | None = None
     budgeted: bool = True  # false while the generator has no power to spare for it
@@ -83,6 +89,7 @@ class AlarmState(Struct):
     told: Phrase | None = None
     acknowledged_at: float = -inf
     level: float | None = None  # the DO at the last call
+    culprits: frozenset[str] = frozenset()  # what people have been called about
     shelved_until: float = -inf
     shelved_up_to: Severity = "warning"
 
@@ -93,6 +100,14 @@ class Water(Struct, frozen=True):
     values: dict[str, float] = {}
     do: float | None = None  # the one to act on: the lowest, doubtful readings included
     blind: bool = True  # no DO probe can be believed
+
+
+class Handheld(Struct, frozen=True):
+    """A check with a handheld meter."""
+
+    at: float
+    do: float
+    gap: float  # the probe's reading minus this one, or 0 where they agreed
 
 
 class Mean(Struct, frozen=True):
@@ -128,8 +143,8 @@ class PondState(Struct):
     forecast: Forecast | None = None
     forecast_origin: float = -inf
     fall_is_near: bool = False  # the standing forecast warning has named its time
-    handheld_gap: float = 0.0  # probe minus handheld meter, where they disagreed
-    handheld_until: float = -inf
+    lower_probe: tuple[str, float] | None = None  # which of two showed clearly worse water, and when
+    handheld: Handheld | None = None
     kit_ammonia: float | None = None
     kit_until: float = -inf
     probes_apart: Mean = Mean()
@@ -144,6 +159,10 @@ class PondState(Struct):
         twin.motors = {name: copy(motor) for name, motor in self.motors.items()}
         twin.alarms = {kind: copy(alarm) for kind, alarm in self.alarms.items()}
         return twin
+
+    @property
+    def needs_aeration(self) -> bool:
+        return self.stage > 0 or self.forecast_stage > 0 or self.water.blind
 
     @property
     def critical(self) -> bool:

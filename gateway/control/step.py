@@ -42,9 +42,7 @@ def start(config: Config, traits: Mapping[str, ProbeTraits], now: Now, kept: mem
         for pond in config.ponds
     }
     state = State(config, chemistry.pressure_at(config.farm.altitude_m), now.monotonic, ponds, probes(config.weather))
-    if kept:
-        memory.restore(state, kept, now)
-    return state
+    return memory.restored(state, kept, now) if kept else state
 
 
 def step(state: State, events: Iterable[Event], now: Now) -> tuple[State, list[Action]]:
@@ -83,6 +81,8 @@ class Turn:
             case Health():
                 self._whole_farm = True
                 state.health = {**state.health, event.part: event.problem}
+                if event.part == "mains" and event.problem:
+                    state.mains = None  # a stale word of a cut must not keep aerators waiting for power
             case Shutdown():
                 self._whole_farm = self._stopping = True
             case _:
@@ -135,7 +135,7 @@ class Turn:
             quality.take_miss(probe, event.cause)
         else:
             salinity = pond.config.salinity if pond else 0.0
-            quality.take_reading(probe, event.values, now.monotonic, salinity, state.pressure_atm)
+            quality.take_reading(probe, event, now.monotonic, salinity, state.pressure_atm)
         # A lost probe is asked last, when its round is already closed; it would begin the next one too early.
         late = pond and was_lost and not pond.answered and (probe.misses or self._others_live(pond, probe))
         if pond and not late and (sample := samples.note_answer(state, pond, event.probe, now)):

@@ -99,7 +99,9 @@ def _place_in_line(unit: Unit, now: float) -> tuple[float, ...]:
 
 def _start_due(state: State, pond: PondState, motor: Motor, now: float) -> float:
     if _has_failed(motor, now):
-        return max(state.next_retry_at, motor.sent_at + RETRY_SECONDS)
+        # One that stays off may be tripping straight back, and must not be hammered.
+        pause = RETRY_SECONDS if motor.confirmed is None else EMERGENCY_REST_SECONDS
+        return max(state.next_retry_at, motor.sent_at + pause)
     if motor.commanded:
         return motor.sent_at + RETRY_SECONDS
     hurried = aeration.is_emergency(pond) or motor.override == "on"
@@ -117,7 +119,7 @@ def _awaits_answer(motor: Motor, now: float) -> bool:
 def _awaits_proof(state: State, motor: Motor, now: float) -> bool:
     """Repeating the command fetches a power reading from after the motor has come up to speed."""
     spun_up = motor.started_at + motors.SPIN_UP_SECONDS
-    if motor.watts is None or motor.sent_at >= spun_up:
+    if motor.sent_at >= spun_up:
         return False
     state.wake_at = min(state.wake_at, spun_up if spun_up > now else inf)
     return now >= spun_up

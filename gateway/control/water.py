@@ -4,13 +4,17 @@ from collections.abc import Collection
 from math import inf
 
 from gateway.control import chemistry
-from gateway.control.state import Cycle, Mean, PondState, ProbeState, State, Water
+from gateway.control.state import Cycle, Handheld, Mean, PondState, ProbeState, State, Water
 
 ION_SELECTIVE_MAX_SALINITY = 2.0
 ASSUMED_TEMP = 32.0  # without a thermometer; warm, so that saturation is not overrated
 TREND_SECONDS = 30 * 60
 TREND_MIN_SECONDS = 10 * 60
 TREND_SPACING = 60
+PROBES_AGREE = 0.5
+LOWER_PROBE_SECONDS = 12 * 3600
+HANDHELD_CORRECTS_SECONDS = 24 * 3600
+HANDHELD_STANDS_IN_SECONDS = 30 * 60
 CYCLE_SWING = 0.25  # of saturation
 CYCLE_MEMORY = 36 * 3600
 
@@ -48,12 +52,12 @@ def unionised_fraction(pond: PondState, values: dict[str, float]) -> float | Non
 def assess(state: State, pond: PondState, now: float) -> None:
     values = believed_values(pond, pond.probes.values())
     do_probes = [probe for probe in pond.probes.values() if probe.measures_do and probe.condition == "good"]
-    blind = not do_probes or pond.mode == "cleaning"
     do = values.get("do")
-    if now >= pond.handheld_until:
-        pond.handheld_gap = 0.0
-    if do is not None and pond.handheld_gap > 0:
-        do = max(0.0, do - pond.handheld_gap)
+    blind = not do_probes or pond.mode == "cleaning" or _lower_probe_is_gone(pond, do_probes, now)
+    if pond.handheld and now - pond.handheld.at >= HANDHELD_CORRECTS_SECONDS:
+        pond.handheld = None
+    if pond.handheld:
+        do = _with_handheld(pond, pond.handheld, do, blind, now)
 
     ammonia = values.get("ammonia", pond.kit_ammonia if now < pond.kit_until else None)
     if ammonia is not None and (fraction := unionised_fraction(pond, values)) is not None:
@@ -103,6 +107,28 @@ def urgency(pond: PondState) -> tuple[int, float, float]:
 
 def shows_life(pond: PondState, now: float) -> bool:
     return now - min(pond.cycle.rose_at, pond.cycle.fell_at) < CYCLE_MEMORY
+
+
+def _lower_probe_is_gone(pond: PondState, believed: list[ProbeState], now: float) -> bool:
+    """The probe that is left cannot speak for worse water, where the other was near its limit when it failed."""
+    if len(believed) > 1:
+        lower, higher, *_ = sorted(believed, key=lambda probe: probe.values["do"])
+        at_risk = lower.values["do"] <= min(pond.config.limits.do_aerate + 1, higher.values["do"] - PROBES_AGREE)
+        pond.lower_probe = (lower.config.label, now) if at_risk else None
+    if pond.lower_probe is None:
+        return False
+    label, seen_at = pond.lower_probe
+    return pond.probes[label].condition != "good" and now - seen_at < LOWER_PROBE_SECONDS
+
+
+def _with_handheld(pond: PondState, check: Handheld, do: float | None, blind: bool, now: float) -> float | None:
+    """A check by hand can only lower the DO that is acted on."""
+    if do is not None and check.gap > 0:
+        # Fouling exaggerates by a share, so an afternoon's gap is not taken whole off the night's readings.
+        do = max(do - check.gap, do * check.do / (check.do + check.gap))
+    if blind and now - check.at < HANDHELD_STANDS_IN_SECONDS and check.do <= pond.config.limits.do_aerate:
+        return check.do if do is None else min(do, check.do)
+    return do
 
 
 def _without_false_ammonia(pond: PondState, probe: ProbeState) -> dict[str, float]:

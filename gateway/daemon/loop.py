@@ -14,7 +14,7 @@ from gateway.clock import Clock
 from gateway.config.schema import Config
 from gateway.control.actions import Action, Reply, Sample, Siren, Switch
 from gateway.control.events import Command, Event, Now, Shutdown
-from gateway.control.memory import Memory, orphans, remember
+from gateway.control.memory import Memory, orphans, remember, restored
 from gateway.control.overview import farm_status
 from gateway.control.status import Alarm, FarmStatus
 from gateway.control.step import start, step
@@ -70,6 +70,7 @@ class Daemon:
         self._inbox: SimpleQueue[Item] = SimpleQueue()
         traits, self.link, self._devices = wire(config, self._inbox.put, self.clock)
         self.store = Store(Path(config.farm.state_dir), config.farm.history_mb)
+        self._awaits_memory = not (kept or self.store.has_recalled)
         self._kept = kept or self._recalled()
         self._state = start(config, traits, self.clock.now(), self._kept)
         self._supervisor = Supervisor(config, self._inbox.put)
@@ -174,15 +175,20 @@ class Daemon:
         return events
 
     def _step(self, events: list[Event], now: Now) -> None:
+        if self._awaits_memory and self.store.has_recalled:
+            self._awaits_memory = False
+            if kept := self._recalled():
+                self._state = restored(self._state, kept, now)
         self._state, actions = step(self._state, events, now)
-        for action in actions:
-            self._act(action, now)
-        for event in events:
-            if isinstance(event, Forecast):
-                self._tell(event, now)
-        if now.monotonic >= self._remember_at:
-            self._remember_at = now.monotonic + MEMORY_SECONDS
-            self.store.remember(MEMORY_KEY, json.encode(remember(self._state, now)))
+        with self.store.together:
+            for action in actions:
+                self._act(action, now)
+            for event in events:
+                if isinstance(event, Forecast):
+                    self._tell(event, now)
+            if now.monotonic >= self._remember_at and not self._awaits_memory:
+                self._remember_at = now.monotonic + MEMORY_SECONDS
+                self.store.remember(MEMORY_KEY, json.encode(remember(self._state, now)))
 
     def _act(self, action: Action, now: Now) -> None:
         match action:
@@ -224,7 +230,7 @@ class Daemon:
         return self.ask(structs.replace(request, source="cli"))
 
     def _recalled(self) -> Memory | None:
-        with suppress(DecodeError):
+        with suppress(DecodeError, UnicodeDecodeError):
             return json.decode(self.store.recall(MEMORY_KEY) or b"", type=Memory)
         return None
 

@@ -10,7 +10,7 @@ from gateway.config.schema import Config
 from gateway.control.actions import Switch
 from gateway.control.aeration import lease_seconds
 from gateway.control.chemistry import pressure_at
-from gateway.control.events import Event, RelayReport
+from gateway.control.events import Event, Health, RelayReport
 from gateway.devices.layout import adapter, refuse_mistakes
 from gateway.devices.mains import MainsInput
 from gateway.devices.modbus.bus import Bus, Unit
@@ -152,9 +152,12 @@ class Devices:
             self._mqtt_relays.append(relay)
 
     def _sighted(self, key: tuple[str, str] | None, name: str, sighting: Sighting) -> None:
-        before = self.sightings.get(key, Sighting(None))
+        first, before = key not in self.sightings, self.sightings.get(key, Sighting(None))
         self.sightings[key] = sighting
         if sighting.remark and sighting.remark != before.remark:
             log.warning("Relay of %s: %s", name, sighting.remark)
         if key:
             self._tell(RelayReport(*key, sighting.running, sighting.timer_verified, sighting.watts))
+        elif (sighting.running is None) != (before.running is None) or first:
+            silent = self._config.siren if sighting.running is None else None
+            self._tell(Health("siren", silent.topic or silent.port if silent else None))

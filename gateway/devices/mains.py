@@ -1,10 +1,10 @@
-"""The input that says whether the grid is there. An input that cannot be read reports nothing."""
+"""The input that says whether the grid is there."""
 
 from collections.abc import Callable
 
 from gateway.config.devices import Mains
-from gateway.control.events import Event, MainsReport
-from gateway.devices.modbus.bus import Unit
+from gateway.control.events import Event, Health, MainsReport
+from gateway.devices.modbus.bus import MISSES_BEFORE_BACKOFF, Unit
 from gateway.devices.modbus.port import READ_INPUTS, Cause, Port, Station
 from gateway.devices.payloads import WORDS, state_word
 
@@ -15,12 +15,15 @@ class MainsInput(Unit):
     def __init__(self, mains: Mains, emit: Callable[[Event], None]) -> None:
         self.station = Station(mains.address).configured(mains)
         self._mains, self._emit = mains, emit
+        self._misses = 0
 
     def serve(self, port: Port) -> None:
         self._report(port.bit(self.station, READ_INPUTS, self._mains.input - 1))
 
     def failed(self, cause: Cause) -> None:
-        """Silence says nothing about the grid. The bus logs it."""
+        self._misses += 1
+        if self._misses == MISSES_BEFORE_BACKOFF:
+            self._emit(Health("mains", f"{self._mains.port}, address {self._mains.address}"))
 
     def on_message(self, _topic: str, payload: bytes, _retained: bool) -> None:
         """A retained message counts here: it is a state, and the only word of a cut that began before we started."""
@@ -28,4 +31,7 @@ class MainsInput(Unit):
             self._report(WORDS[word])
 
     def _report(self, on: bool) -> None:
+        if self._misses >= MISSES_BEFORE_BACKOFF:
+            self._emit(Health("mains", None))
+        self._misses = 0
         self._emit(MainsReport(on != self._mains.invert))

@@ -20,6 +20,7 @@ from gateway.store import database, upkeep
 log = logging.getLogger(__name__)
 
 OPEN_SECONDS = 3
+CLOSE_SECONDS = 10
 RETRY_SECONDS = 2
 STALL_SECONDS = 30
 MAX_WAITING = 20_000  # writes held in memory while the disk fails; beyond that the oldest go
@@ -43,12 +44,14 @@ class Store:
         self.path = state_dir / database.FILE_NAME
         self.damage: str | None = None
         self.last_reading_id = 0
+        self.has_recalled = False  # whether what was remembered before has been read
         self._max_bytes = max_mb * 1_000_000
         self._error: str | None = None
         self._memory: dict[str, bytes] = {}
         self._unsaved: dict[str, bytes | None] = {}
         self._receipts: list[Callable[[], None]] = []
         self._jobs: deque[Job] = deque(maxlen=MAX_WAITING)
+        self.together = threading.Lock()  # what is added while this is held is committed as one
         self._lock = threading.Lock()
         self._wake = threading.Event()
         self._opened = threading.Event()
@@ -131,7 +134,7 @@ class Store:
         self._submit(self._tidy)
         self._closing = True
         self._wake.set()
-        self._thread.join(STALL_SECONDS)
+        self._thread.join(CLOSE_SECONDS)
 
     def _execute(self, statement: str, *values: object) -> None:
         self._submit(lambda connection: connection.execute(statement, values))
@@ -171,10 +174,11 @@ class Store:
             with self._lock:
                 if key not in self._unsaved:
                     self._memory.setdefault(key, value)
+        self.has_recalled = True
         return connection
 
     def _write(self, connection: sqlite3.Connection) -> None:
-        with self._lock:
+        with self.together, self._lock:
             jobs, values, receipts = list(self._jobs), self._unsaved, self._receipts
             self._jobs.clear()
             self._unsaved, self._receipts = {}, []

@@ -15,7 +15,7 @@ from gateway.forecast.messages import Band, Forecast, Outlook
 
 EVENING = 1798912800.0  # 18:00 UTC
 TRAITS = {
-    "do": ProbeTraits(frozenset({"do", "temp"}), do_ceiling=20),
+    "do": ProbeTraits(frozenset({"do", "temp"})),
     "ph": ProbeTraits(frozenset({"ph", "temp"})),
     "ise": ProbeTraits(frozenset({"ammonium", "ph", "temp"}), ion_selective=True),
 }
@@ -147,7 +147,7 @@ class Bench:
         if (values := self.water[name, probe]) is None:
             return ProbeFailed(name, probe, "silent")
         wobble = 0 if (name, probe) in self.frozen else 0.001 * (self.time // self.config.farm.poll_seconds % 2)
-        return Reading(name, probe, {key: value + wobble for key, value in values.items()})
+        return Reading(name, probe, {key: value + wobble for key, value in values.items()}, values.get("do") == 20)
 
     def _obey(self, switch):
         relay = self.relays[switch.pond, switch.aerator]

@@ -3,7 +3,7 @@ from itertools import pairwise
 import pytest
 
 from gateway.control.actions import Switch
-from gateway.control.events import MainsReport, Override, SetMode, Shutdown
+from gateway.control.events import Health, MainsReport, Override, SetMode, Shutdown
 from tests.control.bench import Bench, pond
 
 MINUTE = 60
@@ -244,3 +244,25 @@ def test_a_shutdown_starts_one_aerator_and_shortens_the_other_leases():
     bench.actions.clear()
     bench.send(Shutdown())
     assert [switch.off_seconds for _, switch in switches(bench)] == [None, 15, 30]
+
+
+def test_an_aerator_started_at_its_button_gets_a_whole_run():
+    bench = Bench()
+    bench.run(5 * MINUTE)
+    bench.relays["north", "a1"].on = True
+    bench.send(bench.report("north", "a1"))
+    bench.run(19 * MINUTE)
+    assert bench.running()
+    bench.run(2 * MINUTE)
+    assert not bench.running()
+
+
+def test_a_mains_input_that_falls_silent_lifts_the_generators_budget():
+    bench = Bench(pond(aerators=2, aerator={"kw": 2}), farm={"generator_kw": 2}, mains={"topic": "mains"})
+    bench.set_do(1.0)
+    bench.send(MainsReport(False))
+    bench.run(5 * MINUTE)
+    assert len(bench.running()) == 1
+    bench.send(Health("mains", "silent"))
+    bench.run(MINUTE)
+    assert len(bench.running()) == 2

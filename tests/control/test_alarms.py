@@ -4,7 +4,7 @@ import pytest
 
 from gateway.control.actions import Siren
 from gateway.control.alarms.table import FARM_RULES
-from gateway.control.events import Acknowledge, Health, Record, Shelve
+from gateway.control.events import Acknowledge, Health, MainsReport, Record, Shelve
 from gateway.forecast.messages import Band, Curve
 from tests.control.bench import Bench, pond
 
@@ -193,3 +193,58 @@ def test_every_part_of_the_gateway_has_its_alarm(part):
     bench.send(Health(part, None))
     bench.run(2 * MINUTE)
     assert not bench.alarm(part, None)
+
+
+@pytest.mark.parametrize("poll_seconds", [30, 60])
+def test_one_bad_sample_starts_the_aerator_but_wakes_nobody(poll_seconds):
+    bench = Bench(farm={"poll_seconds": poll_seconds})
+    bench.set_do(0.0)
+    bench.run(poll_seconds)
+    bench.set_do(6.0)
+    bench.run(10 * MINUTE)
+    assert bench.running()
+    assert not bench.told("warning", "critical")
+
+
+def test_a_second_failed_aerator_calls_again():
+    bench = Bench(pond(aerators=2))
+    bench.relays["north", "a1"].watts, bench.relays["north", "a2"].watts = 0, 1500
+    bench.set_do(3.4)
+    bench.run(5 * MINUTE)
+    bench.send(Acknowledge())
+    bench.relays["north", "a2"].watts = 0
+    bench.run(2 * MINUTE)
+    assert bench.alarm("aerator_failed").ringing
+
+
+def test_a_repaired_motor_wakes_nobody_at_its_next_start():
+    bench = Bench()
+    relay = bench.relays["north", "a1"]
+    for do, watts in [(3.4, 0), (5.0, 0), (3.4, 1500)]:
+        relay.watts, bench.actions = watts, []
+        bench.set_do(do)
+        bench.run(3600)
+    assert not bench.told("critical")
+    assert not bench.alarm("aerator_failed")
+
+
+def test_a_running_aerator_that_loses_its_network_wakes_somebody_only_if_that_lasts():
+    bench = Bench()
+    bench.set_do(3.4)
+    bench.run(5 * MINUTE)
+    bench.relays["north", "a1"].reachable = False
+    bench.run(5 * MINUTE)
+    assert not bench.told("critical")
+    bench.run(10 * MINUTE)
+    assert bench.alarm("aerator_failed").severity == "critical"
+
+
+def test_a_generator_that_stops_calls_again():
+    bench = Bench(mains={"topic": "mains"})
+    bench.set_do(3.0)
+    bench.send(MainsReport(False))
+    bench.run(5 * MINUTE)
+    bench.send(Acknowledge())
+    bench.relays["north", "a1"].reachable = False
+    bench.run(3 * MINUTE)
+    assert bench.alarm("power_cut", None).ringing

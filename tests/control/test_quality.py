@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.control.events import Reading, Record
+from gateway.control.events import Reading, Record, SetMode
 from tests.control.bench import Bench, pond
 
 MINUTE = 60
@@ -42,7 +42,7 @@ def test_a_frozen_probe_is_unknown_within_half_an_hour_and_stays_so_over_a_resta
     assert condition(bench) == "stuck"
 
 
-@pytest.mark.parametrize("do", [0.0, 20.0])
+@pytest.mark.parametrize("do", [0.0, 20])
 def test_true_anoxia_and_the_probes_ceiling_are_not_stuck(do):
     bench = Bench()
     bench.frozen.add(("north", "p1"))
@@ -156,3 +156,55 @@ def test_a_probe_is_due_for_cleaning_after_a_week():
     assert bench.alarm("probe_due").severity == "notice"
     bench.send(Record(pond="north", cleaned=True))
     assert not bench.alarm("probe_due")
+
+
+def test_a_probe_pegged_at_its_ceiling_is_stuck_once_the_water_cools():
+    bench = Bench()
+    bench.frozen.add(("north", "p1"))
+    for minute in range(240):
+        bench.set_do(20, temp=30 - minute / 120)
+        bench.run(MINUTE)
+    assert (condition(bench), bench.running()) == ("stuck", ["a1"])
+
+
+@pytest.mark.parametrize("in_air", [7.3, 8.0])
+def test_a_slow_probe_lifted_from_middling_water_is_caught_within_minutes(in_air):
+    bench = Bench()
+    bench.set_do(5.6)
+    bench.restart()
+    bench.run(30 * MINUTE)
+    for poll in range(1, 11):
+        bench.set_do(in_air - (in_air - 5.6) * 0.6**poll, temp=28 - 0.05 * poll)
+        bench.run(30)
+    assert condition(bench) == "in_air"
+
+
+def test_losing_the_lower_of_two_probes_stops_no_aerator():
+    bench = Bench(pond(probes=("do", "do")))
+    bench.set_do(2.0, probe="p1")
+    bench.run(30 * MINUTE)
+    bench.set_do(None, probe="p1")
+    bench.run(3 * 3600)
+    assert bench.running()
+    assert bench.alarm("low_do")
+    assert bench.alarm("probe_lost").severity == "critical"
+
+
+def test_a_low_handheld_value_counts_while_the_probe_is_being_cleaned():
+    bench = Bench()
+    bench.send(SetMode(pond="north", mode="cleaning"), Record(pond="north", do=0.8))
+    bench.run(MINUTE)
+    assert bench.running()
+    assert bench.alarm("low_do").severity == "critical"
+
+
+def test_an_afternoons_gap_to_the_handheld_is_scaled_for_the_night():
+    bench = Bench()
+    bench.set_do(14.0)
+    bench.run(MINUTE)
+    bench.send(Record(pond="north", do=11.5))
+    bench.ramp(3.9, 8 * 3600)
+    bench.restart()
+    bench.run(30 * MINUTE)
+    assert bench.running()
+    assert not bench.alarm("low_do")

@@ -5,9 +5,13 @@ import resource
 import signal
 import sqlite3
 import subprocess
+import threading
 
 import pytest
 
+from gateway.control.events import SetMode
+from gateway.store import database
+from gateway.store.writer import Store
 from tests.rig.programs import eventually
 
 ALARMS = "pondcast/test/north/alarm"
@@ -37,8 +41,8 @@ def test_broker_down_and_kill_9_lose_no_alarm_and_no_stored_reading(make_farm, b
     eventually(lambda: sum(sample.values["do"] < 5.5 for sample in farm.stored()) >= 3)
     farm.probes["north"].fault = "refuses"
     alarm = eventually(lambda: farm.alarms().get("probe_lost"))
-    with sqlite3.connect(farm.state_dir / "history.sqlite") as database:
-        eventually(lambda: database.execute("SELECT 1 FROM alarms WHERE alarm = ?", (alarm.id,)).fetchall())
+    with sqlite3.connect(farm.state_dir / "history.sqlite") as history:
+        eventually(lambda: history.execute("SELECT 1 FROM alarms WHERE alarm = ?", (alarm.id,)).fetchall())
     process.kill()
     process.wait()
     stored = farm.stored()
@@ -190,3 +194,28 @@ def test_a_relay_that_lost_its_settings_gets_its_timer_back(make_farm):
     farm.advance(120)
     farm.relay_offset += 301
     assert relay.running
+
+
+def test_a_disk_that_is_slow_at_the_start_costs_no_memory(make_farm, monkeypatch):
+    farm = make_farm(fast=True)
+    farm.start()
+    farm.daemon.ask(SetMode(pond="north", mode="empty", confirm="north"))
+    farm.stop()
+    disk_answers, open_database = threading.Event(), database.open_for_writing
+    monkeypatch.setattr(database, "open_for_writing", lambda path: disk_answers.wait(60) and open_database(path))
+    farm.start()
+    farm.advance(60)
+    disk_answers.set()
+    eventually(lambda: farm.daemon.store.has_recalled)
+    farm.advance(60)
+    assert farm.daemon.status().ponds[0].mode == "empty"
+
+
+def test_damaged_memory_keeps_no_daemon_from_starting(make_farm):
+    farm = make_farm()
+    store = Store(farm.state_dir)
+    for key in ("control", "unsent-alarm/1"):
+        store.remember(key, b'{"\xff')
+    store.close()
+    farm.spawn()
+    protects(farm)

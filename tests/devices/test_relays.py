@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from gateway.control.actions import Switch
-from gateway.control.events import MainsReport
+from gateway.control.events import Health, MainsReport
 from gateway.devices.relays import over_mqtt
 from gateway.devices.relays.tasmota import pulse_time
 from gateway.errors import InputError
@@ -201,7 +201,7 @@ def test_a_siren_gets_no_timer(kind, install, clock):
         eventually(lambda on=on: it.motor.running == on)
         clock.seconds += 10 * LEASE
         assert it.motor.running == on
-    assert not it.farm.events
+    eventually(lambda: it.farm.events[-1:] == [Health("siren", None)])
 
 
 def test_a_retained_reply_proves_nothing(install, listener):
@@ -324,3 +324,12 @@ def test_a_relay_that_speaks_only_on_change_is_believed_while_it_is_online(rig, 
     assert eventually(lambda: listener.json("pump/command")) == [{"run": 1}]
     listener.publish("pump/status", "offline", retain=True)
     eventually(lambda: farm.report() == UNKNOWN)
+
+
+def test_a_shelly_that_has_tripped_on_overload_is_left_for_a_person_to_reset(install):
+    it = install("shelly", prepare=lambda device: device.errors.append("overpower"))
+    it.farm.reports()
+    assert it.farm.switch() == OFF
+    it.device.errors.clear()
+    it.device.press(True)
+    assert it.farm.switch() == ON

@@ -12,7 +12,7 @@ PROBES_APART = 2.0  # mg/L, averaged over hours: top and bottom differ every aft
 
 def conditions(state: State, pond: PondState, now: Now) -> Conditions:
     if pond.mode == "empty":
-        return {}
+        return _unsafe_relays(pond, now.monotonic)
     met = _aerators(state, pond, now.monotonic) if pond.motors else {}
     if pond.mode == "cleaning" or any(probe.condition == "waiting" for probe in pond.probes.values()):
         met |= {"probe_lost": None, "probe_suspect": None}
@@ -53,8 +53,8 @@ def _suspect_probes(pond: PondState, now: float) -> Conditions:
 
     advice = say("Clean it, compare it with a handheld meter, and calibrate it if they differ.")
     forecast = foresight.usable(pond, now)
-    if pond.handheld_gap:
-        what = say("the oxygen probe is {gap} mg/L off the handheld meter", gap=f"{pond.handheld_gap:+.1f}")
+    if pond.handheld and pond.handheld.gap:
+        what = say("the oxygen probe is {gap} mg/L off the handheld meter", gap=f"{pond.handheld.gap:+.1f}")
     elif forecast and forecast.drift is not None:
         what = say("the oxygen probe is {gap} mg/L off what the other probes suggest", gap=f"{forecast.drift:+.1f}")
     elif pond.probes_apart.value >= PROBES_APART and pond.probes_apart.seconds >= 3 * 3600:
@@ -66,13 +66,14 @@ def _suspect_probes(pond: PondState, now: float) -> Conditions:
 
 
 def _probe_condition(pond: PondState, probes: list[ProbeState], what: Phrase, advice: Phrase) -> Condition:
+    labels = frozenset(probe.config.label for probe in probes)
     if not (pond.water.blind and any(probe.measures_do for probe in probes)):
-        return Condition("warning", what, advice)
+        return Condition("warning", what, advice, culprits=labels)
     if pond.motors:
         advice = say("Oxygen is unknown, so the aerators are told to run. {advice}", advice=advice)
     else:
         advice = say("Oxygen is unknown: measure it by hand. {advice}", advice=advice)
-    return Condition("critical" if pond.config.do_alarms else "warning", what, advice)
+    return Condition("critical" if pond.config.do_alarms else "warning", what, advice, culprits=labels)
 
 
 def _cleaning_due(pond: PondState, wall: float) -> Conditions:
@@ -89,7 +90,6 @@ def _aerators(state: State, pond: PondState, now: float) -> Conditions:
     if state.mains is False:
         # The power cut has its own alarm, which names the ponds without aeration.
         return dict.fromkeys(("aerator_failed", "aerator_switched_off", "relay_unsafe"))
-    needed = pond.stage > 0 or pond.forecast_stage > 0 or pond.water.blind
     units = list(pond.motors.values())
     met: Conditions = {}
     if any(motor.unsure_since is not None for motor in units):
@@ -99,15 +99,22 @@ def _aerators(state: State, pond: PondState, now: float) -> Conditions:
     if own := [(motor, fault) for motor, fault in faults if fault != "silent" or not state.relays_lost]:
         what = say("{faults}", faults=tuple(_fault_words(*each) for each in own))
         advice = say("Check its breaker, motor and relay, and start it by hand. Lock the isolator before touching it.")
-        met["aerator_failed"] = Condition("critical" if needed else "warning", what, advice)
+        pressing = any(motors.is_missed(pond, motor, now) for motor, _ in own)
+        culprits = frozenset(motor.config.name for motor, _ in own)
+        met["aerator_failed"] = Condition("critical" if pressing else "warning", what, advice, culprits=culprits)
     if stopped := [motor for motor in units if now - motor.foreign_off_at < motors.FOREIGN_OFF_MEMORY]:
         what = say("{aerators} was switched off by something else, and is being restarted", aerators=names(stopped))
         advice = say("Find out who or what did it. To work on an aerator, lock its isolator.")
-        met["aerator_switched_off"] = Condition("critical" if needed else "warning", what, advice)
-    if unsafe := [motor for motor in units if motor.confirmed is not None and motors.is_unsure(motor, now)]:
-        what = say("the safety timer of {aerators} is not confirmed, so it is kept running", aerators=names(unsafe))
-        met["relay_unsafe"] = Condition("warning", what, say("Run pondcast check, and correct the relay's settings."))
-    return met
+        met["aerator_switched_off"] = Condition("critical" if pond.needs_aeration else "warning", what, advice)
+    return met | _unsafe_relays(pond, now)
+
+
+def _unsafe_relays(pond: PondState, now: float) -> Conditions:
+    unsafe = [motor for motor in pond.motors.values() if motor.confirmed is not None and motors.is_unsure(motor, now)]
+    if not unsafe:
+        return {}
+    what = say("the safety timer of {aerators} is not confirmed, so it is kept running", aerators=names(unsafe))
+    return {"relay_unsafe": Condition("warning", what, say("Run pondcast check, and correct the relay's settings."))}
 
 
 def _fault_words(motor: Motor, fault: motors.Fault) -> Phrase:

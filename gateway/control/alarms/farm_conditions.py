@@ -7,11 +7,14 @@ from gateway.control.alarms.equipment_conditions import names
 from gateway.control.alarms.table import FARM_RULES, Condition, Conditions
 from gateway.control.phrase import Phrase, say
 from gateway.control.state import PondState, ProbeState, State
+from gateway.control.status import Severity
 from gateway.control.words import mg
 
 PONDS_NAMED = 6
 SETTLING_SECONDS = 120  # after a start, before anything unheard of counts as well
 BUS_RECOVERY_POLLS = 4
+# A mains input that has gone silent may have gone with the power.
+HEALTH_SEVERITIES: dict[str, Severity] = {"clock": "notice", "mains": "critical"}
 
 
 def find_common_causes(state: State, now: float) -> None:
@@ -56,9 +59,9 @@ def conditions(state: State, now: float) -> Conditions:
 
 
 def _is_dead(probes: list[ProbeState], state: State, now: float) -> bool:
-    overdue = now - 2 * state.config.farm.poll_seconds
+    overdue = now - 2.5 * state.config.farm.poll_seconds
     return any(probe.condition == "lost" for probe in probes) and all(
-        probe.misses or probe.heard_at < overdue for probe in probes
+        probe.misses > 1 or probe.heard_at < overdue for probe in probes
     )
 
 
@@ -96,7 +99,7 @@ def _power_cut(state: State, now: float) -> Condition:
     if failed:
         listed = ", ".join(failed[:PONDS_NAMED]) + ("…" if len(failed) > PONDS_NAMED else "")
         advice = say("{advice} Needed but not running: {aerators}.", advice=advice, aerators=listed)
-    return Condition("critical", say("the mains power is off"), advice)
+    return Condition("critical", say("the mains power is off"), advice, culprits=frozenset(failed))
 
 
 def _bus_lost(state: State, ports: list[str]) -> Condition:
@@ -110,19 +113,23 @@ def _bus_lost(state: State, ports: list[str]) -> Condition:
         advice=advice,
         ponds=_worst_first(blind),
     )
-    return Condition("critical", what, advice)
+    return Condition("critical", what, advice, culprits=frozenset(ports))
 
 
 def _relays_lost(state: State, now: float) -> Condition | None:
     ponds = [pond for pond in _stocked(state) if any(motors.fault(m, now) == "silent" for m in pond.motors.values())]
     if not ponds:
         return None
-    needed = any(pond.stage or pond.forecast_stage or pond.water.blind for pond in ponds)
+    missed = frozenset(
+        pond.config.name for pond in ponds if any(motors.is_missed(pond, m, now) for m in pond.motors.values())
+    )
     advice = say(
         "Check the power, the network and the broker, and see that the aerators turn in: {ponds}.",
         ponds=_worst_first(ponds),
     )
-    return Condition("critical" if needed else "warning", say("the relays of several ponds do not answer"), advice)
+    return Condition(
+        "critical" if missed else "warning", say("the relays of several ponds do not answer"), advice, culprits=missed
+    )
 
 
 def _health(part: str, problem: str) -> Condition:
@@ -138,6 +145,8 @@ def _health(part: str, problem: str) -> Condition:
             say("Check the internet, then run pondcast check --notify."),
         ),
         "clock": (say("the clock has jumped"), say("Check that it is right: schedules and forecasts follow it.")),
+        "mains": (say("the mains input cannot be read"), say("Check that the power is on: a cut would go unnoticed.")),
+        "siren": (say("the siren cannot be switched"), say("Check its relay.")),
     }[part]
     what = say("{what}: {problem}", what=what, problem=problem)
-    return Condition("notice" if part == "clock" else "warning", what, advice)
+    return Condition(HEALTH_SEVERITIES.get(part, "warning"), what, advice)

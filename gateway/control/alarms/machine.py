@@ -73,18 +73,24 @@ def _hold(state: State, pond: str | None, kind: str, slot: AlarmState, condition
     if alarm is None:
         identity = crc32(repr((state.config.farm.name, pond, kind, now)).encode())
         slot.alarm, slot.level = Alarm(f"{identity:08x}", pond, kind, severity, since, text), condition.level
-        slot.eased_at = None
+        slot.eased_at, slot.culprits = None, condition.culprits
     elif SEVERITY_RANK[severity] < SEVERITY_RANK[alarm.severity]:
         slot.alarm = replace(alarm, message=text, severity=severity if _has_eased(kind, slot, time) else alarm.severity)
     elif (severity != alarm.severity and time >= due) or _is_worse(slot, alarm, condition, time):
         slot.alarm = replace(alarm, message=text, severity=severity, acknowledged=False, calls=alarm.calls + 1)
-        slot.eased_at, slot.level = None, condition.level
+        slot.eased_at, slot.level, slot.culprits = None, condition.level, slot.culprits | condition.culprits
     else:
         slot.alarm, slot.eased_at = replace(alarm, message=text), None
+        if alarm.ringing and alarm.severity == "critical":
+            slot.culprits |= condition.culprits
 
 
 def _is_worse(slot: AlarmState, alarm: Alarm, condition: Condition, now: float) -> bool:
-    if condition.level is None or not alarm.acknowledged or condition.severity != alarm.severity:
+    if condition.severity != alarm.severity or (alarm.ringing and alarm.severity == "critical"):
+        return False
+    if condition.culprits - slot.culprits:
+        return True
+    if condition.level is None or not alarm.acknowledged:
         return False
     if slot.level is not None and condition.level <= slot.level - FURTHER_FALL:
         return True

@@ -17,6 +17,7 @@ class Condition(Struct, frozen=True):
     what: Phrase
     advice: Phrase
     level: float | None = None  # a DO that calls people again if it falls further
+    culprits: frozenset[str] = frozenset()  # one more of these calls people again too
 
 
 # A kind that is left out is not met. None means that it cannot be told, which neither clears it nor resets a delay.
@@ -53,6 +54,8 @@ FARM_RULES = {
     "page": Rule(),
     "alerts": Rule(),
     "clock": Rule(),
+    "mains": Rule(0, 60),
+    "siren": Rule(300, 60),
 }
 RULES = POND_RULES | FARM_RULES
 

@@ -39,7 +39,7 @@ def _empty_pond(pond: PondState, now: float) -> Conditions:
 def _low_oxygen(pond: PondState) -> Conditions:
     do, limits = pond.water.do, pond.config.limits
     alarm = active(pond.alarms, "low_do")
-    if do is None:
+    if do is None or _is_lone_low(pond, do):
         return {"low_do": None}
     if do <= limits.do_critical + (DO_DEADBAND if alarm and alarm.severity == "critical" else 0):
         what = say("oxygen is critical at {do} mg/L", do=mg(do))
@@ -48,6 +48,14 @@ def _low_oxygen(pond: PondState) -> Conditions:
         advice = say("Check that the aerators turn, and stop feeding.") if pond.motors else _add_aeration()
         return {"low_do": Condition("warning", say("oxygen is low at {do} mg/L", do=mg(do)), advice, do)}
     return {"low_do": None} if pond.water.blind else {}
+
+
+def _is_lone_low(pond: PondState, do: float) -> bool:
+    """One low reading out of good water starts the aerators, but it takes a second poll to wake anybody."""
+    return pond.critical and any(
+        probe.values.get("do") == do and not probe.misses and (probe.previous_do or 0) > pond.config.limits.do_aerate
+        for probe in pond.probes.values()
+    )
 
 
 def _still_falling(pond: PondState, now: float) -> Conditions:
@@ -117,8 +125,7 @@ def _add_aeration() -> Phrase:
 
 def _ammonia(pond: PondState, now: float) -> Conditions:
     if "nh3" not in pond.water.values:
-        measured = any(probe.traits.quantities & {"ammonia", "ammonium"} for probe in pond.probes.values())
-        return {"nh3": None} if measured or now < pond.kit_until else {}
+        return {"nh3": None} if now < pond.kit_until else _unless_unmeasured(pond, "nh3", "ammonia", "ammonium")
     limits, hour, day = pond.config.limits, pond.nh3_hour, pond.nh3_day
     margin = NH3_DEADBAND if active(pond.alarms, "nh3") else 1.0
     advice = say("Confirm with a test kit, stop feeding and change some water.")
@@ -142,17 +149,22 @@ def _ph_and_temperature(pond: PondState) -> Conditions:
     ph, temp = pond.water.values.get("ph"), pond.water.values.get("temp")
     met: Conditions = {}
     if ph is None:
-        met["ph"] = None
+        met |= _unless_unmeasured(pond, "ph", "ph")
     elif _is_outside(pond, "ph", ph, limits.ph_low, limits.ph_high, PH_DEADBAND):
         what = say("pH is {ph}, outside {low} to {high}", ph=mg(ph), low=mg(limits.ph_low), high=mg(limits.ph_high))
         met["ph"] = Condition("warning", what, say("Confirm with a test kit, and check the alkalinity and the algae."))
     if temp is None:
-        met["temperature"] = None
+        met |= _unless_unmeasured(pond, "temperature", "temp")
     elif _is_outside(pond, "temperature", temp, limits.temp_low, limits.temp_high, TEMP_DEADBAND):
         low, high = f"{limits.temp_low:g}", f"{limits.temp_high:g}"
         what = say("the water is {temp} °C, outside {low} to {high}", temp=mg(temp), low=low, high=high)
         met["temperature"] = Condition("warning", what, say("Feed less, and do not handle the stock."))
     return met
+
+
+def _unless_unmeasured(pond: PondState, kind: str, *quantities: str) -> Conditions:
+    """An alarm stands while its probe is silent, but not once the probe has left the configuration."""
+    return {} if all(probe.traits.quantities.isdisjoint(quantities) for probe in pond.probes.values()) else {kind: None}
 
 
 def _is_outside(pond: PondState, kind: str, value: float, low: float, high: float, deadband: float) -> bool:

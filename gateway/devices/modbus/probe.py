@@ -47,13 +47,15 @@ class ProbeUnit(Unit):
         values = corrected(measured, self._water)
         if not values or (self._oxygen and (self._oxygen not in measured or "do" not in values)):
             raise BusError("garbled")
+        at_ceiling = False
         if self._oxygen:
             raw = measured[self._oxygen]
-            if raw == self._last_oxygen[0] and raw < self._ceiling:
+            at_ceiling = math.isclose(raw, self._ceiling, rel_tol=0.005)
+            if raw == self._last_oxygen[0]:
                 # The correction moves with temperature, which would make a frozen probe look alive.
                 values["do"] = self._last_oxygen[1]
             self._last_oxygen = raw, values["do"]
-        self._emit(Reading(self._pond, self._label, values))
+        self._emit(Reading(self._pond, self._label, values, at_ceiling))
 
     def failed(self, cause: Cause) -> None:
         self._emit(ProbeFailed(self._pond, self._label, cause))

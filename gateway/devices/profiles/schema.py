@@ -102,7 +102,7 @@ class Profile(Section, frozen=True, kw_only=True):
 
     @property
     def traits(self) -> ProbeTraits:
-        return ProbeTraits(self.quantities, self.do_ceiling, self.ion_selective)
+        return ProbeTraits(self.quantities, self.ion_selective)
 
     def station(self, address: int) -> Station:
         return Station(address, self.baud, self.parity, self.stop_bits)

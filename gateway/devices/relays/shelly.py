@@ -12,6 +12,7 @@ from gateway.devices.relays.over_mqtt import MqttRelay
 
 # A reply names only its request's id, so the id says what was asked.
 GET_CONFIG, SET_CONFIG, SET, GET_STATUS, GET_STATUS_OF_LEASE = range(1, 6)
+OVERLOADS = ("overpower", "overcurrent")
 
 
 def reply_source(relay: Relay) -> str:
@@ -20,7 +21,7 @@ def reply_source(relay: Relay) -> str:
 
 
 class Shelly(MqttRelay):
-    _timer_failed = False
+    _timer_failed = _overloaded = False
 
     def listen(self) -> None:
         back_to, never = ("off", "on") if self.relay.normally_closed else ("on", "off")
@@ -45,7 +46,9 @@ class Shelly(MqttRelay):
         self._call(GET_STATUS, "Switch.GetStatus")
 
     def send(self, closed: bool, lease_seconds: float | None) -> None:
-        if lease_seconds is None:
+        if self._overloaded and not self.relay.normally_closed:
+            self.ask_state()  # switching would reset the trip, and only a person who has seen the motor may do that
+        elif lease_seconds is None:
             self._call(SET, "Switch.Set", on=closed)
             self.ask_state()
         else:
@@ -95,5 +98,6 @@ class Shelly(MqttRelay):
             self._timer_failed = not number(status.get("timer_duration"))
         if errors := status.get("errors"):
             self.remark = f"It reports {str(errors)[:100]}: have the motor and the supply looked at."
+        self._overloaded = not status["output"] and any(name in str(errors) for name in OVERLOADS)
         self.watts = number(status.get("apower"))
         self.heard_state(status["output"])

@@ -1,13 +1,16 @@
 """The outbox of alarms: each is stored before it is sent, and sent until the broker has it."""
 
+import logging
 import threading
 import time
 from functools import partial
 
-from msgspec import Struct, json
+from msgspec import DecodeError, Struct, json
 
 from gateway.mqtt import MqttLink
 from gateway.store.writer import Store
+
+log = logging.getLogger(__name__)
 
 KEY_PREFIX = "unsent-alarm/"
 STORING_SECONDS = 1.0  # after this a letter goes out from memory
@@ -25,14 +28,20 @@ class AlarmOutbox:
     def __init__(self, store: Store, link: MqttLink) -> None:
         self._store, self._link = store, link
         self._lock = threading.RLock()
-        kept = sorted(store.recall_all(KEY_PREFIX).items())
-        self._letters = {key: json.decode(value, type=Letter) for key, value in kept}
-        self._serial = int(kept[-1][0].removeprefix(KEY_PREFIX)) if kept else 0
+        self._letters: dict[str, Letter] = {}
+        self._serial = time.time_ns() // 1000  # so that no key is used twice, even if the old ones could not be read
+        for key, value in sorted(store.recall_all(KEY_PREFIX).items()):
+            try:
+                self._serial = max(self._serial, int(key.removeprefix(KEY_PREFIX)))
+                self._letters[key] = json.decode(value, type=Letter)
+            except (DecodeError, ValueError):
+                log.error("An alarm that waited to be sent was damaged on the disk")
+                store.forget(key)
 
     def post(self, topic: str, payload: bytes) -> None:
         with self._lock:
             self._serial += 1
-            key, letter = f"{KEY_PREFIX}{self._serial:012}", Letter(topic, payload)
+            key, letter = f"{KEY_PREFIX}{self._serial:018}", Letter(topic, payload)
             stored = json.encode(letter)
             letter.due = 0.0 if self._store.problem else time.monotonic() + STORING_SECONDS
             self._letters[key] = letter
