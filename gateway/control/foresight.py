@@ -56,8 +56,8 @@ def aerators_wanted(pond: PondState, now: float) -> int:
     if not (forecast and forecast.unaided):
         return 0
     limits = pond.config.limits
-    if (aided := forecast.scenarios.get("on")) and aided.low.q50 <= limits.do_warn:
-        # They will lose ground tonight, so every hour of head start counts.
+    if (aided := forecast.scenarios.get("on")) and aided.low.q10 <= limits.do_warn:
+        # They may lose ground tonight, and a head start costs little: it was chosen by `pondcast simulate`.
         return len(pond.motors)
     due = crossing(pond, forecast.unaided.q50, limits.do_warn, now)
     return int(due is not None and due - now <= START_AHEAD_SECONDS)
@@ -80,7 +80,9 @@ def threat(pond: PondState, now: float, working_aerators: int, warned: bool) -> 
     if _has_bottomed_out(pond, forecast.unaided.q50, warned):
         return None  # the next fall is to be a new warning
     outcome = _outcome(forecast, working_aerators)
-    if outcome is None or outcome.low.q50 > limit:
+    # An aerated pond has a notice most nights, which must not lower the bar for a warning.
+    bar = limits.do_warn if working_aerators and not _rings(pond) else limit
+    if outcome is None or outcome.low.q50 > bar:
         return Threat(at, forecast.unaided.low.q50, "notice", False) if working_aerators else None
     severity: Severity = "critical" if outcome.low.q50 <= limits.do_critical else "warning"
     if working_aerators:
@@ -90,6 +92,11 @@ def threat(pond: PondState, now: float, working_aerators: int, warned: bool) -> 
         return Threat(None, outcome.low.q50, "warning" if severity == "critical" else "notice", False)
     at = at if due is None else due
     return Threat(at + EARLINESS_SECONDS * (at > now), outcome.low.q50, severity, False)
+
+
+def _rings(pond: PondState) -> bool:
+    alarm = slot.alarm if (slot := pond.alarms.get("forecast_low_do")) else None
+    return bool(alarm and alarm.active and alarm.severity != "notice")
 
 
 def _has_bottomed_out(pond: PondState, path: Sequence[float], warned: bool) -> bool:

@@ -85,6 +85,7 @@ class Gateway:
 
     def __init__(self, season: Season, bundle: Path | None) -> None:
         config, self._name, self._time = season.config, season.settings.name, season.time
+        self._ceiling = season.probe.ceiling
         sites = {self._name: config.site(season.settings)}
         self._forecaster = Forecaster(loaded_bundle(bundle), sites) if bundle else None
         self._state = start(config, probe_traits(config), Now(0, season.time[0]))
@@ -93,7 +94,8 @@ class Gateway:
 
     def decide(self, row: int, do: float, temp: float) -> tuple[tuple[bool, ...], Alert]:
         now, before = Now(row * STEP_SECONDS, self._time[row]), dict(self._running)
-        actions = self._step([Reading(self._name, PROBE.label, {"do": do, "temp": temp})], now)
+        reading = Reading(self._name, PROBE.label, {"do": do, "temp": temp}, at_ceiling=do >= self._ceiling)
+        actions = self._step([reading], now)
         forecast = None
         if self._forecaster:
             for sample in (action for action in actions if isinstance(action, Sample)):
