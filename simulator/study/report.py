@@ -16,7 +16,7 @@ LEGEND = (
 
 
 def table_rows(comparison: Comparison) -> list[tuple[str, ...]]:
-    rows = []
+    rows: list[tuple[str, ...]] = []
     for label, policy in comparison.rows():
         score = comparison.total(policy)
         scale = PER_NIGHTS / score.nights
@@ -28,10 +28,10 @@ def table_rows(comparison: Comparison) -> list[tuple[str, ...]]:
     return rows
 
 
-def change(ours: float, theirs: float, less: str) -> str:
+def change(ours: float, theirs: float) -> str:
     if not theirs:
-        return "more" if ours else "the same"
-    return f"{abs(ours / theirs - 1):.0%} {less if ours <= theirs else 'more'}"
+        return "up from none" if ours else "none in either"
+    return f"{ours / theirs - 1:+z.0%}"
 
 
 def findings(comparison: Comparison) -> list[str]:
@@ -39,12 +39,16 @@ def findings(comparison: Comparison) -> list[str]:
     rivals = (
         ("the usual timer", USUAL_TIMER),
         ("the best timer", comparison.timer),
-        ("a threshold of equal energy", comparison.threshold),
+        ("the equal threshold", comparison.threshold),
     )
     for name, policy in rivals:
         theirs = comparison.total(policy)
-        energy, harm = change(ours.kwh, theirs.kwh, "less"), change(ours.critical_hours, theirs.critical_hours, "fewer")
-        sentences.append(f"Against {name}: {energy} energy, {harm} critical hours.")
+        changes = (
+            f"energy {change(ours.kwh, theirs.kwh)}",
+            f"hours low {change(ours.warning_hours, theirs.warning_hours)}",
+            f"hours critical {change(ours.critical_hours, theirs.critical_hours)}",
+        )
+        sentences.append(f"Against {name}: {', '.join(changes)}.")
     if ours.critical_hours:
         beyond_help = min(1.0, comparison.total(FLAT_OUT).critical_hours / ours.critical_hours)
         sentences.append(f"{beyond_help:.0%} of pondcast's critical hours would remain with the aerators always on.")
