@@ -19,7 +19,7 @@ UNIT = "deploy/pondcast.service"  # where the wheel has it; a checkout has it in
 # The password comes on the first line, so that it is in no command line. A kit that was cut short is never run.
 RECEIVE = """\
 IFS= read -r password
-kit=$(mktemp) || exit
+kit=$(mktemp -p "${{TMPDIR:-/var/tmp}}") || exit
 trap 'rm -f "$kit"' EXIT
 cat > "$kit" && [ "$(wc -c < "$kit")" -eq {size} ] || exit
 printf '%s\\n' "$password" | {python} -I "$kit"

@@ -6,11 +6,9 @@ from pathlib import Path
 
 from msgspec import Struct, convert, structs
 
-from gateway.config.reader import read_config
+from gateway.commands.options import find_state_dir
 from gateway.control.status import Alarm, PondStatus
 from gateway.daemon import bundles, requests
-from gateway.daemon.requests import GatewayStatus
-from gateway.errors import InputError, PondcastError
 from gateway.forecast.messages import Band, Skill
 from gateway.i18n import translator
 
@@ -59,8 +57,8 @@ class Report(Struct, frozen=True):
     alarms: list[AlarmReport]
 
 
-def local_report(config_path: Path) -> Report:
-    status = _ask_daemon(config_path)
+def local_report(config_path: Path | None) -> Report:
+    status = requests.status(find_state_dir(config_path))
     farm, translate, environment = status.farm, translator(status.language), Path(sys.prefix)
     return Report(
         farm=farm.name,
@@ -74,20 +72,6 @@ def local_report(config_path: Path) -> Report:
         ponds=[_pond(pond, translate) for pond in farm.ponds],
         alarms=[_alarm(alarm, translate) for alarm in farm.alarms],
     )
-
-
-def _ask_daemon(config_path: Path) -> GatewayStatus:
-    try:
-        state_dir = Path(read_config(config_path).farm.state_dir)
-    except InputError as mistake:
-        # After a bad edit the daemon runs on with what it had, and its alarms matter more than the mistake.
-        if not config_path.is_file():
-            raise
-        try:
-            return requests.status(config_path.parent / "state")
-        except PondcastError:
-            raise mistake from None
-    return requests.status(state_dir)
 
 
 def _pond(pond: PondStatus, translate: Callable[[str], str]) -> PondReport:

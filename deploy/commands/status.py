@@ -10,7 +10,7 @@ from deploy import report_text
 from deploy.commands.options import ssh_config_option
 from deploy.report import Report, local_report
 from deploy.wire import printable
-from gateway.commands.options import USUAL_PLACES, config_option
+from gateway.commands.options import config_option
 from gateway.errors import PondcastError
 
 Findings = dict[str | None, Report | PondcastError]  # by host; None is this computer
@@ -44,7 +44,7 @@ def status(hosts: tuple[str, ...], as_json: bool, config_path: Path | None, ssh_
 
 def _local(config_path: Path | None) -> Findings:
     try:
-        return {None: local_report(config_path or next(filter(Path.exists, USUAL_PLACES), USUAL_PLACES[-1]))}
+        return {None: local_report(config_path)}
     except PondcastError as error:
         return {None: error}
 

@@ -19,6 +19,7 @@ from gateway.config.schema import Config, Mqtt
 from gateway.devices.layout import device_topics, relays_of
 from gateway.errors import InputError, PondcastError
 from gateway.mqtt import MqttLink
+from gateway.publish.topics import prefix
 
 LOGINS = SETTINGS / BROKER_LOGINS
 EXTRA = SETTINGS / BROKER_EXTRA
@@ -77,7 +78,7 @@ def restart(mqtt: Mqtt) -> None:
 
 
 def access_rules(config: Config, gateway: str) -> str:
-    farm = f"pondcast/{config.farm.name}"
+    farm = prefix(config)
     rules = {
         "home-assistant": [
             *(f"read {farm}/#", "read homeassistant/#"),
@@ -101,7 +102,8 @@ def access_rules(config: Config, gateway: str) -> str:
 
 def with_mqtt_keys(text: str, keys: dict[str, str]) -> str:
     """The configuration as its author wrote it, comments and all, with more keys under [mqtt]."""
-    lines = "".join(f"{key} = {msgspec.json.encode(value).decode()}\n" for key, value in keys.items())
+    end = "\r\n" if "\r\n" in text else "\n"
+    lines = "".join(f"{key} = {msgspec.json.encode(value).decode()}{end}" for key, value in keys.items())
     edited = re.sub(r"(?m)^[ \t]*\[[ \t]*mqtt[ \t]*\].*\n", lambda header: header[0] + lines, text + "\n", count=1)
     try:
         if keys.items() <= tomllib.loads(edited)["mqtt"].items():

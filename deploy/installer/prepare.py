@@ -29,6 +29,7 @@ SITE_PACKAGES = f"lib/python{sys.version_info.major}.{sys.version_info.minor}/si
 def main() -> None:
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a lost login must not leave the job half done
     os.environ["PATH"] += ":/usr/sbin:/sbin"
+    os.environ.setdefault("TMPDIR", "/var/tmp")  # /tmp may be in memory, of which a small Pi has little
     os.umask(0o022)
     wire.answer(prepare)
 

@@ -65,7 +65,7 @@ class Gateway:
             "NSS_WRAPPER_GROUP": str(run / "group"),
             "PONDCAST_ROOT": str(self.root),
             "TMPDIR": str(self.root / "tmp"),
-            "PATH": f"{self.root}/standins:{self.root}/usr/local/bin:/usr/bin:/bin:/usr/sbin",
+            "PATH": f"{self.root}/standins:{self.root}/python/bin:{self.root}/usr/local/bin:/usr/bin:/bin:/usr/sbin",
             "LD_LIBRARY_PATH": f"{self.root}/python/lib",  # for a gateway that is given another Python
             "OPENBLAS_NUM_THREADS": "1",
         }

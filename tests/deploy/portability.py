@@ -95,7 +95,9 @@ def test_arm_forecasts_the_same_numbers(arm_python, tmp_path):
     )
     difference = np.abs(np.array(theirs) - np.array(ours))
     print(f"\n{machine}: {difference.size} numbers of {len(ours)} forecasts differ by at most {difference.max():.1e}")
-    assert (machine, difference.max() < 1e-3) == ("aarch64", True)
+    print(f"{np.count_nonzero(difference)} differ at all")
+    assert machine == "aarch64"
+    assert difference.max() < 1.5e-3  # forecasts are rounded to 0.001 mg/L, and a tie may fall either way
 
 
 def test_the_daemon_guards_and_forecasts_on_arm(arm_python, tmp_path, broker):
@@ -116,7 +118,8 @@ def test_the_daemon_guards_and_forecasts_on_arm(arm_python, tmp_path, broker):
 def test_an_installed_copy_runs_the_demo_and_could_install_a_gateway(source, tmp_path):
     if source == "wheel":
         subprocess.run([UV, "build", "--quiet", "--wheel", "-o", tmp_path, ROOT], check=True)
-    address = next(tmp_path.glob("*.whl")).as_uri() if source == "wheel" else f"git+{ROOT.as_uri()}"
+    # Older pips refuse a git address without a host.
+    address = next(tmp_path.glob("*.whl")).as_uri() if source == "wheel" else f"git+file://localhost{ROOT}"
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
     programs = tmp_path / "venv/bin"
     subprocess.run([programs / "pip", "install", "--quiet", f"pondcast[demo] @ {address}"], check=True)
@@ -145,7 +148,6 @@ def test_a_gateway_fetches_the_libraries_itself(version, tmp_path):
         if version != "3.11":
             # A copy, since the gateway's user may not enter the home folder that holds the original.
             shutil.copytree(Path(python).resolve().parents[1], pi.root / "python", symlinks=True)
-            (pi.root / "standins/python3").symlink_to(pi.root / f"python/bin/python{version}")
         said = pi.install("--config", farm_file(tmp_path, farm="")).stdout
         assert "from the package index" in said
         assert next(pi.root.glob("opt/pondcast/libraries/*")).name.startswith(f"python{version}-")

@@ -64,7 +64,7 @@ def test_a_host_is_never_an_option(host):
 
 
 def test_the_login_is_added_only_where_it_is_sure_to_land():
-    assert with_mqtt_keys("[mqtt]\r\nport = 1", {"password": "x"}) == '[mqtt]\r\npassword = "x"\nport = 1'
+    assert with_mqtt_keys("[mqtt]\r\nport = 1", {"password": "x"}) == '[mqtt]\r\npassword = "x"\r\nport = 1'
     assert with_mqtt_keys("[ mqtt ]", {"password": "x"}) == '[ mqtt ]\npassword = "x"'
     with pytest.raises(InputError, match="give a `username`"):
         with_mqtt_keys("mqtt = {port = 1}", {"password": "x"})
