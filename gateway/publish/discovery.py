@@ -1,7 +1,7 @@
 """What Home Assistant is told: one device for the farm and one for each pond, and the summaries that they read."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 from zlib import crc32
@@ -13,6 +13,7 @@ from gateway.config.schema import Config, Pond
 from gateway.control.events import Acknowledge, Command, Override
 from gateway.control.phrase import say
 from gateway.control.status import Alarm
+from gateway.devices.profiles import probe_traits
 from gateway.i18n import translator
 from gateway.publish.tonight import Verdict
 from gateway.publish.topics import prefix
@@ -43,7 +44,17 @@ def summary_topic(config: Config, pond: str | None) -> str:
     return f"{prefix(config)}/{pond}/summary" if pond else f"{prefix(config)}/summary"
 
 
-def farm_device(config: Config) -> Json:
+def devices(config: Config) -> Iterator[tuple[str, Json]]:
+    """Each device's summary topic and discovery message."""
+    traits = probe_traits(config)
+    yield summary_topic(config, None), _farm_device(config)
+    for pond in config.ponds:
+        sensed = {quantity for probe in pond.probes for quantity in traits[probe.model].quantities}
+        sensed |= {"ammonia"} if "ammonium" in sensed else set()
+        yield summary_topic(config, pond.name), _pond_device(config, pond, sensed)
+
+
+def _farm_device(config: Config) -> Json:
     translate = translator(config.farm.language)
     components = {
         **_state_components(config, None),
@@ -52,7 +63,7 @@ def farm_device(config: Config) -> Json:
     return _device(config, (config.farm.name,), {"name": config.farm.name, "model": "gateway"}, components)
 
 
-def pond_device(config: Config, pond: Pond, quantities: Collection[str]) -> Json:
+def _pond_device(config: Config, pond: Pond, quantities: Collection[str]) -> Json:
     translate, summary = translator(config.farm.language), summary_topic(config, pond.name)
     components = _state_components(config, pond.name)
     for key, (name, device_class, unit, decimals) in MEASUREMENTS.items():

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from gateway.control.status import AeratorStatus, Alarm
-from gateway.devices.profiles import probe_traits
 from gateway.forecast.messages import Forecast
 from gateway.i18n import translator
 from gateway.publish import discovery, tonight
@@ -65,18 +64,8 @@ class HomeAssistant:
         self._must_announce = True
 
     def _announce(self, link: "MqttLink") -> None:
-        config, store = self._guard.config, self._guard.store
-        devices = {}
-        if self._enabled:
-            traits = probe_traits(config)
-            devices[discovery.summary_topic(config, None)] = discovery.farm_device(config)
-            for pond in config.ponds:
-                sensed = {quantity for probe in pond.probes for quantity in traits[probe.model].quantities}
-                sensed |= {"ammonia"} if "ammonium" in sensed else set()
-                devices[discovery.summary_topic(config, pond.name)] = discovery.pond_device(config, pond, sensed)
-
         before, now = dict(self._announced), {}
-        for summary_topic, device in devices.items():
+        for summary_topic, device in discovery.devices(self._guard.config) if self._enabled else ():
             topic = f"homeassistant/device/{device['device']['identifiers'][0]}/config"
             components = device["components"]
             now[topic] = Announced(summary_topic, {key: each["platform"] for key, each in components.items()})
@@ -90,7 +79,7 @@ class HomeAssistant:
             link.send(announced.summary_topic, b"", retain=True)
         if now != self._announced:
             self._announced = now
-            store.remember(STORE_KEY, msgspec.json.encode(now))
+            self._guard.store.remember(STORE_KEY, msgspec.json.encode(now))
 
     def _summarise(self, link: "MqttLink") -> None:
         config, status = self._guard.config, self._guard.status()

@@ -11,12 +11,13 @@ from gateway.config.schema import Config
 from gateway.control.phrase import Phrase, say
 from gateway.control.status import Alarm, FarmStatus, PondStatus
 from gateway.control.words import mg, rough_clock
+from gateway.forecast.messages import HORIZON_HOURS, Forecast
 from gateway.publish.wording import alarm_title, listing
 
 Level = Literal["critical", "unknown", "warning", "aerate", "waiting", "safe", "empty"]
 WORST_FIRST = get_args(Level)
 # Earlier in the day, the forecast's twelve hours end before the dawn low, so it cannot vouch for the night.
-EVENING_HOUR, DAWN_HOUR = 17, 6
+EVENING_HOUR, DAWN_HOUR = 18, 6
 
 
 class Verdict(Struct, frozen=True):
@@ -33,6 +34,11 @@ class Verdict(Struct, frozen=True):
 
 def sees_the_night(config: Config, time: float) -> bool:
     return not DAWN_HOUR <= datetime.fromtimestamp(time, config.farm.zone).hour < EVENING_HOUR
+
+
+def ends_falling(forecast: Forecast) -> bool:
+    """The low is the forecast's last hour, so the true one may come later and be lower."""
+    return bool(forecast.unaided and forecast.unaided.low_at >= forecast.origin + 3600 * HORIZON_HOURS)
 
 
 def repeats_forecast(alarm: Alarm) -> bool:
@@ -138,6 +144,10 @@ def _plan(config: Config, pond: PondStatus, can_aerate: bool) -> Phrase | None:
         return say("no aerator can be counted on") if pond.aerators else say("this pond has no aerator")
     if (aided := pond.forecast.scenarios.get("on")) and aided.low.q50 <= pond.limits.do_warn:
         return say("down to {low} mg/L even with every aerator", low=mg(aided.low.q50))
-    if pond.aerators_start_at is None or any(aerator.confirmed for aerator in pond.aerators):
+    if any(aerator.confirmed for aerator in pond.aerators):
+        if not aided or pond.values.get("do", 0) <= pond.limits.do_warn:
+            return None
+        return say("aerators should hold about {low} mg/L", low=mg(min(aided.low.q50, pond.values["do"])))
+    if pond.aerators_start_at is None:
         return None
     return say("aerators start about {time}", time=rough_clock(config, pond.aerators_start_at))

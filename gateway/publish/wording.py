@@ -34,6 +34,8 @@ ALARM_TITLES = {
     "configuration": say("Configuration refused"),
     "page": say("Page not served"),
     "alerts": say("Phone not reached"),
+    "mains": say("Mains input lost"),
+    "siren": say("Siren not reached"),
     "clock": say("Clock jumped"),
 }
 

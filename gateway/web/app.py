@@ -2,7 +2,9 @@
 
 import gzip
 import threading
+from base64 import b64encode
 from collections.abc import Callable, Iterator
+from hashlib import sha256
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -24,14 +26,18 @@ from gateway.web.access import SESSION_SECONDS, Access, Session, is_cross_site, 
 if TYPE_CHECKING:
     from gateway.outlet import Guard
 
+SCRIPT_HASH = b64encode(sha256(views.SCRIPT.encode()).digest()).decode()
 HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        f"default-src 'self'; script-src 'sha256-{SCRIPT_HASH}'; base-uri 'none'; form-action 'self'; "
+        "frame-ancestors 'none'"
+    ),
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
-ASSETS = {"page.css": "text/css", "page.js": "text/javascript", "icon.svg": "image/svg+xml"}
+ASSETS = {"page.css": "text/css", "icon.svg": "image/svg+xml"}
 SPANS = {"2": 2, "14": 14, "91": 91, "365": 365}
 FROZEN_SECONDS = 120
 CSV_ROWS_AT_ONCE = 500

@@ -6,7 +6,8 @@ import socket
 from typing import Any
 from wsgiref.types import WSGIApplication
 
-from waitress import create_server, wasyncore
+from waitress import wasyncore
+from waitress.server import create_server
 
 MAX_CONNECTIONS = 100
 IDLE_SECONDS = 20

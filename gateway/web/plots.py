@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
-from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from msgspec import Struct
 
 from gateway.config.schema import Config
 from gateway.control.status import PondStatus
 from gateway.errors import PondcastError
-from gateway.forecast.messages import HORIZON_HOURS, Curve
+from gateway.forecast.messages import HORIZON_HOURS
 from gateway.publish.runs import aerator_runs
 from gateway.store.history import History
 from gateway.web.chart import Frame, Point, Range, oxygen_frame
@@ -38,6 +37,15 @@ class Plot(Struct):
 class ReadableHistory(History):
     """A damaged disk empties the charts, and has its own alarm; what is happening now must still be shown."""
 
+    def __enter__(self) -> Self:
+        return self
+
+    def daily_ranges(self, pond: str, midnight: float) -> list[Range]:
+        """Each day's noon with its lowest and highest DO."""
+        noon = f"?2 + (CAST((time - ?2) / {DAY} AS INTEGER) + 0.5) * {DAY}"
+        rows = "FROM hours WHERE pond = ?1 AND time >= ?2 AND do_min IS NOT NULL"
+        return self._query(f"SELECT {noon}, min(do_min), max(do_max) {rows} GROUP BY 1 ORDER BY 1", pond, midnight)
+
     def _query(self, statement: str, *values: object) -> list[Any]:
         try:
             return super()._query(statement, *values)
@@ -45,15 +53,15 @@ class ReadableHistory(History):
             return []
 
 
-def hours_ahead(pond: PondStatus, now: float, curve: Curve | None) -> list[tuple[float, float, float, float]]:
+def hours_ahead(pond: PondStatus, now: float, aided: bool = False) -> list[tuple[float, float, float, float]]:
     """Time and the three quantiles, for the hours of the forecast that are still to come."""
-    if not (pond.forecast and curve):
+    if not pond.forecast or not (curve := pond.forecast.scenarios.get("on") if aided else pond.forecast.unaided):
         return []
     times = (pond.forecast.origin + HOUR * hour for hour in range(1, HORIZON_HOURS + 1))
     return [row for row in zip(times, curve.q10, curve.q50, curve.q90, strict=False) if row[0] > now]
 
 
-def sketch(config: Config, history: History, pond: PondStatus, now: float) -> Plot | None:
+def sketch(config: Config, history: ReadableHistory, pond: PondStatus, now: float) -> Plot | None:
     """Twelve hours either side of now, for a card."""
     start = now - HORIZON_HOURS * HOUR
     hours = history.hours(pond.name, start - HOUR)
@@ -62,7 +70,7 @@ def sketch(config: Config, history: History, pond: PondStatus, now: float) -> Pl
     return plot if past or plot.ahead else None
 
 
-def chart(config: Config, history: History, pond: PondStatus, now: float, days: int) -> Plot:
+def chart(config: Config, history: ReadableHistory, pond: PondStatus, now: float, days: int) -> Plot:
     start = now - days * DAY
     if days > MAX_DAYS_BY_HOUR:
         return _by_day(config, history, pond, start, now)
@@ -93,8 +101,8 @@ def _with_forecast(
 ) -> Plot:
     present = [(now, do, do, do)] if (do := pond.values.get("do")) is not None else []
     past = [*past, *(row[:2] for row in present)]
-    ahead = hours_ahead(pond, now, pond.forecast and pond.forecast.unaided)
-    aided = hours_ahead(pond, now, pond.forecast and pond.forecast.scenarios.get("on"))
+    ahead = hours_ahead(pond, now)
+    aided = hours_ahead(pond, now, aided=True)
     values = [
         pond.limits.do_aerate + 2,
         *(do for _, do in past),
@@ -111,17 +119,11 @@ def _with_forecast(
     return plot
 
 
-def _by_day(config: Config, history: History, pond: PondStatus, start: float, now: float) -> Plot:
-    midnight = datetime.fromtimestamp(start, config.farm.zone).replace(hour=0, minute=0, second=0).timestamp()
-    hours = [
-        (hour.time, hour.do_min, hour.do_max)
-        for hour in history.hours(pond.name, start)
-        if hour.do_min is not None and hour.do_max is not None
-    ]
-    days: list[Range] = []
-    for day, group in groupby(hours, key=lambda hour: (hour[0] - midnight) // DAY):
-        _, lows, highs = zip(*group, strict=True)
-        days.append((midnight + (day + 0.5) * DAY, min(lows), max(highs)))
-    start = max(start, min(hours[0][0], now - MAX_DAYS_BY_HOUR * DAY)) if hours else start
+def _by_day(config: Config, history: ReadableHistory, pond: PondStatus, start: float, now: float) -> Plot:
+    midnight = (
+        datetime.fromtimestamp(start, config.farm.zone).replace(hour=0, minute=0, second=0, microsecond=0).timestamp()
+    )
+    days = history.daily_ranges(pond.name, midnight)
+    start = max(start, min(days[0][0], now - MAX_DAYS_BY_HOUR * DAY)) if days else start
     frame = oxygen_frame(start, now, [pond.limits.do_aerate + 2, *(high for _, _, high in days)])
     return Plot(frame, frame.line([day[:2] for day in days], 1.5 * DAY), range=frame.band(days, 1.5 * DAY))

@@ -23,6 +23,7 @@ from gateway.store.history import History
 from gateway.web import chart, plots
 
 HERE = Path(__file__).parent
+SCRIPT = (HERE / "static" / "page.js").read_text(encoding="utf-8")
 MAX_SKETCHES = 24
 DIARY_ENTRIES = 12
 SEVERITIES = {"critical": say("Critical alarm"), "warning": say("Warning"), "notice": say("Notice")}
@@ -75,7 +76,9 @@ def render(name: str, config: Config, language: str, view: View) -> str:
         severities=SEVERITIES,
         unanswered=unanswered,
         repeats_forecast=tonight.repeats_forecast,
+        ends_falling=tonight.ends_falling,
         asset=asset,
+        script=SCRIPT,
         anchor=lambda kind, name: f"{kind}-{crc32(name.encode()):08x}",
         pond_link=lambda name, path="pond": f"{path}?{urlencode({'name': name})}",
         box=f"0 0 {chart.WIDTH} {chart.HEIGHT}",
@@ -104,7 +107,7 @@ def pond(config: Config, status: FarmStatus, name: str, days: int) -> View:
             "elsewhere": any(a.ringing and a.severity == "critical" and a.pond != name for a in status.alarms),
             "days": days,
             "chart": plots.chart(config, history, pond, status.time, days),
-            "hours": plots.hours_ahead(pond, status.time, pond.forecast and pond.forecast.unaided),
+            "hours": plots.hours_ahead(pond, status.time),
             "tiles": list(_tiles(pond)),
             "conditions": CONDITIONS,
             "diary": _diary(history, name),

@@ -17,10 +17,11 @@ MINUTE = 60
 
 
 def crash(bench, *ponds, do=1.0):
-    """Returns just after the call is due: a critical reading must hold for 30 s, and then come 3 s of gathering."""
+    """Returns just after the call is due: 3 s of gathering after the alarm."""
     bench.run(60)
-    bench.oxygen |= dict.fromkeys(ponds or ["north"], do)
-    while not any(alarm.kind == "low_do" for alarm in bench.status().alarms):
+    ponds = ponds or ["north"]
+    bench.oxygen |= dict.fromkeys(ponds, do)
+    while not any(alarm.kind == "low_do" and alarm.pond in ponds for alarm in bench.status().alarms):
         bench.run(1)
     bench.run(3, stride=1)
 
@@ -101,8 +102,7 @@ def test_many_ponds_at_once_are_one_message_and_one_tap(farm, ntfy):
 def test_a_new_critical_alarm_never_waits_behind_an_earlier_message(farm, ntfy):
     bench = farm(ponds=["north", "south"])
     crash(bench)
-    bench.oxygen["south"] = 1.0
-    bench.run(70, stride=1)
+    crash(bench, "south")
     assert [message["title"] for message in ntfy.messages][1:] == ["CRITICAL at eluru: Low oxygen (north, south)"]
 
 

@@ -37,7 +37,7 @@ def reply_topic(ntfy: Any) -> ReplyTopic:
 
 def prepare(letter: Letter) -> tuple[Any, ReplyTopic | None]:
     """The service that will carry the letter, or None if its URL is wrong. What the URL itself sets is kept."""
-    if not (given := url_to_dict(letter.url.strip())):
+    if not (given := url_to_dict(letter.url.strip())):  # type: ignore[no-untyped-call]
         return None, None
     # Left alone, Apprise hands an overlong text to the service, which may refuse it for ever.
     settings = {**PATIENT, "overflow": "split", **given}

@@ -76,6 +76,7 @@ def _night_ahead(config: Config, verdict: tonight.Verdict) -> Phrase:
             parts.append(say("{low} mg/L around {time} unless aerated", low=low, time=time))
         else:
             parts.append(say("lowest {low} mg/L around {time}", low=low, time=time))
+        parts += [say("may fall further")] if tonight.ends_falling(pond.forecast) else []
     elif "do" in pond.values:
         parts += [say("{do} mg/L now", do=mg(pond.values["do"])), say("no forecast")]
     parts += [verdict.plan] if verdict.plan else []

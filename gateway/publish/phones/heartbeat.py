@@ -4,7 +4,7 @@ import logging
 import math
 import threading
 from http.client import HTTPException
-from urllib.request import urlopen
+from urllib.request import Request, urlopen
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ class Heartbeat:
 
     def _beat(self) -> None:
         try:
-            urlopen(self._url, timeout=TIMEOUT_SECONDS).close()
+            urlopen(Request(self._url, headers={"User-Agent": "pondcast"}), timeout=TIMEOUT_SECONDS).close()
             self._failing = False
         except (OSError, HTTPException, ValueError) as error:
             if not self._failing:

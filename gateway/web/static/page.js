@@ -48,9 +48,11 @@ async function refresh() {
   clearTimeout(refreshTimer);
   const turn = ++refreshes;
   try {
-    if (document.hidden || Date.now() - touchedAt < 800) return; // nothing moves under a finger
+    if (document.hidden) return;
     const [response, page] = await load(location.href);
     if (response.redirected || response.status === 404) return location.reload(); // logged out, or the pond is gone
+    // Nothing moves under a finger.
+    await new Promise((done) => setTimeout(done, Math.max(0, touchedAt + 800 - Date.now())));
     if (!response.ok || turn !== refreshes) return;
     for (const id of ["top", "main"]) patch(document.getElementById(id), page.getElementById(id));
     document.title = page.title;
@@ -67,7 +69,7 @@ function tell(text, kind) {
   toast.textContent = text;
   toast.className = kind;
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (toast.textContent = ""), kind === "failed" ? 15000 : 6000);
+  toastTimer = setTimeout(() => (toast.textContent = ""), kind === "failed" ? 15000 : 5000 + 60 * text.length);
 }
 
 document.addEventListener("submit", async (event) => {

@@ -15,7 +15,7 @@
 <path class="band" d="{{sketch.band}}"/><path class="aided" d="{{sketch.aided}}"/>
 <path class="ahead" d="{{sketch.ahead}}"/><path class="past" d="{{sketch.past}}"/>
 </svg>
-<text x="4" y="{{sketch.frame.down(pond.limits.do_warn)}}" dy="-4" class="warn">{{mg(pond.limits.do_warn)}}</text>
+<text x="4" y="{{sketch.frame.down(pond.limits.do_warn)}}" dy="13" class="warn">{{mg(pond.limits.do_warn)}}</text>
 % if "do" in pond.values:
 <circle cx="{{sketch.frame.across(status.time)}}" cy="{{sketch.frame.down(pond.values['do'])}}" r="4.5"/>
 % end

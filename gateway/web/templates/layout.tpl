@@ -8,7 +8,6 @@
 <link rel="icon" href="{{asset('icon.svg')}}">
 <link rel="stylesheet" href="{{asset('page.css')}}">
 % if get("live"):
-<script src="{{asset('page.js')}}" defer></script>
 <noscript><meta http-equiv="refresh" content="30"></noscript>
 % end
 </head>
@@ -44,5 +43,9 @@
 % end
 <div id="toast" role="status" data-sending="{{_('Sending…')}}"
   data-failed="{{_('The gateway did not answer, so this may not have been done. Check, and try again.')}}"></div>
+% if get("live"):
+% # Inline, because a page whose script had failed to arrive would grow old without saying so.
+<script>{{!script}}</script>
+% end
 </body>
 </html>

@@ -32,6 +32,9 @@
 % else:
 <span class="note">{{_("around {time}", time=rough_clock(ahead.low_at))}}</span>
 % end
+% if ends_falling(pond.forecast):
+<span class="note">{{_("may fall further")}}</span>
+% end
 % else:
 <b class="missing">–</b>
 <span class="note">{{_("no forecast")}}</span>

@@ -1,0 +1,63 @@
+"""What the page and the dusk message may call safe."""
+
+import pytest
+
+from gateway.control.events import Acknowledge, MainsReport, Override
+from gateway.publish import tonight
+from tests.rig.guard import at, pond
+
+
+def judge(bench):
+    status = bench.status()
+    ponds = tonight.verdicts(bench.config, status)
+    return ponds[0].level, tonight.farm_verdict(bench.config, status, ponds)[1].render()
+
+
+@pytest.mark.parametrize(
+    ("aerators", "do", "lows", "level"),
+    [
+        (1, 6.0, (5.0, 6.0), "safe"),
+        (1, 6.0, None, "waiting"),  # without a forecast nothing vouches for the night
+        (1, 6.0, (2.0, 4.0), "aerate"),
+        (1, 6.0, (1.8, 2.2), "warning"),
+        (0, 6.0, (2.0,), "warning"),
+        (0, 6.0, (3.0,), "warning"),  # the median stays above the limit, but not the pessimistic low
+        (1, 2.4, (5.0, 6.0), "warning"),  # a cheerful forecast does not outvote the probe
+        (1, 1.0, (5.0, 6.0), "critical"),
+        (1, None, (5.0, 6.0), "unknown"),
+    ],
+)
+def test_the_verdict_on_a_pond(farm, aerators, do, lows, level):
+    bench = farm([pond("north", aerators)])
+    bench.oxygen["north"] = do
+    bench.run(120)
+    if lows:
+        bench.forecast("north", *lows)
+    assert judge(bench)[0] == level
+
+
+@pytest.mark.parametrize("event", [Override(pond="north", state="off"), MainsReport(False)])
+def test_aerators_that_are_off_or_without_power_are_not_counted_on(farm, event):
+    bench = farm(["north"])
+    bench.run(60)
+    bench.forecast("north", 2.0, 4.0)
+    bench.step(event)
+    assert judge(bench)[0] == "warning"
+
+
+def test_a_forecast_that_ends_before_dawn_does_not_vouch_for_the_night(farm):
+    bench = farm(["north"], at("2026-06-10 14:00"))
+    bench.run(60)
+    bench.forecast("north", [6 - 0.1 * hour for hour in range(12)])
+    assert judge(bench) == ("safe", "The next 12 hours look safe")
+    assert tonight.ends_falling(bench.status().ponds[0].forecast)
+
+
+def test_a_critical_alarm_that_ended_unseen_stays_in_view(farm):
+    bench = farm(["south", "north"])
+    for do, minutes in ((1.0, 5), (4.0, 20)):
+        bench.oxygen["north"] = do
+        bench.run(60 * minutes)
+    assert judge(bench) == ("warning", "Needs attention")
+    bench.step(Acknowledge())
+    assert judge(bench) == ("waiting", "Fine for now")
