@@ -1,6 +1,7 @@
 """The first configuration of a farm."""
 
 import json
+import secrets
 import textwrap
 import tomllib
 from collections.abc import Iterable
@@ -19,6 +20,8 @@ def first_configuration(**texts: str) -> str:
     """Give `name`, `timezone`, `species` and `port`."""
     template = Template(Path(__file__).with_suffix(".toml").read_text("utf-8"))
     quoted = {key: json.dumps(text.strip(), ensure_ascii=False) for key, text in texts.items()}  # as TOML quotes
+    # An example that is only uncommented must not be a secret that every farm shares.
+    quoted |= {"ntfy_url": f'"ntfy://pondcast-{secrets.token_hex(10)}"', "page_password": f'"{secrets.token_hex(6)}"'}
     text = template.substitute(quoted, all_species=comment(SPECIES), all_models=comment(shipped_models()))
     try:
         msgspec.convert(tomllib.loads(text), Config)
