@@ -8,12 +8,12 @@ import numpy as np
 
 from gateway.forecast import balance
 from gateway.forecast.bundle import Bundle
-from gateway.forecast.drift import DriftWatch
 from gateway.forecast.history import HISTORY_SECONDS
 from gateway.forecast.memory import read_learned, write_learned
 from gateway.forecast.messages import HORIZON_HOURS, Band, Curve, Forecast, Outlook, Scenario, Site
 from gateway.forecast.pond import HOUR, Pond
 from gateway.forecast.series import Array
+from gateway.forecast.soft_sensor import SoftSensor
 from gateway.forecast.tutor import Tutor
 from gateway.forecast.windows import Windows
 
@@ -30,7 +30,7 @@ class Forecaster:
         model = bundle.models.get("do")
         self._tutors = {name: Tutor(model, pond) for name, pond in self._ponds.items()} if model else {}
         sensor = bundle.models.get("estimate")
-        self._watches = {name: DriftWatch(sensor, pond) for name, pond in self._ponds.items()} if sensor else {}
+        self._sensors = {name: SoftSensor(sensor, pond) for name, pond in self._ponds.items()} if sensor else {}
         if learned:
             read_learned(learned, bundle.name, {name: tutor.learner for name, tutor in self._tutors.items()})
 
@@ -44,7 +44,7 @@ class Forecaster:
             return None
         tutor = self._tutors.get(pond)
         made = tutor.forecast(time) if tutor else None
-        ammonia, estimate = self._ammonia(self._ponds[pond], time), self._estimate(self._ponds[pond], time)
+        ammonia, (estimate, drift) = self._ammonia(self._ponds[pond], time), self._estimate(pond, time)
         if not (made or ammonia or estimate):
             return None
         return Forecast(
@@ -55,7 +55,7 @@ class Forecaster:
             scenarios=_scenarios(made.windows, made.lesson.issued, time) if made else {},
             ammonia=ammonia,
             estimate=estimate,
-            drift=self._watches[pond].drift(time) if estimate else None,
+            drift=drift,
             skill=tutor.learner.skill if tutor else None,
         )
 
@@ -73,10 +73,11 @@ class Forecaster:
         found = pond.predict(model, time) if model else None
         return Curve(*_rounded(found[1].quantiles[0].T, digits=4)) if found else None
 
-    def _estimate(self, pond: Pond, time: float) -> Band | None:
-        model = self._bundle.models.get("estimate")
-        found = pond.predict(model, time) if model else None
-        return Band(*_rounded(found[1].quantiles[0])[0]) if found else None
+    def _estimate(self, pond: str, time: float) -> tuple[Band | None, float | None]:
+        if not (sensor := self._sensors.get(pond)):
+            return None, None
+        drift, band = sensor.drift(time), sensor.estimate(time)
+        return (None if band is None else Band(*_rounded(band[None])[0])), drift
 
 
 def _scenarios(windows: Windows, quantiles: Array, origin: float) -> dict[Scenario, Outlook]:

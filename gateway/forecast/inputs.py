@@ -32,7 +32,7 @@ INPUTS: dict[str, Builder] = {
     "hour": lambda windows: {"hour": windows.hour[:, None]},
     "history": lambda windows: {"history": windows.values[..., : len(VARIABLES)]},
     **dict.fromkeys(("steps", "factors", "base", "unit", "group"), paper_inputs),
-    **dict.fromkeys(("clues", "silence"), clue_inputs),
+    **dict.fromkeys(("clues", "anchor", "remembers"), clue_inputs),
     **{name: _two_days(name) for name in VARIABLES},
 }
 

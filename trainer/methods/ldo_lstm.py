@@ -12,14 +12,15 @@ from sklearn.decomposition import PCA
 
 from gateway.errors import InputError
 from gateway.forecast import series
-from gateway.forecast.papers.clues import Clues
+from gateway.forecast.papers.clues import Clues, signs
 from gateway.forecast.papers.gaps import DAY
-from gateway.forecast.papers.hours import Hours, Spread, bounded
+from gateway.forecast.papers.hours import HOURS, Hours, bounded
 from gateway.forecast.series import Array
 from gateway.forecast.windows import QUANTILES
 from trainer.graph import Graph
 from trainer.methods.parts.experts import Rows
-from trainer.methods.parts.material import Material, Span
+from trainer.methods.parts.material import LEAST_DEVIATION, Material, Span
+from trainer.methods.parts.metrics import mae
 from trainer.methods.parts.networks import Loss, Network, Tensor
 from trainer.methods.parts.screening import by_correlation
 from trainer.task import Fitted, Task
@@ -28,6 +29,7 @@ UNITS = 20
 KEPT_VARIANCE = 0.99
 NOISE, DROPOUT = 0.2, 0.2
 EPOCHS, RATE = 16, 5e-3
+FIRST_BAND = (-0.5, 0.0, 0.5)  # standard deviations about the anchor: what stands if training gains nothing
 LOW, MIDDLE, HIGH = 4.5, 6.5, 8.5  # mg/L
 LEAST_CASES = 24
 
@@ -41,43 +43,65 @@ def low_do_loss(truth: Tensor, estimate: Tensor) -> Tensor:
 
 
 @dataclass(frozen=True)
-class SoftSensor:
+class Estimator:
     clues: Clues
-    network: Network
-    do: Spread
+    blind: Network  # the paper's: it has never seen this pond's DO
+    remembering: Network  # for a probe that was lost in the last week
 
     def predict(self, hours: Hours) -> Array:
         inputs = self.clues.inputs(hours)
-        estimate: Array = self.do.mean + self.do.deviation * self.network(inputs["clues"])[:, 1:2] + inputs["silence"]
+        scores = np.where(inputs["remembers"], self.remembering(inputs["clues"]), self.blind(inputs["clues"]))
+        estimate: Array = inputs["anchor"] + self.clues.do.deviation * scores[:, 1:2]
         return estimate
 
     def fitted(self) -> Fitted:
         graph = Graph()
-        scores = self.network.write(graph, graph.input("clues", *self.network.model.input_shape[1:]))
-        band = graph.op("Add", graph.op("Mul", scores, self.do.deviation), self.do.mean)
-        quantiles = graph.op("Unsqueeze", graph.op("Add", band, graph.input("silence", 1)), [1])
-        return Fitted(graph.finish({"quantiles": quantiles}), settings=to_builtins(self.clues))
+        clues = graph.input("clues", *self.blind.model.input_shape[1:])
+        remembers = graph.op("Greater", graph.input("remembers", 1), 0.0)
+        scores = graph.op("Where", remembers, self.remembering.write(graph, clues), self.blind.write(graph, clues))
+        band = graph.op("Add", graph.op("Mul", scores, self.clues.do.deviation), graph.input("anchor", 1))
+        return Fitted(graph.finish({"quantiles": graph.op("Unsqueeze", band, [1])}), settings=to_builtins(self.clues))
 
 
 def fit(task: Task) -> Fitted:
-    return train(Material.of(task)).fitted()
+    material = Material.of(task)
+    estimator, lost = train(material), _with_outages(material.validation, task.seed)
+    error = mae(lost.truth, estimator.predict(lost.hours))
+    task.say(
+        f"In the week after the DO probe is lost, the validation error is {error:.2f} mg/L. "
+        "The figure below is for the estimate that checks the probe, and so reads nothing from it."
+    )
+    return estimator.fitted()
 
 
-def train(material: Material, loss: Loss = low_do_loss) -> SoftSensor:
-    clues, do = _clues(material), material.spreads(["do"])["do"]
-    rows, validation = _rows(clues, material.train), _rows(clues, material.validation)
-    keras.utils.set_random_seed(material.seed)
-    source = keras.Input(rows.inputs.shape[1:])
-    memory = layers.Dropout(DROPOUT)(layers.LSTM(UNITS)(layers.GaussianNoise(NOISE)(source)))
-    network = Network(keras.Model(source, layers.Dense(len(QUANTILES))(memory)))
+def train(material: Material, loss: Loss = low_do_loss) -> Estimator:
+    clues, spans = _clues(material), (material.train, material.validation)
 
-    def with_band(truth: Tensor, scores: Tensor) -> Tensor:
-        band = do.mean + do.deviation * scores
-        miss, edges = (truth - band[:, ::2]) / do.deviation, QUANTILES[::2].astype(np.float32)
+    def with_band(targets: Tensor, scores: Tensor) -> Tensor:
+        truth, band = targets[:, :1], targets[:, 1:] + clues.do.deviation * scores
+        miss, edges = (truth - band[:, ::2]) / clues.do.deviation, QUANTILES[::2].astype(np.float32)
         return loss(truth, band[:, 1:2]) + ops.mean(ops.maximum(miss * edges, miss * (edges - 1)))
 
-    network.train(rows, validation, EPOCHS, RATE, material.seed, with_band)
-    return SoftSensor(clues, network, do)
+    def learn(rows: Rows, validation: Rows) -> Network:
+        keras.utils.set_random_seed(material.seed)
+        source = keras.Input(rows.inputs.shape[1:])
+        memory = layers.Dropout(DROPOUT)(layers.LSTM(UNITS)(layers.GaussianNoise(NOISE)(source)))
+        start = keras.initializers.Constant(FIRST_BAND)
+        scores = layers.Dense(len(QUANTILES), kernel_initializer="zeros", bias_initializer=start)(memory)
+        network = Network(keras.Model(source, scores))
+        network.train(rows, validation, EPOCHS, RATE, material.seed, with_band)
+        _calibrate(network, validation, clues.do.deviation)
+        return network
+
+    blind = learn(*(_rows(clues, span) for span in spans))
+    return Estimator(clues, blind, learn(*(_rows(clues, _with_outages(span, material.seed)) for span in spans)))
+
+
+def _calibrate(network: Network, validation: Rows, deviation: float) -> None:
+    """Leaves a tenth of the cases outside each edge. The two networks err differently, so one offset cannot do."""
+    misses = (validation.targets[:, :1] - validation.targets[:, 1:]) / deviation - network(validation.inputs)
+    shift = [np.quantile(misses[:, 0], QUANTILES[0]), 0, np.quantile(misses[:, 2], QUANTILES[2])]
+    network.model.layers[-1].bias.assign_add(np.array(shift, np.float32))
 
 
 def _clues(material: Material) -> Clues:
@@ -86,20 +110,30 @@ def _clues(material: Material) -> Clues:
     hours = material.train.hours
     # Against each column's own last day, since ponds and calibrations differ in their levels.
     swings = {name: values[:, -1] - series.mean(values[:, -DAY:]) for name, values in hours.columns.items()}
-    clues = Clues(material.spreads(by_correlation({name: swings[name] for name in material.companions}, swings["do"])))
-    signs = clues.signs(hours)[:, -1]
-    deviations = np.maximum(np.nanstd(signs, axis=0), 1e-3)
-    pca = PCA(KEPT_VARIANCE).fit(bounded(signs / deviations))
-    material.say(f"Estimating DO from {', '.join(clues.columns)}, as {pca.n_components_} principal components.")
-    return replace(clues, deviations=deviations.tolist(), components=pca.components_.T.tolist())
+    kept = by_correlation({name: swings[name] for name in material.companions}, swings["do"])
+    clues = Clues(material.spreads(["do"])["do"], material.spreads(kept))
+    latest = signs(clues.probes(hours))[:, -1]
+    means = series.known_or(series.mean(latest, axis=0), 0)
+    deviations = np.fmax(np.sqrt(series.mean((latest - means) ** 2, axis=0)), LEAST_DEVIATION)
+    pca = PCA(KEPT_VARIANCE).fit(bounded((latest - means) / deviations))
+    material.say(f"Estimating DO from {', '.join(kept)}, as {pca.n_components_} principal components.")
+    return replace(clues, means=means.tolist(), deviations=deviations.tolist(), components=pca.components_.T.tolist())
+
+
+def _with_outages(span: Span, seed: int) -> Span:
+    """The same cases, each with its DO probe lost for between an hour and a week."""
+    outage = np.exp(np.random.default_rng(seed).uniform(0, math.log(HOURS - DAY), (len(span.truth), 1)))
+    lost = np.where(np.arange(HOURS)[::-1] < outage, np.nan, span.hours["do"])
+    return Span(Hours(span.hours.columns | {"do": lost}, span.hours.clock), span.truth)
 
 
 def _rows(clues: Clues, span: Span) -> Rows:
     inputs = clues.inputs(span.hours)
-    heard = np.isfinite(inputs["silence"][:, 0])
+    targets = np.hstack([span.truth, inputs["anchor"]], dtype=np.float32)
+    heard = np.isfinite(targets).all(-1)
     if heard.sum() < LEAST_CASES:
         raise InputError(
             f"The soft sensor reads {', '.join(clues.columns)}, which the end of the log lacks: "
             "train it with --until set to a time when those were still recorded."
         )
-    return Rows(inputs["clues"][heard], span.truth[heard].astype(np.float32), np.zeros(heard.sum()))
+    return Rows(inputs["clues"][heard], targets[heard], np.zeros(heard.sum()))

@@ -1,4 +1,4 @@
-"""Notices when a pond's DO probe and the soft sensor part company, as they do when the probe fouls or drifts."""
+"""One pond's soft sensor: its estimate of DO, and whether the probe has parted from it, as when it fouls or drifts."""
 
 import numpy as np
 
@@ -12,13 +12,13 @@ LEAST_HOURS = 16
 PARTED, REJOINED = 1.1, 0.7  # the mean gap, in half-widths of the estimate's band
 
 
-class DriftWatch:
-    """It works from the pond's history, so a restart loses nothing of the day."""
+class SoftSensor:
+    """It works from the pond's history, so a restart loses nothing of the last day."""
 
     def __init__(self, model: Model, pond: Pond) -> None:
         self._model, self._pond = model, pond
         self._hours: dict[int, Array] = {}
-        self._parted = False
+        self._suspect = False
 
     def drift(self, time: float) -> float | None:
         """The last day's mean of probe minus estimate, while that is more than the estimate's error explains."""
@@ -28,15 +28,23 @@ class DriftWatch:
             for hour in range(last - HOURS + 1, last + 1)
         }
         compared = np.array([hour for hour in self._hours.values() if np.isfinite(hour).all()])
-        gap, half_width = compared.mean(axis=0) if len(compared) >= LEAST_HOURS else (0, 0)
-        self._parted = bool(abs(gap) > half_width * (REJOINED if self._parted else PARTED))
-        return round(float(gap), 2) if self._parted else None
+        if len(compared) < LEAST_HOURS:
+            return None  # and a probe that fell silent while it was suspect stays so
+        gap, half_width = compared.mean(axis=0)
+        self._suspect = bool(abs(gap) > half_width * (REJOINED if self._suspect else PARTED))
+        return round(float(gap), 2) if self._suspect else None
+
+    def estimate(self, time: float) -> Array | None:
+        """The three quantiles. They owe nothing to a probe that `drift` last found suspect."""
+        windows = self._pond.windows(time, self._model)
+        if self._suspect:
+            windows.target[:] = np.nan
+        band: Array = self._model.predict(windows).quantiles[0, 0]
+        return band if np.isfinite(band).all() else None
 
     def _compare(self, time: float) -> Array:
         """Against the middle of the band, since the estimate itself is trained to err low."""
-        if not (found := self._pond.predict(self._model, time)):
-            return np.full(2, np.nan)
-        windows, answer = found
-        low, _, high = answer.quantiles[0, 0].clip(min=0)
+        windows = self._pond.windows(time, self._model)
         reading = series.latest(windows.target[0, -2:])  # an hourly logger fills only one of the hour's two slots
+        low, _, high = self._model.predict(windows).quantiles[0, 0].clip(min=0)
         return np.array([reading - (low + high) / 2, (high - low) / 2])
