@@ -10,6 +10,12 @@ import pandas as pd
 from gateway.errors import InputError
 
 data_argument = click.argument("data", nargs=-1, required=True, type=click.Path(path_type=Path))
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**31 - 1), default=0, metavar="N", help="Seeds all random choices."
+)
+budget_option = click.option(
+    "--budget", type=click.FloatRange(1), metavar="SECONDS", help="How long a method may search."
+)
 
 
 def parse_time(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:

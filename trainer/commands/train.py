@@ -9,7 +9,7 @@ from gateway.errors import InputError
 from gateway.forecast.bundle import load_bundle
 from gateway.forecast.windows import Role
 from trainer import registry
-from trainer.commands.arguments import check_output, data_argument, on_clock_of, parse_time
+from trainer.commands.arguments import budget_option, check_output, data_argument, on_clock_of, parse_time, seed_option
 from trainer.logs import ReadOptions, read_logs
 from trainer.logs.options import log_options
 from trainer.packing import write_bundle
@@ -33,8 +33,8 @@ METHODS = "\b\nMethods:\n" + "\n".join(f"  {name:10} {entry.summary}" for name, 
 @click.option("--until", callback=parse_time, metavar="TIME", help="Use nothing at or after this time.")
 @click.option("--method", metavar="NAME", help="One of the methods below.")
 @click.option("--target", type=click.Choice(["do", "ammonia"], False), help="What to forecast.  [default: do]")
-@click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, metavar="N", help="Seeds all random choices.")
-@click.option("--budget", type=click.FloatRange(1), metavar="SECONDS", help="How long a method may search.")
+@seed_option
+@budget_option
 @log_options
 def train(
     data: tuple[Path, ...],
