@@ -5,7 +5,7 @@ import logging
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from amqtt.broker import Broker
 
@@ -25,20 +25,23 @@ def free_port(wanted: int = 0) -> int:
 @contextmanager
 def embedded_broker() -> Iterator[int]:
     """Gives its port."""
-    port, loop = free_port(), asyncio.new_event_loop()
+    port, done = free_port(), asyncio.Event()
     settings = {
         "listeners": {"default": {"type": "tcp", "bind": f"{LOOPBACK}:{port}"}},
         "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}},
     }
-    broker = Broker(settings, loop)
-    loop.run_until_complete(broker.start())
-    thread = threading.Thread(target=loop.run_forever, name="broker", daemon=True)
-    thread.start()
-    try:
-        yield port
-    finally:
-        logging.getLogger("amqtt").setLevel(logging.CRITICAL)  # it reports its own cancelled tasks as errors
-        asyncio.run_coroutine_threadsafe(broker.shutdown(), loop).result()
-        loop.call_soon_threadsafe(loop.stop)
-        thread.join()
-        loop.close()
+    with asyncio.Runner() as runner:
+        loop = runner.get_loop()
+        broker = Broker(settings, loop)
+        runner.run(broker.start())
+        thread = threading.Thread(target=loop.run_until_complete, args=(done.wait(),), name="broker", daemon=True)
+        thread.start()
+        try:
+            yield port
+        finally:
+            loop.call_soon_threadsafe(done.set)
+            thread.join()
+            # amqtt logs its own cancelled tasks as errors, and waits 5 s for clients that have already left.
+            logging.getLogger("amqtt").setLevel(logging.CRITICAL)
+            with suppress(TimeoutError):
+                runner.run(asyncio.wait_for(broker.shutdown(), 0.2))

@@ -14,6 +14,7 @@ from trainer.logs import ReadOptions, read_logs
 from trainer.logs.options import log_options
 
 REPLAY_HOURS = 48
+ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @click.command()
@@ -53,6 +54,13 @@ def demo(
         click.echo(f"{recorded.summary()}\n")
     else:
         script = two_days()
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, signal.default_int_handler)
+    for ending in ENDINGS:
+        signal.signal(ending, _end_once)
     show(script, bundle, seconds, linger=not then_exit)
+
+
+def _end_once(*_: object) -> None:
+    """A second signal must not cut the tidying up short."""
+    for ending in ENDINGS:
+        signal.signal(ending, signal.SIG_IGN)
+    raise KeyboardInterrupt

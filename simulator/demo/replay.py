@@ -14,7 +14,7 @@ from simulator.waters import RecordedWater
 from simulator.weather import HOUR
 from trainer.records import site_of, unix_times
 
-MAX_PONDS = 4
+MAX_PONDS = 3
 COLUMNS = ("do", "temp", "ph", "ammonia")
 TOPIC_SAFE = str.maketrans("/+#", "---")
 # The recording cannot answer to an aerator, so the forecaster is told of one that is far too small to matter.
