@@ -1,3 +1,4 @@
+import math
 import os
 import signal
 from collections.abc import Iterable, Sequence
@@ -45,19 +46,20 @@ def simulate(
     jobs: int | None,
 ) -> None:
     """Compare a night timer, a threshold and pondcast over simulated seasons of random farms, or of CONFIG's ponds."""
+    if respiration and math.isnan(respiration):
+        raise InputError("--respiration is not a number: give one such as 0.6.")
     config = read_config(config_path) if config_path else None
     if config and not any(pond.aerators for pond in config.ponds):
         raise InputError(f"{config_path} has no aerator, so there is nothing to compare: add a [[pond.aerator]].")
-    bundle = STARTER if bundle in (None, Path("starter")) else bundle
-    assert bundle
+    bundle = STARTER if bundle is None or bundle == Path("starter") else bundle
     if "do" not in load_bundle(bundle).models:
         raise InputError(f"{bundle} does not forecast DO: name a bundle that does.")
     farms = farms or max(1, USUAL_PONDS // len(Plan(1, days, seed, config).ponds))
     plan = Plan(farms, days, seed, config, respiration)
 
     console = Console(highlight=False, markup=False)
-    what = f"{farms} seasons of {config.farm.name}" if config else f"{farms} random farms"
-    console.print(f"Simulated: {what}, {len(plan.ponds)} ponds in all, {days} days each, seed {seed}.", style="bold")
+    size = f"{len(plan.ponds) * days:,} pond-nights in seasons of {days} days"
+    console.print(f"Simulated: {config.farm.name if config else 'random farms'}, {size}, seed {seed}.", style="bold")
     if config and (unsized := _unsized(config)):
         console.print(f"Aerators are sized at random in {', '.join(unsized)}: give area_ha and each kw to use yours.")
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -68,7 +70,7 @@ def simulate(
 
     console.print(_table(("", *report.HEADINGS), report.table_rows(comparison)))
     if rows := report.pond_rows(comparison):
-        console.print(_table(("Under pondcast", "kWh", "Hours low", "Hours critical", "…even if always on"), rows))
+        console.print(_table(("Under pondcast", "kWh", "Hours low", "Hours critical", "If always on"), rows))
     console.print("\n".join(report.findings(comparison)))
     console.print(f"\n{report.LEGEND}", style="dim")
 
@@ -78,10 +80,10 @@ def _unsized(config: Config) -> list[str]:
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table = Table(box=box.SIMPLE_HEAD, padding=0)
     table.add_column(headings[0])
     for heading in headings[1:]:
-        table.add_column(heading, justify="right", width=max(6, *map(len, heading.split())))
+        table.add_column(heading, justify="right", width=max(7, *map(len, heading.split())))
     for row in rows:
         table.add_row(*map(Text, row), style="bold" if row[0] == "pondcast" else None)
     return table

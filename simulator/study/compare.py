@@ -34,13 +34,13 @@ class Comparison:
         return total(self.scores[policy])
 
     def rows(self) -> Iterator[tuple[str, Policy]]:
-        yield f"Timer, usual ({USUAL_TIMER})", USUAL_TIMER
-        yield f"Timer, best ({self.timer})", self.timer
-        yield "Threshold, the species' level", Threshold()
-        yield f"Threshold, equal energy ({self.threshold.offset:+.1f})", self.threshold
+        yield f"Usual timer {USUAL_TIMER}", USUAL_TIMER
+        yield f"Best timer {self.timer}", self.timer
+        yield "Plain threshold", Threshold()
+        yield f"Equal threshold {self.threshold.offset:+z.1f}", self.threshold
         yield "pondcast, no forecast", Pondcast(None)
         yield "pondcast", self.pondcast
-        yield "Always on below saturation", FLAT_OUT
+        yield "Always on", FLAT_OUT
 
 
 def total(scores: Iterable[Score]) -> Score:

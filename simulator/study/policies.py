@@ -35,7 +35,7 @@ class Timer:
     stop_hour: int
 
     def __str__(self) -> str:
-        return f"{self.start_hour:02}-{self.stop_hour:02} h"
+        return f"{self.start_hour:02}-{self.stop_hour:02}"
 
     def begin(self, season: Season) -> Decide:
         count, hours = len(season.settings.aerators), (self.stop_hour - self.start_hour) % 24

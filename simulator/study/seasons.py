@@ -111,8 +111,9 @@ def _fitted(pond: physics.Pond, settings: Pond, altitude_m: float, efficiency: f
     area_ha = settings.area_ha or 1.0
     per_kw = chemistry.transfer_rate(1, area_ha * SQUARE_METRES_PER_HA * settings.depth_m)
     by_chance = pond.aerator_transfer / per_kw / max(1, len(settings.aerators))
+    # A schedule would cost only pondcast, since the timer and the threshold know of none.
     aerators = tuple(
-        structs.replace(each, kw=(settings.area_ha and each.kw) or by_chance) for each in settings.aerators
+        structs.replace(each, kw=(settings.area_ha and each.kw) or by_chance, schedule=()) for each in settings.aerators
     )
     pond = replace(
         pond,

@@ -66,7 +66,7 @@ def test_simulate_reports_on_the_ponds_of_a_configuration(tmp_path):
     assert (result.returncode, result.stderr) == (0, "")
     assert result.stdout.startswith("Simulated:")
     assert "[b]east" in result.stdout
-    timer = next(line for line in result.stdout.splitlines() if "Timer, usual" in line)
+    timer = next(line for line in result.stdout.splitlines() if "Usual timer" in line)
     assert "2,400" in timer  # 3 kW for 8 hours on 100 nights
 
 
