@@ -1,4 +1,4 @@
-"""What operating a gateway costs: `python -m benchmarks.operating`. The gateway is this computer, behind a real sshd."""
+"""What operating a gateway costs: `python -m benchmarks.operating`. The gateway is a real sshd on loopback."""
 
 import math
 import resource

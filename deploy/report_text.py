@@ -37,7 +37,7 @@ def _pond(pond: PondReport, zone: ZoneInfo, forecasting: bool) -> Iterator[str]:
             yield f"  probe {label}: {condition.replace('_', ' ')}"
     for aerator in pond.aerators:
         yield f"  {aerator.name}: {_state(aerator)}; {aerator.reason}"
-    if pond.lowest and pond.lowest_at:
+    if pond.lowest and pond.lowest_at is not None:
         low = pond.lowest
         yield f"  lowest ahead: {low.q50:.1f} mg/L ({low.q10:.1f} to {low.q90:.1f}) at {_clock(pond.lowest_at, zone)}"
     elif forecasting:
@@ -47,6 +47,8 @@ def _pond(pond: PondReport, zone: ZoneInfo, forecasting: bool) -> Iterator[str]:
             f"  forecast error: {error.mae:.2f} mg/L over {error.forecasts} recent forecasts "
             f'("same as yesterday": {error.yesterday_mae:.2f})'
         )
+    elif pond.lowest:
+        yield "  forecast error: not known yet"
 
 
 def _state(aerator: AeratorReport) -> str:

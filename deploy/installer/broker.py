@@ -1,5 +1,6 @@
 """Mosquitto for a farm that has no broker: a password for each client, and relay commands from the gateway alone."""
 
+import hashlib
 import re
 import secrets
 import socket
@@ -62,7 +63,9 @@ def set_up(config: Config, mqtt: Mqtt, changes: Changes) -> bool:
 
     before = len(changes)
     changes.write_secret(LOGINS, _logins_file(known | logins))
-    changes.write(ACL, acl.encode(), 0o600, ids("mosquitto"))
+    # The digest makes a password that someone has edited count as a change.
+    digest = hashlib.sha256(_logins_file(logins)).hexdigest()
+    changes.write(ACL, f"# For the logins {digest}\n{acl}".encode(), 0o600, ids("mosquitto"))
     changes.write(SETUP, _setup(mqtt).encode())
     # Salted anew each time, so it is written only with a reason.
     if len(changes) > before or not _admits(mqtt, gateway, logins[gateway], seconds=3):

@@ -109,6 +109,12 @@ class Gateway:
         assert result.returncode == 0, result.stdout + result.stderr
         return result
 
+    def another_version(self, folder, file, more_code):
+        shutil.copytree(self.source, folder / "source")
+        with (folder / "source" / file).open("a") as code:
+            code.write(f"\n{more_code}\n")
+        return folder / "source"
+
     def agents(self):
         """The ids of the agents that run on this gateway."""
         found = []
@@ -119,8 +125,8 @@ class Gateway:
         return found
 
     @contextmanager
-    def link_that_breaks(self, name, up=inf, down=inf):
-        """Another name for this gateway, whose connection is cut after so many bytes one way or the other."""
+    def link_that_breaks(self, name, up=inf, down=inf, once=lambda: True):
+        """Another name for this gateway, whose link stalls after so many bytes and is cut `once` that is true."""
 
         def relay():
             with server.accept()[0] as near, socket.create_connection(("127.0.0.1", self.port)) as far:
@@ -131,6 +137,7 @@ class Gateway:
                         return
                     other[source].sendall(data)
                     left[source] -= len(data)
+                eventually(once)
 
         with socket.create_server(("127.0.0.1", 0)) as server:
             self.alias(name, server.getsockname()[1])

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import stat
 import subprocess
 import threading
@@ -59,13 +58,6 @@ def release(pi):
 
 def logins(pi):
     return json.loads(pi.config.with_name("broker-logins.json").read_text())
-
-
-def another_version(pi, folder, file, edit):
-    shutil.copytree(pi.source, folder / "source", ignore=shutil.ignore_patterns("__pycache__"))
-    path = folder / "source" / file
-    path.write_text(edit(path.read_text()))
-    return folder / "source"
 
 
 def connect(pi, stack, user=None, password=None):
@@ -170,7 +162,7 @@ def test_an_upgrade_keeps_configuration_history_and_broker(pi, tmp_path):
     old, config, broker = release(pi), pi.config.read_bytes(), pi.pid("mosquitto")
     with History(pi.state) as history:
         rows = list(history.rows())
-    newer = another_version(pi, tmp_path, "gateway/__init__.py", lambda text: f'{text}\n__version__ = "9.9"\n')
+    newer = pi.another_version(tmp_path, "gateway/__init__.py", '__version__ = "9.9"')
     said = pi.install(source=newer).stdout
     assert "libraries" not in said
     assert pi.status()["version"] == "9.9"
@@ -191,7 +183,7 @@ def test_an_upgrade_keeps_configuration_history_and_broker(pi, tmp_path):
 )
 def test_a_version_that_does_not_come_up_is_taken_back(pi, farm, tmp_path, fault):
     old, config = release(pi), pi.config.read_bytes()
-    broken = another_version(pi, tmp_path, "gateway/commands/run.py", lambda text: f"{text}\n{fault}\n")
+    broken = pi.another_version(tmp_path, "gateway/commands/run.py", fault)
     edited = tmp_path / "farm.toml"
     edited.write_text(farm.read_text().replace("north-paddle", "south-paddle"))
     result = pi.operate("install", "pi", "--config", edited, source=broken)
@@ -222,6 +214,14 @@ def test_an_install_whose_link_is_cut_finishes_by_itself(pi):
     assert pi.status()["ok"]
     with ExitStack() as stack:
         assert connect(pi, stack, "zigbee").admitted
+
+
+def test_an_edited_password_takes_the_place_of_the_old(pi):
+    old, file = logins(pi)["viewer"], pi.config.with_name("broker-logins.json")
+    file.write_text(file.read_text().replace(old, "a new one"))
+    pi.install()
+    with ExitStack() as stack:
+        assert [connect(pi, stack, "viewer", password).admitted for password in (old, "a new one")] == [False, True]
 
 
 def test_a_bad_edit_is_not_loaded_and_hides_nothing(pi):

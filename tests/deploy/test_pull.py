@@ -71,7 +71,8 @@ def test_only_new_rows_come_whatever_the_clock_does(pi):
 
 def test_a_cut_keeps_what_came_and_the_next_pull_goes_on(pi):
     pi.record(20_000)
-    with pi.link_that_breaks("weak", down=100_000) as host:
+    log = pi.out / "log.csv"
+    with pi.link_that_breaks("weak", down=100_000, once=lambda: log.exists() and log.stat().st_size > 1000) as host:
         assert "pull again for the rest" in pull(pi, host, fails=True).stderr
     kept = len(pulled(pi))
     assert 0 < kept < 20_000

@@ -110,6 +110,21 @@ def test_a_clearly_worse_bundle_needs_force(pi, tmp_path):
     assert pi.operate("rollback", "pi").stdout == f"pi: back on {before}.\n"
 
 
+def test_a_bundle_that_gives_no_forecast_here_is_dropped_even_if_forced(pi, tmp_path):
+    before = forecaster(pi)
+    result = pi.operate("push", "--force", bundles.write(tmp_path, "needs-a-ph-probe", column="ph"), "pi")
+    assert (result.returncode, "was not taken" in result.stdout) == (1, True)
+    assert_runs_one_of(pi, before)
+
+
+def test_an_upgrade_that_cannot_forecast_is_taken_back(pi, tmp_path):
+    before = forecaster(pi)
+    broken = pi.another_version(tmp_path, "gateway/forecast/model.py", "import os; os._exit(132)")
+    result = pi.operate("install", "pi", source=broken)
+    assert (result.returncode, "does not forecast" in result.stderr) == (1, True)
+    eventually(lambda: forecaster(pi) == before)
+
+
 def flipped(content):
     return content[:200] + bytes([content[200] ^ 1]) + content[201:]
 

@@ -4,6 +4,9 @@ import json
 import subprocess
 import sys
 
+from deploy.report import AeratorReport, PondReport, Report
+from deploy.report_text import lines
+from gateway.forecast.messages import Band, Skill
 from tests.rig.farm import Farm
 from tests.rig.programs import eventually, pondcast
 
@@ -21,8 +24,7 @@ def test_it_shows_ponds_aerators_and_alarms_and_says_when_nothing_runs(tmp_path,
         )
         shown = pondcast("status", cwd=tmp_path)
         assert shown.returncode == 0
-        lines = shown.stdout.splitlines()
-        assert lines[0].startswith("test, 2") and lines[0].endswith("forecasts off")
+        assert shown.stdout.splitlines()[0].endswith("forecasts off")
         assert "south: DO 0.5 mg/L, 28.0 °C\n  paddle: on; " in shown.stdout
         assert "north: DO UNKNOWN\n  probe renke-rs-ldo@1: lost\n  paddle: on; " in shown.stdout
         assert "CRITICAL" in shown.stdout and f"id {farm.alarms()['probe_lost'].id}" in shown.stdout
@@ -30,6 +32,22 @@ def test_it_shows_ponds_aerators_and_alarms_and_says_when_nothing_runs(tmp_path,
         [report] = json.loads(pondcast("status", farm.path, "--json").stdout)
         assert (report["host"], report["ok"], report["ponds"][0]["aerators"][0]["confirmed"]) == (None, True, True)
         assert ("north", "probe_lost") in [(alarm["pond"], alarm["kind"]) for alarm in report["alarms"]]
+
+
+def test_it_shows_the_forecast_its_error_and_a_relay_that_disobeys():
+    aerator = AeratorReport("paddle", wanted=True, confirmed=False, reason="Oxygen is low")
+    pond = PondReport("north", "normal", {"do": 3.04}, 1, {}, [aerator], Band(1, 2, 3), 0, Skill(0.4, 0.9, 120))
+    report = Report("eluru", "1.0", None, "spring", True, 0, "Asia/Kolkata", None, [pond], [])
+    assert list(lines(report)) == [
+        "eluru, 1970-01-01 05:30, pondcast 1.0, bundle spring",
+        "",
+        "north: DO 3.0 mg/L",
+        "  paddle: should be on, IS OFF; Oxygen is low",
+        "  lowest ahead: 2.0 mg/L (1.0 to 3.0) at 05:30",
+        '  forecast error: 0.40 mg/L over 120 recent forecasts ("same as yesterday": 0.90)',
+        "",
+        "No alarms.",
+    ]
 
 
 def test_a_missing_configuration_is_bad_input(tmp_path):
