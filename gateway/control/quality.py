@@ -23,7 +23,9 @@ AIR_EXIT_BAND = 0.15
 AIR_DO_STEP = 2.0
 FASTEST_RISE_PER_SECOND = 6 / 3600
 AIR_TEMP_STEP = 2.0
-PINNED_BAND = 0.03
+AIR_WANDER = 0.08  # from where it settled: air holds a probe steadier than that
+SETTLING_SECONDS = 10 * 60
+PINNED_BAND = 0.02
 PINNED_SECONDS = 3 * 3600
 DEPLETED = 0.75
 DEPLETION_MEMORY = 36 * 3600
@@ -94,15 +96,18 @@ def _watch_for_air(probe: ProbeState, now: float, share: float) -> None:
         probe.depleted_at = now
 
     if probe.water_temp is not None:
+        if probe.air_share is None and now - probe.steady[0] >= SETTLING_SECONDS:
+            probe.air_share = share
+        wandered = probe.air_share is not None and abs(share - probe.air_share) > AIR_WANDER
         dipped = abs(temp - probe.water_temp) < 0.5 and any(abs(temp - then) >= 1.5 for _, _, then in trail)
-        if gap > AIR_EXIT_BAND or dipped:
+        if gap > AIR_EXIT_BAND or wandered or dipped:
             probe.water_temp, probe.steady, trail = None, None, ()
     elif gap <= AIR_BAND:
         # Clear water may sit at saturation for weeks; a pond that was depleted last night cannot for hours.
         pinned = now - probe.steady[0] >= PINNED_SECONDS and now - probe.depleted_at < DEPLETION_MEMORY
         steps = (trail[end][2] for end in range(len(trail)) if _is_step(trail, end, now, do, temp))
         if (left := next(steps, temp if pinned else None)) is not None:
-            probe.water_temp, trail = left, ()
+            probe.water_temp, probe.air_share, trail = left, None, ()
     probe.trail = trail if trail and now - trail[-1][0] < TRAIL_SPACING else (*trail, (now, do, temp))
 
 

@@ -34,6 +34,7 @@ class ProbeState(Struct):
     at_ceiling: tuple[float, float] | None = None  # since when, and the warmest water since
     trail: Trail = ()
     water_temp: float | None = None  # set while the probe is in air: the temperature that it left
+    air_share: float | None = None  # of saturation, once it has settled there
     steady: tuple[float, float] | None = None  # since when, and at which share of saturation
     depleted_at: float = -inf
 

@@ -22,7 +22,7 @@ def serve() -> None:
     setup = json.decode(sys.stdin.buffer.readline(), type=Setup)
     state_dir = Path(setup.state_dir)
     bundle = load_bundle(Path(setup.bundle or STARTER))
-    forecaster = Forecaster(bundle, setup.sites, state_dir / "learned.npz")
+    forecaster = Forecaster(bundle, setup.sites, state_dir / "learned.msgpack")
     with suppress(PondcastError), History(state_dir) as history:  # the guard raises the alarm for a bad database
         for pond in setup.sites:
             for sample in history.means(pond, setup.time - HISTORY_SECONDS, setup.time, REPLAY_STEP_SECONDS):

@@ -208,3 +208,13 @@ def test_an_afternoons_gap_to_the_handheld_is_scaled_for_the_night():
     bench.run(30 * MINUTE)
     assert bench.running()
     assert not bench.alarm("low_do")
+
+
+def test_water_that_was_taken_for_air_is_believed_again_once_it_moves():
+    bench = Bench()
+    bench.set_do(4.5)
+    bench.ramp(7.8, 3600)
+    bench.run(4 * 3600)
+    assert condition(bench) == "in_air"
+    bench.ramp(7.0, 3600)
+    assert condition(bench) == "good"

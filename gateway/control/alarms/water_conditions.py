@@ -14,7 +14,7 @@ TEMP_DEADBAND = 0.5
 NH3_DEADBAND = 0.8  # of the limit
 NH3_HOUR_MIN_SECONDS = 10 * 60
 NH3_DAY_MIN_SECONDS = 3 * 3600
-FALLING_HORIZON_MINUTES = 180
+FALLING_HORIZON_MINUTES = 45  # with longer ones, simulated ponds that then levelled off woke people
 MIN_SCORED_FORECASTS = 48
 
 
@@ -66,7 +66,7 @@ def _still_falling(pond: PondState, now: float) -> Conditions:
         motor.runs and now - motor.started_at >= aeration.STILL_FALLING_SECONDS for motor in pond.motors.values()
     )
     # Aerators slow a fall as DO sinks, so one that is still above the warning limit may yet level off.
-    low = do <= pond.config.limits.do_warn or (do <= pond.config.limits.do_aerate and left is not None and left < 60)
+    low = do <= pond.config.limits.do_warn
     if not (all_tried and low and pond.rate < aeration.FALLING_RATE) or left is None or left > FALLING_HORIZON_MINUTES:
         return {}
     what = say("all aerators are on and oxygen is still falling, now {do} mg/L", do=mg(do))
@@ -108,6 +108,8 @@ def _threat_words(state: State, pond: PondState, threat: foresight.Threat, now: 
     time = rough_clock(state.config, wall_time(threat.at, now))
     if threat.at <= now.monotonic:
         what = say("oxygen is forecast to go down to {low} mg/L", low=low)
+    elif threat.low > pond.config.limits.do_warn - DO_DEADBAND:
+        what = say("oxygen is forecast to reach {limit} mg/L around {time}", limit=limit, time=time)
     else:
         what = say(
             "oxygen is forecast to reach {limit} mg/L around {time}, then {low}", limit=limit, time=time, low=low
