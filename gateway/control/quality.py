@@ -23,6 +23,7 @@ AIR_EXIT_BAND = 0.15
 AIR_DO_STEP = 2.0
 FASTEST_RISE_PER_SECOND = 6 / 3600
 AIR_TEMP_STEP = 2.0
+FASTEST_WARMING_PER_SECOND = 2 / 3600
 AIR_WANDER = 0.08  # from where it settled: air holds a probe steadier than that
 SETTLING_SECONDS = 10 * 60
 PINNED_BAND = 0.02
@@ -117,7 +118,8 @@ def _is_step(trail: Trail, index: int, now: float, do: float, temp: float) -> bo
     if rise >= AIR_DO_STEP + FASTEST_RISE_PER_SECOND * (now - then):
         return True
     if now - then > STEP_SECONDS:
-        return False
+        # It may have been lifted while nobody was asking.
+        return warming >= AIR_TEMP_STEP + FASTEST_WARMING_PER_SECOND * (now - then)
     if warming >= AIR_TEMP_STEP or (warming >= AIR_TEMP_STEP / 2 and abs(rise) >= AIR_DO_STEP / 2):
         return True
     # Water that has been level or falling does not leap up; a patchy afternoon is never level.

@@ -25,6 +25,13 @@ def test_the_nights_put_the_rules_to_the_test(verdicts):
     assert any(wait.hidden_by for wait in waits)
 
 
+def test_a_probe_lifted_into_cold_air_while_the_daemon_was_frozen_is_noticed():
+    night = Night(0)
+    spans = {Kind.DAEMON_FROZEN: (600, 2400), Kind.PROBE_IN_AIR: (900, 9000), Kind.CRASH: (900, 9000)}
+    night.faults = [Fault(kind, *span, "pond-1", "paddle-1", 1.0) for kind, span in spans.items()]
+    assert not night.run(hours=2).violations
+
+
 @pytest.mark.parametrize(
     ("kind", "module", "constant"),
     [
