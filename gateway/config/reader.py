@@ -24,7 +24,8 @@ TYPE_WORDS = {
 }
 
 
-def read_config(path: Path) -> Config:
+def read_config(path: Path, folder: Path | None = None) -> Config:
+    """Paths in the file start from `folder`, which is its own unless it is a copy."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -36,7 +37,7 @@ def read_config(path: Path) -> Config:
         tables = tomllib.loads(data.decode("utf-8-sig"))
         if isinstance(tables.get("farm"), dict):
             tables["farm"].setdefault("state_dir", "state")
-        tables = _tidied(tables, path.absolute().parent)
+        tables = _tidied(tables, (folder or path.parent).absolute())
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text: save it again with the encoding UTF-8.") from None
     except (ValueError, RecursionError) as error:

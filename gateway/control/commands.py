@@ -51,7 +51,7 @@ def _check_source(state: State, command: Command) -> None:
     if command.source in ("cli", "web") or isinstance(command, Acknowledge):
         return
     if isinstance(command, SetMode) and command.mode == "empty":
-        raise RefusalError(say("A pond can be marked empty only at the gateway or on its page."))
+        raise RefusalError(say("A pond can be marked empty only at the gateway."))
     only_adds = (isinstance(command, Override) and command.state == "on") or (
         isinstance(command, SetMode) and command.mode == "normal"
     )

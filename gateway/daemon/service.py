@@ -2,6 +2,7 @@
 
 import fcntl
 import logging
+import os
 import signal
 import threading
 from contextlib import suppress
@@ -16,16 +17,28 @@ from gateway.daemon import systemd
 from gateway.daemon.loop import Daemon
 from gateway.daemon.wiring import wire
 from gateway.errors import InputError, PondcastError
+from gateway.files import write_whole
 
 log = logging.getLogger(__name__)
+
+SPARE_NAME = "last-good.toml"
 
 
 class Service:
     def __init__(self, path: Path, clock: Clock | None = None) -> None:
         self._path, self._clock = path, clock or Clock()
-        config = read_config(path)
+        # Only systemd names this folder. Started by hand, somebody is there to read an error and mend it.
+        self._spare = Path(folder, SPARE_NAME) if (folder := os.environ.get("STATE_DIRECTORY")) else None
+        problem = None
+        try:
+            config = self._checked()
+        except InputError as error:
+            if not (self._spare and self._spare.exists()):
+                raise
+            config, problem = read_config(self._spare, path.parent), _refused(error)
         self._lock = _claim(Path(config.farm.state_dir))
         self._daemon = Daemon(config, self._clock)
+        self._daemon.emit(Health("configuration", problem))
         self._next: Config | None = None
         self._stopping = False
 
@@ -54,16 +67,32 @@ class Service:
     def _reload(self) -> None:
         daemon = self._daemon
         try:
-            config = read_config(self._path)
-            wire(config, daemon.emit, self._clock)
+            config = self._checked()
             if config.farm.state_dir != daemon.config.farm.state_dir:
                 raise InputError("state_dir cannot change while the gateway runs: restart it.")
         except PondcastError as error:
-            log.error("The configuration stays as it was. %s", error)
-            daemon.emit(Health("configuration", str(error).rstrip(".")))
+            daemon.emit(Health("configuration", _refused(error)))
         else:
             self._next = config
             self._daemon.stop(handing_over=True)
+
+    def _checked(self) -> Config:
+        """A copy of each good file is kept, so that a bad edit and a power cut do not leave the ponds unguarded."""
+        config = read_config(self._path)
+        wire(config, lambda _: None, self._clock)
+        if self._spare:
+            threading.Thread(target=_keep_copy, args=(self._path.read_bytes(), self._spare), daemon=True).start()
+        return config
+
+
+def _keep_copy(content: bytes, spare: Path) -> None:
+    with suppress(OSError):
+        write_whole(spare, content, permissions=0o600)
+
+
+def _refused(error: PondcastError) -> str:
+    log.error("The configuration stays as it was. %s", error)
+    return str(error).rstrip(".")
 
 
 def _claim(state_dir: Path) -> IO[bytes] | None:

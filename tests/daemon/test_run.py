@@ -132,3 +132,17 @@ def test_the_guard_imports_no_numerical_library(make_farm):
     eventually(lambda: (status := farm.status()) and status.bundle)
     with open(f"/proc/{process.pid}/maps") as maps:  # noqa: PTH123
         assert not [line for line in maps if "numpy" in line or "onnx" in line]
+
+
+def test_under_systemd_a_bad_edit_and_a_restart_leave_the_ponds_guarded(make_farm):
+    farm = make_farm()
+    systemd = os.environ | {"STATE_DIRECTORY": str(farm.state_dir)}
+    process = farm.spawn(env=systemd)
+    eventually((farm.state_dir / "last-good.toml").exists)
+    process.kill()
+    process.wait()
+    farm.path.write_text("[farm")
+    assert pondcast("run", farm.path).returncode == 2
+    farm.spawn(env=systemd)
+    eventually(lambda: farm.alarms().get("configuration"))
+    assert pondcast("set", "north", "on", "--config", farm.path).returncode == 0
