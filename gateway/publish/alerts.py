@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 STORE_KEY = "alerts"
 SETTLE_SECONDS = 120  # after a start, the first readings and forecasts come before any chore
+CATCH_UP_SECONDS = 30
 FIRST_RETRY_SECONDS = 10
 MAX_RETRY_SECONDS = {True: 30, False: 5 * 60}  # by whether the letter has to wake someone
 UNREACHABLE_SECONDS = 10 * 60
@@ -63,7 +64,8 @@ class Alerts:
         self._from_threads: SimpleQueue[Callable[[float], None]] = SimpleQueue()
         self._began = guard.clock.now()
         self._outbox = self._recall()
-        self._unsaved = self._caught_up = False
+        self._unsaved = False
+        self._catch_up_at = -math.inf
         self._problem: str | None = None
         url = config.alerts.heartbeat_url
         self._heartbeat = Heartbeat(url, 60 * config.alerts.heartbeat_minutes) if url else None
@@ -84,8 +86,10 @@ class Alerts:
             self._heartbeat.tick(now.monotonic)
 
     def close(self) -> None:
-        self._take_results(self._guard.clock.now().monotonic)
-        self._save(self._guard.clock.now())
+        now = self._guard.clock.now()
+        self._take_results(now.monotonic)
+        self._unsaved |= bool(self._outbox.cases)  # the wall clock may have been set since the last save
+        self._save(now)
         for line in self._lines.values():
             if line.listener:
                 line.listener.keep(False)
@@ -106,8 +110,8 @@ class Alerts:
 
     def _keep_books(self, now: Now) -> None:
         outbox = self._outbox
-        if not self._caught_up:
-            self._caught_up = True
+        if now.monotonic >= self._catch_up_at:
+            self._catch_up_at = now.monotonic + CATCH_UP_SECONDS
             self._catch_up()
         self._take_results(now.monotonic)
         reachable = [name for name, line in self._lines.items() if not line.wrong_url]
@@ -122,7 +126,7 @@ class Alerts:
             threading.Thread(target=self._write_digest, args=(due[0],), name="digest", daemon=True).start()
 
     def _catch_up(self) -> None:
-        """The controller's alarms and this outbox are saved apart, so a crash can leave either one ahead."""
+        """A crash can leave the controller's alarms or this outbox ahead, and a slow disk brings alarms back untold."""
         standing = {alarm.id: alarm for alarm in self._guard.status().alarms}
         for case in list(self._outbox.cases.values()):
             standing.setdefault(case.alarm.id, replace(case.alarm, active=False))

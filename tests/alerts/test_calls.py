@@ -1,16 +1,21 @@
 """Alarms from the real controller, through Apprise in its child, to a local server."""
 
+import io
 import logging
+import socket
 
 import pytest
+import requests
 
 from gateway.control import memory
-from gateway.control.events import Acknowledge, Health
+from gateway.control.events import Acknowledge, Health, Now
 from gateway.control.step import start
 from gateway.devices.profiles import probe_traits
-from gateway.publish.phones import replies
+from gateway.publish.alerts import Alerts
+from gateway.publish.phones import courier, replies
+from gateway.publish.phones.post import Letter
 from gateway.publish.phones.trial import try_contacts
-from tests.rig.guard import configure
+from tests.rig.guard import Bench, configure
 from tests.rig.programs import eventually
 
 MINUTE = 60
@@ -69,6 +74,52 @@ def test_a_critical_alarm_repeats_and_escalates_until_a_phone_acknowledges(farm,
     assert {(m["title"], m["priority"]) for m in ntfy.messages[-3:]} == {
         ("Acknowledged at eluru: Low oxygen (north)", "low")
     }
+
+
+def test_a_dead_phone_costs_a_minute_and_not_its_turn(farm, ntfy):
+    ntfy.refuse |= {"ravi", "mei"}
+    bench = farm(["ravi", "mei", "owner", "vet", "neighbour"])
+    crash(bench)
+    bench.run(2.5 * MINUTE, stride=15)
+    assert [message["topic"] for message in ntfy.messages] == ["owner"]
+    bench.run(4 * MINUTE, stride=2 * MINUTE)
+    bench.run(10)
+    assert [message["topic"] for message in ntfy.messages] == ["owner", "vet"]
+
+
+def test_a_send_that_never_ends_holds_up_no_other_phone(farm, ntfy):
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        bench = farm([{"name": "ravi", "url": f"ntfy://127.0.0.1:{mute.getsockname()[1]}/ravi?rto=600"}, "mei"])
+        bench.run(2 * MINUTE)  # the URLs are checked
+        bench.turn = lambda: Bench.turn(bench)  # the clock runs on while letters are on their way
+        crash(bench)
+        mute.settimeout(60)
+        with mute.accept()[0]:
+            bench.run(70, stride=5)
+            assert eventually(lambda: ntfy.on("mei"))[0]["priority"] == "max"
+
+
+def test_an_alarm_that_a_slow_disk_brings_back_late_rings(farm, ntfy):
+    bench = farm()
+    crash(bench)
+    kept = memory.remember(bench.state, bench.now())
+    bench.store.forget("alerts")
+    bench = restart(farm, bench, 10)
+    bench.state = start(bench.config, probe_traits(bench.config), bench.now())
+    bench.turn()
+    bench.state = memory.restored(bench.state, kept, bench.now())
+    bench.run(MINUTE, stride=10)
+    assert [message["priority"] for message in ntfy.messages] == ["max", "max"]
+
+
+def test_a_clock_that_was_set_before_a_reload_does_not_slow_the_calls(farm, ntfy):
+    bench = farm()
+    crash(bench)
+    bench._now = Now(bench.now().monotonic, bench.now().wall + 3 * 86400)
+    bench.outlets.pop().close()
+    bench.add(Alerts)
+    bench.run(5.5 * MINUTE)
+    assert "Nobody has acknowledged for 5 min." in ntfy.messages[-1]["message"]
 
 
 def test_an_old_tap_does_not_silence_an_alarm_that_has_grown_worse(farm, ntfy):
@@ -229,3 +280,11 @@ def test_trying_the_contacts_names_each_problem(tmp_path, ntfy, ring):
         "typo": "its url is not one that Apprise understands",
     }
     assert [message["title"] for message in ntfy.messages] == ["eluru: test call"] * ring
+
+
+def test_a_refusal_inside_an_ordinary_answer_is_reported_with_its_whole_code(monkeypatch):
+    answer = requests.Response()
+    answer.status_code, answer.raw = 200, io.BytesIO(b'{"errcode": 93000}')
+    monkeypatch.setattr(requests.Session, "request", lambda *_, **__: answer)  # WeCom's address is fixed
+    letter = Letter("mei", "wecombot://wrong-key", "title", "body")
+    assert courier.deliver(letter, *courier.prepare(letter)).problem == "the service answered with error 93000"

@@ -72,7 +72,7 @@ def deliver(letter: Letter, service: Any, topic: ReplyTopic | None) -> Receipt:
         )
         if not result:
             # Only the code is taken from Apprise's log, whose words may hold a topic or a token.
-            code = re.search(r"error=(\d{3})", " ".join(entry.message for entry in result.logs()))
+            code = re.search(r"error=(\d{3,6})\b", " ".join(entry.message for entry in result.logs()))
             cause = f"the service answered with error {code[1]}" if code else "the service could not be reached"
             return Receipt(letter.contact, cause, reply_topic=topic)
     return Receipt(letter.contact, reply_topic=topic)

@@ -16,6 +16,7 @@ from gateway.control.status import Alarm
 
 NEXT_CONTACT_SECONDS = 5 * 60
 EVERYONE_SECONDS = 15 * 60
+UNDELIVERED_SECONDS = 60  # then a critical call moves on, without waiting out that contact's turn
 REPEAT_SECONDS = 5 * 60
 # After an hour the pace drops, or one unanswered night would use up ntfy.sh's 250 messages a day.
 TIRED_AFTER_SECONDS = 60 * 60
@@ -57,6 +58,9 @@ class Case(Struct):
             if not_worth_a_message or self.heard[contact][0] == self.stage:
                 return None
         return max(self.called[contact], self.changed_at)
+
+    def cannot_wake(self, contact: str, now: float) -> bool:
+        return self.wakes and contact not in self.heard and now - self.called[contact] >= UNDELIVERED_SECONDS
 
     def needs_repeating(self, contact: str, now: float) -> bool:
         pause = REPEAT_SECONDS if now - self.rung_at < TIRED_AFTER_SECONDS else TIRED_REPEAT_SECONDS
@@ -117,10 +121,14 @@ class Outbox(Struct):
             waited = now - case.rung_at if case.wakes or not case.heard else 0.0
             if not case.alarm.ringing and case.called:
                 continue
-            count = len(contacts) if waited >= EVERYONE_SECONDS else 2 if waited >= NEXT_CONTACT_SECONDS else 1
-            for contact in contacts[:count]:
+            turns = len(contacts) if waited >= EVERYONE_SECONDS else 2 if waited >= NEXT_CONTACT_SECONDS else 1
+            for contact in contacts:
                 if contact not in case.called:
                     case.called[contact], changed = now, True
+                if not case.cannot_wake(contact, now):
+                    turns -= 1
+                if not turns:
+                    break
         return changed
 
     def due(self, contact: str, now: float) -> list[Case]:
