@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from gateway.config.schema import Config
 from gateway.control.phrase import Phrase, say
-from gateway.control.status import Alarm, FarmStatus, PondStatus
+from gateway.control.status import AeratorStatus, Alarm, FarmStatus, PondStatus
 from gateway.control.words import mg, rough_clock
 from gateway.forecast.messages import HORIZON_HOURS, Forecast
 from gateway.publish.wording import alarm_title, listing
@@ -53,9 +53,8 @@ def verdicts(config: Config, status: FarmStatus) -> list[Verdict]:
         alarms[alarm.pond].append(alarm)
     judged = []
     for pond in status.ponds:
-        working = any(aerator.override != "off" and aerator.confirmed is not None for aerator in pond.aerators)
-        can_aerate = working and status.mains is not False
-        level, headline = _now(pond, alarms[pond.name]) or _ahead(pond, can_aerate)
+        can_aerate = any(map(_can_run, pond.aerators)) and status.mains is not False
+        level, headline = _now(pond, alarms[pond.name]) or _ahead(pond, alarms[pond.name], can_aerate)
         judged.append(Verdict(pond, tuple(alarms[pond.name]), level, headline, _plan(config, pond, can_aerate)))
     return sorted(judged, key=lambda verdict: WORST_FIRST.index(verdict.level))
 
@@ -76,6 +75,8 @@ def farm_verdict(config: Config, status: FarmStatus, ponds: Sequence[Verdict]) -
         return "unknown", say("Oxygen is unknown"), names
     if names := behind("warning"):
         return "warning", say("Needs attention"), names
+    if any(not alarm.active for alarm in status.alarms if alarm.pond is None):
+        return "warning", say("Needs attention"), say("Had a critical alarm")
     stocked = [verdict.pond for verdict in ponds if verdict.level != "empty"]
     if not stocked:
         return "empty", say("Every pond is empty"), None
@@ -83,13 +84,17 @@ def farm_verdict(config: Config, status: FarmStatus, ponds: Sequence[Verdict]) -
         return "waiting", say("Waiting for the first readings"), None
     if names := listing([pond.name for pond in stocked if "do" not in pond.values]):
         return "waiting", say("No oxygen reading just now"), names
-    if names := behind("waiting"):
-        return "waiting", say("Fine for now"), say("No forecast for {ponds}", ponds=names)
     night = sees_the_night(config, status.time)
     if names := behind("aerate"):
         headline = say("Tonight needs the aerators") if night else say("The next 12 hours need the aerators")
         return "aerate", headline, say("They start by themselves in {ponds}", ponds=names)
+    if names := behind("waiting"):
+        return "waiting", say("Fine for now"), say("No reliable forecast for {ponds}", ponds=names)
     return "safe", say("Tonight looks safe") if night else say("The next 12 hours look safe"), _lowest(config, stocked)
+
+
+def _can_run(aerator: AeratorStatus) -> bool:
+    return aerator.override != "off" and aerator.confirmed is not None
 
 
 def _lowest(config: Config, ponds: Sequence[PondStatus]) -> Phrase:
@@ -123,7 +128,7 @@ def _now(pond: PondStatus, alarms: Sequence[Alarm]) -> tuple[Level, Phrase] | No
     return ("waiting", say("No reading yet")) if do is None else None
 
 
-def _ahead(pond: PondStatus, can_aerate: bool) -> tuple[Level, Phrase]:
+def _ahead(pond: PondStatus, alarms: Sequence[Alarm], can_aerate: bool) -> tuple[Level, Phrase]:
     if not (pond.forecast and (unaided := pond.forecast.unaided)):
         low = can_aerate and pond.values["do"] <= pond.limits.do_aerate
         return ("aerate", say("Needs aerators")) if low else ("waiting", say("Fine for now"))
@@ -134,6 +139,8 @@ def _ahead(pond: PondStatus, can_aerate: bool) -> tuple[Level, Phrase]:
         return "aerate", say("Needs aerators")
     if unaided.low.q10 <= limits.do_warn:
         return ("aerate", say("May need aerators")) if can_aerate else ("warning", say("Close to the limit"))
+    if any(alarm.kind == "forecast_poor" for alarm in alarms):
+        return "waiting", say("Fine for now")
     return "safe", say("Looks safe")
 
 
@@ -145,7 +152,8 @@ def _plan(config: Config, pond: PondStatus, can_aerate: bool) -> Phrase | None:
     if (aided := pond.forecast.scenarios.get("on")) and aided.low.q50 <= pond.limits.do_warn:
         return say("down to {low} mg/L even with every aerator", low=mg(aided.low.q50))
     if any(aerator.confirmed for aerator in pond.aerators):
-        if not aided or pond.values.get("do", 0) <= pond.limits.do_warn:
+        # The aided forecast has every aerator running.
+        if not (aided and all(map(_can_run, pond.aerators))) or pond.values.get("do", 0) <= pond.limits.do_warn:
             return None
         return say("aerators should hold about {low} mg/L", low=mg(min(aided.low.q50, pond.values["do"])))
     if pond.aerators_start_at is None:

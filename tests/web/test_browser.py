@@ -127,6 +127,7 @@ def test_a_lost_probe_a_lost_connection_and_a_frozen_guard_all_look_stale(farm, 
     page.clock.fast_forward("05:00")
     expect(page.get_by_role("alert")).to_contain_text("No connection to the gateway This is how things stood 5 min ago")
     expect(page.locator("h1")).to_be_hidden()
+    expect(page).to_have_title("No connection to the gateway")
     tap(page, "Aerate for 1 hour")
     expect(page.get_by_role("status")).to_contain_text("may not have been done")
     page.context.set_offline(False)
@@ -134,6 +135,7 @@ def test_a_lost_probe_a_lost_connection_and_a_frozen_guard_all_look_stale(farm, 
 
     bench.jump(600)
     expect(page.get_by_role("alert")).to_contain_text("The gateway has stopped working")
+    expect(page).to_have_title("The gateway has stopped working")
     expect(page.locator("h1")).to_be_hidden()
 
     bench.oxygen["north"] = None

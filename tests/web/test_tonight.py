@@ -3,6 +3,7 @@
 import pytest
 
 from gateway.control.events import Acknowledge, MainsReport, Override
+from gateway.forecast.messages import Skill
 from gateway.publish import tonight
 from tests.rig.guard import at, pond
 
@@ -61,3 +62,42 @@ def test_a_critical_alarm_that_ended_unseen_stays_in_view(farm):
     assert judge(bench) == ("warning", "Needs attention")
     bench.step(Acknowledge())
     assert judge(bench) == ("waiting", "Fine for now")
+
+
+def test_so_does_one_of_the_whole_farm(farm):
+    bench = farm(["north"])
+    for mains in (False, True):
+        bench.step(MainsReport(mains))
+        bench.run(180)
+    bench.forecast("north", 5.0, 6.0)
+    assert judge(bench) == ("safe", "Needs attention")
+    bench.step(Acknowledge())
+    assert judge(bench) == ("safe", "Tonight looks safe")
+
+
+def test_a_forecast_that_has_proved_poor_vouches_for_nothing(farm):
+    bench = farm(["north"])
+    for _ in range(3):
+        bench.run(35 * 60)
+        bench.forecast("north", 5.0, 6.0, skill=Skill(mae=2.0, yesterday_mae=1.0, forecasts=200))
+    assert judge(bench) == ("waiting", "Fine for now")
+
+
+def test_a_pond_without_a_forecast_does_not_hide_one_that_needs_its_aerators(farm):
+    bench = farm(["north", "south"])
+    bench.run(60)
+    bench.forecast("north", 2.0, 4.0)
+    assert judge(bench) == ("aerate", "Tonight needs the aerators")
+
+
+def test_what_every_aerator_would_hold_is_not_promised_while_one_is_off(farm):
+    def plan():
+        return tonight.verdicts(bench.config, bench.status())[0].plan
+
+    bench = farm([pond("north", 2)])
+    bench.step(Override(pond="north", state="on"))
+    bench.run(120)
+    bench.forecast("north", 2.0, 4.0)
+    assert plan().render() == "aerators should hold about 4.0 mg/L"
+    bench.step(Override(pond="north", aerator="paddle-2", state="off"))
+    assert plan() is None

@@ -41,6 +41,7 @@ function showConnection() {
   const [unit, count] = seconds < 120 ? ["seconds", seconds] : ["minutes", Math.round(seconds / 60)];
   document.body.classList.toggle("offline", offline);
   lost.hidden = !offline;
+  if (offline) document.title = lost.querySelector("strong").textContent;
   lost.querySelector("span").textContent = lost.dataset[unit].replace("{count}", count);
 }
 

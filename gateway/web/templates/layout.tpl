@@ -4,7 +4,7 @@
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="color-scheme" content="light dark">
-<title>{{title}}</title>
+<title>{{_("The gateway has stopped working") if get("frozen_for") else title}}</title>
 <link rel="icon" href="{{asset('icon.svg')}}">
 <link rel="stylesheet" href="{{asset('page.css')}}">
 % if get("live"):
