@@ -117,6 +117,6 @@ def _steps(target: Target, release: str, config: Config | None, carry: bool, no_
         steps.append("set up Mosquitto with a password for each client, unless the farm has a broker or needs none")
     return [
         *steps,
-        "write pondcast.service, enable it, and restart it if anything has changed",
+        "write pondcast.service, enable it, and restart it",
         "watch it through its first polls, and put everything back if it fails",
     ]

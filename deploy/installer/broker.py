@@ -4,16 +4,15 @@ import hashlib
 import re
 import secrets
 import socket
-import tempfile
 import threading
 import tomllib
-from pathlib import Path
+from base64 import b64encode
 
 import msgspec
 
 from deploy import wire
 from deploy.installer.changes import Changes, ids
-from deploy.installer.system import CONFIG, MOSQUITTO, SETTINGS, apt_install, run, systemctl
+from deploy.installer.system import CONFIG, MOSQUITTO, SETTINGS, apt_install, systemctl
 from deploy.settings import BROKER_EXTRA, BROKER_LOGINS, wants_local_broker
 from gateway.config.devices import Mains, Relay
 from gateway.config.schema import Config, Mqtt
@@ -29,6 +28,7 @@ PASSWORDS = MOSQUITTO / "pondcast.passwd"
 ACL = MOSQUITTO / "pondcast.acl"
 CLAIM = MOSQUITTO / "pondcast.claim"
 GATEWAY_LOGIN = "gateway"
+HASH_ROUNDS = 101  # as in Mosquitto 2.0
 
 
 def is_ours(config: Config) -> bool:
@@ -69,7 +69,8 @@ def set_up(config: Config, mqtt: Mqtt, changes: Changes) -> bool:
     changes.write(SETUP, _setup(mqtt).encode())
     # Salted anew each time, so it is written only with a reason.
     if len(changes) > before or not _admits(mqtt, gateway, logins[gateway], seconds=3):
-        changes.write(PASSWORDS, _hashed(logins), 0o600, ids("mosquitto"))
+        lines = "".join(_password_line(*login) for login in logins.items())
+        changes.write(PASSWORDS, lines.encode(), 0o600, ids("mosquitto"))
     return len(changes) > before
 
 
@@ -143,13 +144,11 @@ def _setup(mqtt: Mqtt) -> str:
     )
 
 
-def _hashed(logins: dict[str, str]) -> bytes:
-    with tempfile.TemporaryDirectory() as private:
-        file = Path(private, "passwords")
-        file.touch(0o600)
-        file.write_text("".join(f"{user}:{password}\n" for user, password in logins.items()), "utf-8")
-        run("mosquitto_passwd", "-U", file, failure="Mosquitto's passwords could not be stored ({}).")
-        return file.read_bytes()
+def _password_line(user: str, password: str) -> str:
+    """Mosquitto's own format. Its `mosquitto_passwd -U` would cut a password at a colon, and trim its spaces."""
+    salt = secrets.token_bytes(12)
+    digest = hashlib.pbkdf2_hmac("sha512", password.encode(), salt, HASH_ROUNDS)
+    return f"{user}:$7${HASH_ROUNDS}${b64encode(salt).decode()}${b64encode(digest).decode()}\n"
 
 
 def _admits(mqtt: Mqtt, username: str | None, password: str | None, seconds: float) -> bool:

@@ -79,7 +79,7 @@ class Switch:
     def _configure(self) -> Config:
         if self._sent:
             wire.note(f"Writing {CONFIG}")
-            if self._old_config and CONFIG.read_bytes() != self._sent[settings.MAIN]:
+            if CONFIG.exists() and CONFIG.read_bytes() != self._sent[settings.MAIN]:
                 self._changes.write_secret(CONFIG.with_suffix(".toml.previous"), CONFIG.read_bytes())
         for name, content in self._sent.items():
             is_logins = name == settings.BROKER_LOGINS

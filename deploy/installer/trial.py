@@ -8,13 +8,14 @@ from pathlib import Path
 from deploy import wire
 from deploy.installer.system import ACCOUNT, systemctl
 from gateway.config.schema import Config
+from gateway.control.status import ProbeCondition
 from gateway.daemon import bundles, requests
 from gateway.daemon.requests import GatewayStatus
 from gateway.errors import PondcastError
 
 TRIAL_POLLS = 3
 LONGEST_TRIAL_SECONDS = 60
-FORECASTER_SECONDS = 180
+PATIENCE_SECONDS = 180  # for a first reading and a first forecast
 
 
 def status_of(config: Config) -> GatewayStatus | None:
@@ -24,7 +25,7 @@ def status_of(config: Config) -> GatewayStatus | None:
 
 
 def start_and_watch(config: Config, before: GatewayStatus | None) -> GatewayStatus:
-    """The same process has to answer throughout, and to forecast if the one before it did."""
+    """The same process has to answer throughout, and to read a probe and forecast if the one before it did."""
     try:
         systemctl("restart", ACCOUNT)
     except PondcastError:
@@ -39,12 +40,23 @@ def start_and_watch(config: Config, before: GatewayStatus | None) -> GatewayStat
             raise PondcastError(f"The service started, and stopped again ({_last_words()}).")
         if waited < trial_seconds:
             continue
+        # It falls back on the last good configuration, which must not pass for having taken the new one.
+        if refused := [alarm for alarm in status.farm.alarms if alarm.kind == "configuration" and alarm.active]:
+            raise PondcastError(refused[0].message.render())
+        if before and "good" in _probes(before) and (probes := _probes(status)) <= {"waiting", "lost"}:
+            if "waiting" in probes and waited <= PATIENCE_SECONDS:
+                continue
+            raise PondcastError("No probe answers, though some did before: check their `port` and `address`.")
         if status.bundle or config.farm.bundle == bundles.NONE:
             return status
-        if waited > FORECASTER_SECONDS or any(alarm.kind == "forecaster" for alarm in status.farm.alarms):
+        if waited > PATIENCE_SECONDS or any(alarm.kind == "forecaster" for alarm in status.farm.alarms):
             if before and before.bundle:
                 raise PondcastError(f"The new version does not forecast ({_last_words()}).")
             return status
+
+
+def _probes(status: GatewayStatus) -> set[ProbeCondition]:
+    return {probe.condition for pond in status.farm.ponds for probe in pond.probes}
 
 
 def _main_process() -> str:

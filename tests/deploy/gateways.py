@@ -148,7 +148,7 @@ class Gateway:
         return json.loads(self.operate("status", self.name, "--json").stdout)[0]
 
     def pid(self, unit="pondcast"):
-        return int(self.shell("systemctl", "show", unit).stdout)
+        return int(self.shell("systemctl", "show", unit, check=True).stdout)
 
     def close(self):
         for unit in ("pondcast", "mosquitto"):

@@ -178,8 +178,9 @@ def test_an_upgrade_keeps_configuration_history_and_broker(pi, tmp_path):
         "raise SystemExit('a fault in the new version')",
         "import os, threading, gateway.daemon.systemd as s; n = s.notify\n"
         "s.notify = lambda text: (n(text), threading.Timer(0.5, os._exit, [1]).start())",
+        "import gateway.devices.hub as hub; hub.Devices.poll = lambda self: None",
     ],
-    ids=["does not start", "dies soon after"],
+    ids=["does not start", "dies soon after", "reads no probe"],
 )
 def test_a_version_that_does_not_come_up_is_taken_back(pi, farm, tmp_path, fault):
     old, config = release(pi), pi.config.read_bytes()
@@ -218,10 +219,11 @@ def test_an_install_whose_link_is_cut_finishes_by_itself(pi):
 
 def test_an_edited_password_takes_the_place_of_the_old(pi):
     old, file = logins(pi)["viewer"], pi.config.with_name("broker-logins.json")
-    file.write_text(file.read_text().replace(old, "a new one"))
+    file.write_text(file.read_text().replace(old, "a new: one"))
     pi.install()
     with ExitStack() as stack:
-        assert [connect(pi, stack, "viewer", password).admitted for password in (old, "a new one")] == [False, True]
+        assert [connect(pi, stack, "viewer", password).admitted for password in (old, "a new")] == [False, False]
+        assert connect(pi, stack, "viewer", "a new: one").admitted
 
 
 def test_a_bad_edit_is_not_loaded_and_hides_nothing(pi):
@@ -233,6 +235,24 @@ def test_a_bad_edit_is_not_loaded_and_hides_nothing(pi):
         assert pi.pid() == process
     finally:
         pi.config.write_text(good)
+
+
+def test_a_service_that_runs_on_its_last_good_configuration_is_no_success(pi):
+    good = pi.config.read_text()
+    pi.config.write_text(good.replace("renke-rs-ldo", "renke-typo"))
+    try:
+        result = pi.operate("install", "pi")
+        assert (result.returncode, "renke-typo" in result.stderr) == (1, True)
+        assert pi.status()["ok"]
+    finally:
+        pi.config.write_text(good)
+
+
+def test_a_replaced_configuration_is_kept_even_if_it_has_a_mistake(pi, tmp_path):
+    (mended := tmp_path / "farm.toml").write_text(pi.config.read_text())
+    pi.config.write_text(broken := mended.read_text() + "\nan hour's edits")
+    pi.install("--config", mended)
+    assert pi.config.with_name("farm.toml.previous").read_text() == broken
 
 
 def test_a_dead_card_costs_one_install(pi, new_gateway, tmp_path):
