@@ -9,6 +9,7 @@ from gateway.forecast.messages import HORIZON_HOURS, Site
 from simulator.pond import Conditions, Pond, Water, advance, fresh_water, ph_of
 from simulator.population import (
     PRETRAINING,
+    Population,
     log_uniform,
     random_climate,
     random_conditions,
@@ -50,11 +51,13 @@ def random_logs(count: int, days: int = 21, seed: int = 0, aerated_share: float 
         yield random_log(rng, f"simulated-{seed}-{number}", days, aerated=rng.random() < aerated_share)
 
 
-def random_log(rng: np.random.Generator, name: str, days: int, aerated: bool) -> SimulatedLog:
-    climate, pond = random_climate(rng, PRETRAINING), random_pond(rng, PRETRAINING)
+def random_log(
+    rng: np.random.Generator, name: str, days: int, aerated: bool, population: Population = PRETRAINING
+) -> SimulatedLog:
+    climate, pond = random_climate(rng, population), random_pond(rng, population)
     clock = random_start(rng, climate) + np.arange(0.0, (days + SETTLING_DAYS) * DAY, STEP_SECONDS)
     weather = random_weather(rng, clock, climate)
-    conditions = random_conditions(rng, weather, PRETRAINING)
+    conditions = random_conditions(rng, weather, population)
     timer, start_level = random_practice(rng, clock) if aerated else (np.zeros(len(clock)), -1.0)
 
     water, needed = fresh_water(pond, 6.0, float(weather.air_temp[:96].mean()) + 1), False

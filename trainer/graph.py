@@ -29,7 +29,7 @@ class Graph:
         return name
 
     def constant(self, value: Array | float | list[int], name: str | None = None) -> str:
-        """Half-precision arrays are stored as such, and widened as the graph loads."""
+        """Half-precision arrays are stored as such, and widened by the graph."""
         array, name = np.asarray(value), name or f"c{next(self._numbers)}"
         if array.dtype != np.float16:
             array = array.astype(np.int64 if array.dtype.kind in "iu" else np.float32)

@@ -1,7 +1,7 @@
 """Writes bundles."""
 
-import os
 import re
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from gateway.files import write_whole
 from gateway.forecast.bundle import MANIFEST, example_layout, load_bundle, member_names, read_members
 from gateway.forecast.manifest import FORMAT, Manifest, ModelCard
 from gateway.forecast.messages import Site
@@ -33,17 +34,13 @@ def write_bundle(path: Path, models: Sequence[Trained], keep_others: bool = Fals
     stem = re.sub(r"[^A-Za-z0-9]+", "-", path.stem).strip("-")[:LONGEST_STEM] or "bundle"
     manifest = Manifest(FORMAT, f"{stem}-{zlib.crc32(msgspec.json.encode([cards, checksums])):08x}", cards, checksums)
 
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
+    with tempfile.TemporaryDirectory() as folder:
+        draft = Path(folder) / path.name
         with zipfile.ZipFile(draft, "w") as archive:
             for name, content in {MANIFEST: msgspec.json.format(msgspec.json.encode(manifest)), **members}.items():
                 archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)  # undated, so reproducible
         load_bundle(draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+        write_whole(path, draft.read_bytes())
     return manifest
 
 

@@ -27,6 +27,7 @@ class Fitted:
     graph: onnx.ModelProto  # fitted on the training span alone: it is scored and calibrated on the validation span
     final: onnx.ModelProto | None = None  # the same, fitted on both spans; it is the one to ship, if there is one
     settings: dict[str, Any] = field(default_factory=dict)  # reaches the code for its inputs as `Windows.settings`
+    trusted_days: float = 0.0  # the graph's own bands count for as much as a validation span of this length
     credit: tuple[str, ...] = ()
 
 

@@ -58,10 +58,11 @@ def finish(fitted: Fitted, method: str, validation: Cases, span: Span) -> Traine
     if fitted.settings:
         validation = replace(validation, settings=fitted.settings)
     bands, scale = run_fitted(fitted, validation), validation.input("scale")[..., None]
-    answered = np.isfinite(bands).all((1, 2))
+    answered = np.asarray(np.isfinite(bands).all((1, 2)))
     if not answered.any():
         raise PondcastError(f"The method {method} gave no usable forecast on this log: try another --method.")
-    offsets = _calibration(validation, bands, scale)
+    days = len(np.unique(validation.time // 86_400))
+    offsets = _calibration(validation, bands, scale) * days / (days + fitted.trusted_days)
     graph = (fitted.final or fitted.graph).SerializeToString()
     figures = _figures(validation, np.sort(bands + scale * offsets))
     rows = tuple((low, middle, high) for low, middle, high in offsets.round(5).tolist())

@@ -13,12 +13,12 @@ from gateway.forecast.messages import Site
 from gateway.forecast.series import Array
 
 SLOT_HOURS = SLOT_SECONDS / 3600
-FADING_PER_HOUR = 0.04
+FADING_PER_HOUR = 0.055  # to the air, and to stock and mud that breathe a little more when they can
 USUAL_TEMP = 26.0
 USUAL_TRANSFER_RATE = 0.12  # per hour: about 10 kW of paddlewheels on a hectare
 TRANSFER_RATES = (0.01, 1.5)
 PRIOR_EVIDENCE = 40.0  # what the nameplate counts for: about one clean start of the aerators
-BEND_SLOTS = 3
+BEND_SLOTS = 2
 DUSK, DAWN = 19.0, 6.0
 
 _TEMPS = np.arange(0.0, 41.0, 2.0)
@@ -36,7 +36,7 @@ def water_temp(values: Array) -> Array:
 
 def fading(slots: int) -> Array:
     """What is left of a credit after 1, 2, ... slots."""
-    return np.exp(-FADING_PER_HOUR * SLOT_HOURS * np.arange(1, slots + 1))
+    return np.asarray(np.exp(-FADING_PER_HOUR * SLOT_HOURS * np.arange(1, slots + 1)))
 
 
 def unit_credit(values: Array, site: Site) -> Array:

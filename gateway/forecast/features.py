@@ -11,6 +11,7 @@ from gateway.forecast.windows import Windows
 
 BOUND = 5.0
 COMPANIONS = ("temp", "ph", "light", "wind", "air_temp")
+PLAUSIBLE = np.array([(0.1, 45), (4, 11.5), (-50, 4000), (0, 60), (-40, 55)])  # beyond these a probe has failed
 COMPANION_DAYS = 4
 STEPS = 12  # the sequence covers the last day in steps of two hours
 LIKENESS_SLOTS = 12
@@ -64,7 +65,7 @@ def _recent(windows: Windows, days: Array) -> list[Array]:
         4 * roughness[..., 24:].mean((1, 2)),
         ~known[:, -1, -2:],
         1 - _pooled(known[:, -1, ::2] | known[:, -1, 1::2], 6),
-        1 - known[:, [-2, -3, -6]].any(-1),
+        np.logical_not(known[:, [-2, -3, -6]].any(-1)),
     ]
 
 
@@ -111,7 +112,8 @@ def _clock(windows: Windows) -> list[Array]:
 def _companions(windows: Windows) -> tuple[Array, list[Array]]:
     """The last day of each other probe, and its features. Each is scaled by itself, so light may be in any unit."""
     recent = windows.values[:, -COMPANION_DAYS * SLOTS_PER_DAY :, [COLUMN[name] for name in COMPANIONS]].swapaxes(1, 2)
-    alive = np.isfinite(recent[..., -4:]).any(-1)
+    recent = np.where((recent >= PLAUSIBLE[:, :1]) & (recent <= PLAUSIBLE[:, 1:]), recent, np.nan)
+    alive = np.asarray(np.isfinite(recent[..., -4:]).any(-1))
     rhythm = Rhythm(np.where(alive[..., None], recent, np.nan))
     today, usual = rhythm.whole[:, :, -1], rhythm.usual
     size = 2 * np.abs(usual - usual.mean(-1, keepdims=True)).mean(-1, keepdims=True)

@@ -12,8 +12,8 @@ from gateway.forecast.messages import HORIZON_HOURS, Skill
 from gateway.forecast.series import Array
 from gateway.forecast.windows import OUTPUTS, QUANTILES
 
-PRIOR_VARIANCE = 0.01  # of the correction, against a lesson's noise of 1
-KEEP = 1 - 1 / (24 * 20)  # per lesson: weights relax towards the bundle's own in about 20 days
+PRIOR_VARIANCE = 0.2  # of the correction, against a lesson's noise of 1
+KEEP = 1 - 1 / (24 * 40)  # per lesson: what was learnt fades in about 40 days
 SURPRISE_LIMIT = 0.3  # swings; one wild reading teaches no more than this
 CORRECTION_LIMIT = 0.5  # swings
 SCORE_KEEP = 1 - 1 / (24 * 5)

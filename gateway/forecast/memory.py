@@ -1,13 +1,13 @@
 """The file that keeps what was learnt of each pond. It belongs to one bundle: another starts afresh."""
 
 import logging
-import os
 from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
+from gateway.files import write_whole
 from gateway.forecast.learning import Learner
 
 log = logging.getLogger(__name__)
@@ -20,13 +20,7 @@ class Learned(msgspec.Struct):
 
 def write_learned(path: Path, bundle: str, learners: Mapping[str, Learner]) -> None:
     learned = Learned(bundle, {pond: learner.state.tobytes() for pond, learner in learners.items()})
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{bundle}.part")
-    with draft.open("wb") as file:
-        file.write(msgspec.msgpack.encode(learned))
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    write_whole(path, msgspec.msgpack.encode(learned))
 
 
 def read_learned(path: Path, bundle: str, learners: Mapping[str, Learner]) -> None:

@@ -8,6 +8,7 @@ import click
 import pandas as pd
 
 from gateway.errors import InputError
+from trainer.logs.sources import refuse_overwriting
 
 data_argument = click.argument("data", nargs=-1, required=True, type=click.Path(path_type=Path))
 seed_option = click.option(
@@ -37,5 +38,4 @@ def check_output(out: Path, inputs: Sequence[Path]) -> None:
     """Called before the work, so that none is wasted."""
     if out.is_dir():
         raise InputError(f"{out} is a folder: give the name of a file to write.")
-    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(f"{out} is also an input, and would be overwritten: choose another name.")
+    refuse_overwriting(out, inputs)

@@ -15,10 +15,11 @@ from trainer.task import Fitted, Task
 
 CLUSTERS = 4
 BATCH = 256
-PASSES = 6
-RATES = (1e-4, 3e-4, 1e-3)
-ELM_SHARES = np.linspace(0.1, 0.6, 6)
+PASSES = 3
+RATES = (3e-5, 1e-4, 3e-4)  # briefly and gently: a farm's few weeks are soon learnt by heart
+ELM_SHARES = np.array([0.15, 0.25, 0.35])
 DIGEST_UNITS = 23
+TRUSTED_DAYS = 14  # one week of validation is one spell of weather, and a poor guide to the next
 
 
 def fit(task: Task) -> Fitted:
@@ -41,7 +42,8 @@ def fit(task: Task) -> Fitted:
     task.say("Training the best of them again, on both spans.")
     final = replace(tuner.tune(joined([train, validation]), rate), elm_share=best.elm_share)
     shape = train.sequence.shape[1:]
-    return Fitted(export(best, shape), export(final, shape), credit=manifest.models["do"].credit)
+    credit = manifest.models["do"].credit
+    return Fitted(export(best, shape), export(final, shape), trusted_days=TRUSTED_DAYS, credit=credit)
 
 
 class Tuner:

@@ -13,6 +13,7 @@ from trainer.cases import Cases
 INPUTS = ("features", "sequence", "now", "scale")
 LARGEST_TARGET = 8.0
 DROPPED_SHARE = 0.15
+FAULTY_SHARE = 0.03
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,19 @@ def joined(parts: Sequence[Examples]) -> Examples:
 
 
 def with_probes_dropped(cases: Cases, rng: np.random.Generator) -> Cases:
-    """A model that has never seen a probe fail cannot be trusted when one does."""
+    """A model that has never seen a probe vanish, stick or jump cannot be trusted when one does."""
 
-    def drop(windows: Array) -> None:
-        everything = rng.random(len(windows)) < DROPPED_SHARE / 2
+    def spoil(windows: Array) -> None:
+        count, slots, _ = windows.shape
+        everything = rng.random(count) < DROPPED_SHARE / 2
         for name in COMPANIONS:
-            windows[everything | (rng.random(len(windows)) < DROPPED_SHARE / 2), :, COLUMN[name]] = np.nan
+            readings = windows[..., COLUMN[name]]
+            readings[everything | (rng.random(count) < DROPPED_SHARE / 2)] = np.nan
+            for case in np.flatnonzero(rng.random(count) < FAULTY_SHARE):
+                since = slots - int(np.exp(rng.uniform(0, 5)))
+                if rng.random() < 0.3:
+                    readings[case, since:] = readings[case, since]
+                else:
+                    readings[case, since:] *= 1 + rng.normal(0, 0.15)
 
-    return replace(cases, spoil=drop)
+    return replace(cases, spoil=spoil)

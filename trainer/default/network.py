@@ -21,6 +21,7 @@ from trainer.default.export import Weights
 LSTM_UNITS = 16
 WIDTH = 192
 BLOCKS = 2
+WEIGHT_DECAY = 0.2
 HEAD = OUTPUTS["do"] * len(QUANTILES)
 HEAD_PENALTY = 1e-2  # keeps each cluster's head near the common one: a farm has too little data to split
 LOW_WEIGHT = 3.0
@@ -70,9 +71,9 @@ def set_weights(model: keras.Model, weights: Mapping[str, list[Array]]) -> None:
 class Coach:
     """Trains one model, as often as wanted, on a graph that is traced once."""
 
-    def __init__(self, model: keras.Model, weight_decay: float = 0.0) -> None:
+    def __init__(self, model: keras.Model) -> None:
         self.model = model
-        self._optimizer = keras.optimizers.AdamW(weight_decay=weight_decay, beta_2=0.99, global_clipnorm=1.0)
+        self._optimizer = keras.optimizers.AdamW(weight_decay=WEIGHT_DECAY, beta_2=0.99, global_clipnorm=1.0)
         self._optimizer.build(model.trainable_variables)
         self._step = tf.function(self._descend, reduce_retracing=True)
         self._predict = tf.function(model, reduce_retracing=True)

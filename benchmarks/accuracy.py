@@ -1,0 +1,137 @@
+"""The forecaster's figures: `python benchmarks/accuracy.py [accuracy] [robustness] [trap] [cost]`; all by default.
+
+Real logs and the scorer are read from ../shared. Models are made and run by the commands that a user would type.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_THREADS"), "1")
+
+import pandas as pd
+
+from gateway.forecast.bundle import STARTER, load_bundle
+from gateway.forecast.forecaster import Forecaster
+from gateway.forecast.messages import Site
+from simulator.logs import random_logs
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+TEST_FROM = {"eluru": "2026-01-17", "iowa": "2020-08-07"}
+# Published with the data, not measured here: MAE, the night's low, pinball loss.
+CHRONOS = {"eluru": (1.327, 0.824, 0.433), "iowa": (0.874, 0.996, 0.286)}
+MEASURES = {"mae": "MAE", "night_low_mae": "Night's low", "pinball": "Pinball"}
+COVERAGE = {"below_q10": "Under q10", "above_q90": "Over q90", "night_low_below_q10": "Low under q10"}
+SEEDS = (0, 1, 2)
+FARMS = 6
+Table = list[dict[str, object]]
+
+
+def pondcast(*arguments: object) -> tuple[float, float]:
+    """Its CPU seconds and peak megabytes."""
+    process = subprocess.Popen([sys.executable, "-m", "gateway", *map(str, arguments)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"pondcast {arguments[0]} failed")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000
+
+
+def log_of(name: str) -> Path:
+    return SHARED / "data" / f"{name}.csv"
+
+
+@cache
+def trained(name: str, seed: int, folder: Path) -> tuple[Path, float, float]:
+    bundle = folder / f"{name}-{seed}.bundle"
+    return bundle, *pondcast("train", log_of(name), "--until", TEST_FROM[name], "--seed", seed, "--out", bundle)
+
+
+def scores(bundle: Path, name: str, folder: Path, log: Path | None = None) -> pd.DataFrame:
+    log, forecasts = log or log_of(name), folder / "forecasts.csv"
+    pondcast("backtest", bundle, log, "--from", TEST_FROM[name], "--out", forecasts)
+    scorer = [sys.executable, SHARED / "score.py", log, forecasts, "--from", TEST_FROM[name], "--json"]
+    return pd.DataFrame(json.loads(subprocess.check_output(scorer)), dtype=float)
+
+
+def row(name: str, label: str, found: "pd.Series[float]") -> dict[str, object]:
+    cells: dict[str, object] = {"Set": name.title(), "Forecast": label}
+    for (key, title), peer in zip(MEASURES.items(), CHRONOS[name], strict=True):
+        cells[title] = f"{found[key]:.3f} ({found[key] / peer:.2f})" if pd.notna(found.get(key)) else ""
+    return cells | {title: f"{found[key]:.1%}" if pd.notna(found.get(key)) else "" for key, title in COVERAGE.items()}
+
+
+def accuracy(folder: Path) -> Table:
+    table = []
+    for name in TEST_FROM:
+        starter = scores(STARTER, name, folder)
+        table += [row(name, rule, starter[rule]) for rule in ("persistence", "yesterday")]
+        table.append(row(name, "Chronos-2 (quoted)", pd.Series(CHRONOS[name], list(MEASURES))))
+        table.append(row(name, "starter", starter["forecast"]))
+        seeds = pd.DataFrame([scores(trained(name, seed, folder)[0], name, folder)["forecast"] for seed in SEEDS])
+        table.append(row(name, f"trained (MAE {seeds.mae.min():.3f} to {seeds.mae.max():.3f})", seeds.mean()))
+    return table
+
+
+def robustness(folder: Path) -> Table:
+    """The bundle that was trained with every probe, run on a poorer log."""
+    table: Table = []
+    for name, start in TEST_FROM.items():
+        log = pd.read_csv(log_of(name), parse_dates=["time"], dtype={"pond": str})
+        others = [column for column in log if column not in ("time", "pond", "do")]
+        midnight_on = (log.time >= start) & (log.time.dt.hour < 6)
+        poorer = {
+            "as recorded": log,
+            "DO alone": log.drop(columns=others),
+            "other probes silent from 00:00 to 06:00": log.assign(**{c: log[c].mask(midnight_on) for c in others}),
+            "no history before the test span": log[log.time >= start],
+        }
+        for label, rows in poorer.items():
+            rows.to_csv(folder / "poorer.csv", index=False)
+            bundles = {"Starter": STARTER, "Trained": trained(name, 0, folder)[0]}
+            found = {title: scores(path, name, folder, folder / "poorer.csv") for title, path in bundles.items()}
+            errors = {title: f"{each['forecast']['mae']:.3f}" for title, each in found.items()}
+            table.append({"Set": name.title(), "Log": label, **errors})
+    return table
+
+
+def trap(folder: Path) -> Table:
+    import aeration_trap  # it imports TensorFlow
+
+    return aeration_trap.study(FARMS, folder)
+
+
+def cost(folder: Path) -> Table:
+    table: Table = [{"What": "Starter bundle", "Cost": f"{STARTER.stat().st_size / 1e6:.2f} MB"}]
+    for name in TEST_FROM:
+        bundle, seconds, megabytes = trained(name, 0, folder)
+        spent = f"{seconds:.0f} s of CPU, {megabytes:.0f} MB; bundle {bundle.stat().st_size / 1e6:.2f} MB"
+        table.append({"What": f"Training on {name.title()}", "Cost": spent})
+    log = next(log for log in random_logs(100, 20, seed=9, aerated_share=1) if {"ph", "light"} <= set(log.values))
+    forecaster, spent_on = Forecaster(load_bundle(STARTER), {"pond": Site()}), []
+    for index, moment in enumerate(log.time.tolist()):
+        forecaster.observe("pond", moment, {name: float(series[index]) for name, series in log.values.items()})
+        began = time.process_time()
+        if forecaster.forecast("pond", moment):
+            spent_on.append(time.process_time() - began)
+    each = f"{1000 * sum(spent_on) / len(spent_on):.2f} ms of CPU"
+    return [*table, {"What": "One forecast: every probe, both scenarios, learning included", "Cost": each}]
+
+
+def show(table: Table) -> None:
+    lines = [list(table[0]), ["---"] * len(table[0]), *(list(cells.values()) for cells in table)]
+    print("\n".join(f"| {' | '.join(map(str, line))} |" for line in lines), end="\n\n", flush=True)
+
+
+if __name__ == "__main__":
+    parts: dict[str, Callable[[Path], Table]] = {part.__name__: part for part in (accuracy, cost, robustness, trap)}
+    if set(sys.argv[1:]) - set(parts):
+        sys.exit(__doc__)
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in sys.argv[1:] or parts:
+            show(parts[part](Path(scratch)))

@@ -1,0 +1,119 @@
+import math
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from msgspec import structs
+
+from gateway.forecast.forecaster import Forecaster
+from gateway.forecast.history import SLOT_SECONDS, History
+from gateway.forecast.messages import Site
+from tests.rig.ponds import DAY, HOUR, MIDNIGHT, SITES, fed, record_of, wave, waves
+from trainer.cases import all_cases
+
+DUSK = 3 + 19 / 24
+
+
+def outlook(bundle, samples, sites=SITES):
+    return fed(Forecaster(bundle, sites), samples).forecast("north", samples[-1][1])
+
+
+def error(forecast):
+    truth = [wave(forecast.origin + HOUR * hour - 450) for hour in range(1, 13)]
+    return np.abs(np.subtract(forecast.unaided.q50, truth)).mean()
+
+
+@pytest.mark.parametrize("step", [20, 60, 900, 1800, 3600])
+def test_do_alone_is_enough_at_any_step(starter, step):
+    forecast = outlook(starter, waves(DUSK, step))
+    ahead = forecast.scenarios["as_logged"]
+    assert error(forecast) < 0.7
+    assert all(0 <= low <= middle <= high for low, middle, high in zip(ahead.q10, ahead.q50, ahead.q90, strict=True))
+    assert ahead.low.q10 < 2 < ahead.low.q90 + 0.3
+    assert abs(ahead.low_at - (MIDNIGHT + 4 * DAY + 5 * HOUR)) <= HOUR
+
+
+@pytest.mark.parametrize("minute", [1, 14, 29, 44])
+def test_a_forecast_can_start_at_any_minute(starter, minute):
+    assert error(outlook(starter, waves(DUSK + minute / 1440, 60))) < 0.7
+
+
+def test_the_first_evening_already_has_a_forecast(starter):
+    forecast = outlook(starter, waves(0.125, start=MIDNIGHT + 18 * HOUR))
+    assert forecast.unaided.low.q50 < wave(forecast.origin) - 2
+
+
+def test_no_forecast_is_made_up(starter):
+    forecaster = fed(Forecaster(starter, SITES), waves(2))
+    assert forecaster.forecast("north", MIDNIGHT + 2 * DAY + 2 * HOUR) is None
+    assert forecaster.forecast("south", MIDNIGHT + 2 * DAY) is None
+    assert outlook(starter, waves(1 / 48)) is None
+
+
+@pytest.mark.parametrize("fault", [math.nan, math.inf, 0.0, 9e5, -40.0])
+def test_other_probes_may_fail_in_the_night(starter, fault):
+    samples = waves(DUSK)
+    for index, (_, time, values) in enumerate(samples):
+        healthy = {"temp": 26 + wave(time) / 4, "ph": 7.5 + wave(time) / 10}
+        values |= healthy if index < len(samples) - 8 else dict.fromkeys(healthy, fault)
+    assert error(outlook(starter, samples)) < 1.2
+
+
+def test_light_may_be_par_or_watts(starter):
+    def lit(noon):
+        sun = [
+            (pond, time, {**values, "light": noon * max(0, wave(time + 5 * HOUR) - 6) / 4})
+            for pond, time, values in waves(DUSK)
+        ]
+        return outlook(starter, sun).unaided.q50
+
+    assert lit(2000) == pytest.approx(lit(950), abs=0.05)
+
+
+def test_the_hour_is_the_farms(starter):
+    samples = waves(DUSK)
+    india = [(pond, time - 5.5 * HOUR, values) for pond, time, values in samples]
+    found = outlook(starter, india, {"north": Site("Asia/Kolkata")})
+    assert found.unaided.q50 == outlook(starter, samples).unaided.q50
+
+
+def test_a_logger_reset_is_not_a_reading(starter):
+    samples = waves(DUSK)
+    reset = [*samples[:-1], ("north", samples[-1][1] - 60, {"do": 0.0}), samples[-1]]
+    assert outlook(starter, reset) == outlook(starter, samples)
+
+
+@pytest.mark.parametrize("jump", [-400 * DAY, -2 * DAY, 30 * DAY])
+def test_the_clock_may_jump(starter, jump):
+    forecaster = fed(Forecaster(starter, SITES), waves(4))
+    before = forecaster.forecast("north", MIDNIGHT + 4 * DAY)
+    for sample in waves(DUSK, start=MIDNIGHT + 4 * DAY + jump):
+        forecaster.observe(*sample)
+        after = forecaster.forecast("north", sample[1]) if sample[1] % (3 * HOUR) == HOUR else None
+    assert error(after) < 0.7
+    assert after.skill.forecasts > 48
+    assert structs.replace(before, origin=0) != structs.replace(after, origin=0)
+
+
+def test_the_trainer_sees_the_windows_that_the_gateway_sees():
+    rng = np.random.default_rng(0)
+    times = MIDNIGHT + np.cumsum(rng.choice([7, 61, 900, 5000, 12 * DAY], 900, p=[0.3, 0.3, 0.348, 0.05, 0.002]))
+    samples = [
+        ("north", float(time), {"do": rng.choice([0, 0.3, wave(time), math.nan]), "aeration": float(rng.integers(2))})
+        for time in times
+    ]
+    cases = all_cases([record_of(samples)], "do").at_most(12)
+    trained = np.concatenate([windows.logged for windows, _ in cases.batches()])
+    assert len(trained) == 12
+    for origin, expected in zip(cases.time, trained, strict=True):
+        history = History()
+        for _, time, values in samples[: np.searchsorted(times, origin, "right")]:
+            history.add(time, values)
+        assert origin % SLOT_SECONDS == 0
+        np.testing.assert_allclose(history.window(origin), expected, rtol=1e-6)
+
+
+def test_the_gateway_side_loads_no_training_library():
+    code = "import sys, gateway.forecast.backtest; print({'onnx', 'pandas', 'google.protobuf'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
