@@ -9,7 +9,7 @@ from gateway.forecast.series import Array
 
 HOURS = 24  # a whole day, so that an estimate that only has the afternoon peak wrong is no report
 LEAST_HOURS = 16
-PARTED, REJOINED = 1.1, 0.7  # the mean gap, in half-widths of the estimate's band
+PARTED, REJOINED = 1.5, 1.0  # the mean gap, in half-widths of the estimate's band
 
 
 class SoftSensor:

@@ -39,7 +39,8 @@ def default_start(table: pd.DataFrame, role: Role) -> pd.Timestamp:
     target = TARGETS[role]
     if target not in table or table[target].isna().all():
         raise InputError(f"The log has no `{target}` readings to compare methods on: check its columns, or --target.")
-    start = pd.Timestamp(table["time"][table[target].notna()].quantile(1 - TEST_SHARE))
+    times = table["time"][table[target].notna()].sort_values()
+    start: pd.Timestamp = times.iloc[int((1 - TEST_SHARE) * len(times))]
     return start - pd.Timedelta(minutes=start.minute, seconds=start.second, microseconds=start.microsecond)
 
 

@@ -59,7 +59,7 @@ def specialise(material: Material, exercise: Exercise, common: Network) -> Panel
     for group in exercise.groups:
         rows, validation, expert = exercise.train.of_group(group), exercise.validation.of_group(group), common.copy()
         if min(len(rows.inputs), len(validation.inputs)) >= BATCH:
-            material.say(f"Training the network for kind {group + 1} on {len(rows.inputs):,} windows.")
+            material.say(f"Training the network for cluster {group} on {len(rows.inputs):,} windows.")
             expert.train(rows, validation, OWN_EPOCHS, OWN_RATE, material.seed)
         experts.append(expert)
     return Panel(exercise, experts)

@@ -65,12 +65,10 @@ class Estimator:
 
 def fit(task: Task) -> Fitted:
     material = Material.of(task)
-    estimator, lost = train(material), _with_outages(material.validation, task.seed)
-    error = mae(lost.truth, estimator.predict(lost.hours))
-    task.say(
-        f"In the week after the DO probe is lost, the validation error is {error:.2f} mg/L. "
-        "The figure below is for the estimate that checks the probe, and so reads nothing from it."
-    )
+    estimator = train(material)
+    spans = (_with_outages(material.validation, task.seed), material.validation)
+    lost, blind = (mae(span.truth, estimator.predict(span.hours)) for span in spans)
+    task.say(f"Validation error: {lost:.2f} mg/L in the week after losing the DO probe, {blind:.2f} with no DO at all.")
     return estimator.fitted()
 
 

@@ -53,7 +53,7 @@ class Trial(Generic[Model]):
 class Search:
     ranges: tuple[Range, ...]
     strategy: Strategy
-    tries: int  # without a time budget, which keeps a seed's result the same on any machine
+    tries: int  # without a time budget: a count, so that the result does not depend on the machine's speed
 
     def best(
         self,
