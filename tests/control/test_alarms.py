@@ -248,3 +248,12 @@ def test_a_generator_that_stops_calls_again():
     bench.relays["north", "a1"].reachable = False
     bench.run(3 * MINUTE)
     assert bench.alarm("power_cut", None).ringing
+
+
+def test_a_probe_that_parts_from_the_soft_sensor_is_reported_quietly():
+    bench = Bench()
+    bench.forecast(off=[6], drift=-2.0)
+    bench.run(10 * MINUTE)
+    alarm = bench.alarm("probe_suspect")
+    assert alarm.severity == "notice"
+    assert "-2.0 mg/L" in alarm.message.render()

@@ -55,14 +55,15 @@ def _suspect_probes(pond: PondState, now: float) -> Conditions:
     forecast = foresight.usable(pond, now)
     if pond.handheld and pond.handheld.gap:
         what = say("the oxygen probe is {gap} mg/L off the handheld meter", gap=f"{pond.handheld.gap:+.1f}")
-    elif forecast and forecast.drift is not None:
+        return {"probe_suspect": Condition("warning", what, advice)}
+    # These two also happen to sound probes, so they wait for the daily message.
+    if forecast and forecast.drift is not None:
         what = say("the oxygen probe is {gap} mg/L off what the other probes suggest", gap=f"{forecast.drift:+.1f}")
     elif pond.probes_apart.value >= PROBES_APART and pond.probes_apart.seconds >= 3 * 3600:
         what = say("the oxygen probes differ by {gap} mg/L", gap=mg(pond.probes_apart.value))
-        return {"probe_suspect": Condition("notice", what, advice)}
     else:
         return {}
-    return {"probe_suspect": Condition("warning", what, advice)}
+    return {"probe_suspect": Condition("notice", what, advice)}
 
 
 def _probe_condition(pond: PondState, probes: list[ProbeState], what: Phrase, advice: Phrase) -> Condition:

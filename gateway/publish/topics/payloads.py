@@ -54,6 +54,7 @@ class Payloads:
             "scenarios": {name: self._outlook(outlook) for name, outlook in forecast.scenarios.items()},
             "ammonia": forecast.ammonia and _curve(forecast.ammonia),
             "estimate": forecast.estimate and _band(forecast.estimate),
+            "drift": forecast.drift,
             "skill": forecast.skill,
         }
         return f"{self.prefix}/{forecast.pond}/forecast", json.encode(fields)
