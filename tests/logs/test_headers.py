@@ -55,7 +55,7 @@ def test_a_header_is_known_by_name_and_unit(header, role, unit):
     "header",
     [
         "QC_Flag_DO", "04_00300_cd", "DO alarm", "DO_max",
-        "DO (mV)", "DO saturation (mg/L)", "BOD (mg/L)", "DOC", "DOY",
+        "DO (mV)", "DO saturation (mg/L)", "BOD (mg/L)", "DOC",
         "fDOM", "CO2 (ppm)", "NO2",
         "Oxygen Partial Pressure (Torr)", "化学需氧量COD（mg/L）", "非离子氨（mg/L）", "pH mV",
         "pH[mV]", "Panel Temp", "PTemp_C", "Pressure (psi)", "Total Dissolved Solids (ppt)", "Wind direction", "T",

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from gateway.columns import VARIABLES
 from gateway.errors import InputError
 from trainer.logs.account import listing
-from trainer.logs.labels import POSITIONS, Label, describe, squash
+from trainer.logs.labels import POSITIONS, SESSIONS, TIME_OF_DAY, Label, describe, squash
 from trainer.logs.options import ReadOptions
 
 OUTDOORS = frozenset({"outdoor", "outside", "weather", "farm"})
@@ -58,6 +58,17 @@ def choose_channels(
             labels[at] = replace(describe(headers[at]), role=role, rank=-2)
     oxygen = _best({at: label for at, label in labels.items() if label.role == "do"}, empty)
     ponds = _ponds(oxygen, groups, entities)
+    if not oxygen and not entities and len({label.pond for label in labels.values()} - {""}) > 1:
+        # Such as the sheet of temperatures beside the sheet of DO.
+        return [
+            Channel(at, label.role, label.unit, label.pond) for at, label in labels.items() if label.role and label.pond
+        ]
+    places = [TIME_OF_DAY.sub("", f"{label.rest} {groups[at] if groups else ''}") for at, label in oxygen.items()]
+    if len(oxygen) > 1 and all(SESSIONS.intersection(place.casefold().split()) for place in places):
+        raise InputError(
+            f"{title} has a column of DO for each part of the day, but not their hours: "
+            "head them like 'DO 06:00' and 'DO 16:00'."
+        )
     if len(oxygen) > 1 and not ponds:
         first, names = next(iter(oxygen)), [headers[at] for at in oxygen]
         choice = headers[first] if len(set(names)) == len(names) else f"#{first + 1}"

@@ -59,7 +59,7 @@ def set_clock(extracts: list[Extract], options: ReadOptions, account: Account) -
         title = each.sheet.title
         siblings = [other for peer, other in zip(extracts, calendars, strict=True) if peer.headers == each.headers]
         orders[title] = order = settle_order(title, each.time_header, days, siblings, options.date_order)
-        _refuse_half_days(title, days)
+        _refuse_half_days(each, days)
         own = {int(offset) for stream in each.streams for offset in pd.unique(stream.stamps.offset)}
         zones = [str(fixed_zone(offset)) for offset in sorted(own - {NO_OFFSET})] or ["the farm's clock"]
         details = [quoted(each.time_header, 100), *([ORDERS[order]] if order else []), " and ".join(zones)]
@@ -69,10 +69,19 @@ def set_clock(extracts: list[Extract], options: ReadOptions, account: Account) -
     return FarmClock(zone, orders, named=options.zone is not None)
 
 
-def _refuse_half_days(title: str, days: pd.DataFrame) -> None:
+def _runs_backwards(stamps: Stamps) -> bool:
+    """On most days, as where a round at 6:00 is followed by one at 4:00."""
+    new_day, step = np.diff(stamps.date), np.diff(stamps.second)
+    onwards = (new_day > 0).sum() > (new_day < 0).sum()
+    return bool(onwards and ((new_day == 0) & (step < -3600)).sum() > (new_day != 0).sum() / 2)
+
+
+def _refuse_half_days(extract: Extract, days: pd.DataFrame) -> None:
+    if days["min"].min() < 3600 or days["max"].max() >= 13 * 3600:
+        return
     whole = (days["min"] // 3600 == 1) & (days["max"] // 3600 == 12) & (days["size"] >= 24)
-    if whole.any() and days["min"].min() >= 3600 and days["max"].max() < 13 * 3600:
-        raise InputError(f"{title} has a 12-hour clock without AM and PM: export it with 24-hour times.")
+    if whole.any() or any(_runs_backwards(stream.stamps) for stream in extract.streams):
+        raise InputError(f"{extract.sheet.title} has a 12-hour clock without AM and PM: export it with 24-hour times.")
 
 
 def _own_zone(

@@ -12,15 +12,16 @@ from gateway.columns import VARIABLES
 from gateway.errors import InputError
 from gateway.logfile import field_text
 from trainer.logs.account import Account, NoReadingsError, listing, quoted
+from trainer.logs.arrangement import column_of, is_written_once, quantity_column, under_other_times
 from trainer.logs.channels import Channel, choose_channels, chosen_by_user
-from trainer.logs.labels import describe
-from trainer.logs.layout import Layout, find_layout, is_data
+from trainer.logs.labels import TIME_OF_DAY, describe, pond_in
+from trainer.logs.layout import TITLE_WITHIN_LINES, find_layout, is_data
 from trainer.logs.numbers import decimal_mark, read_numbers
 from trainer.logs.options import ReadOptions
 from trainer.logs.ponds import MOST_PONDS, tidy_name
 from trainer.logs.rows import blocks, misaligned
 from trainer.logs.sources import Sheet
-from trainer.logs.stamps import MISSING, Stamps
+from trainer.logs.stamps import MISSING, Stamps, parse_stamps
 from trainer.logs.timecolumns import find_time_columns
 from trainer.logs.units import Values
 
@@ -57,10 +58,14 @@ def extract(sheet: Sheet, options: ReadOptions, account: Account) -> Iterator[Ex
     raise InputError(f"{sheet.title}: the columns change over {MOST_TABLES} times, which is the limit: split the file.")
 
 
-def _column_of(role: str, layout: Layout) -> int | None:
-    labels = {column: describe(header) for column, header in enumerate(layout.headers)}
-    columns = [column for column, label in labels.items() if label.role == role]
-    return min(columns, key=lambda column: (not layout.cells(column), labels[column].rank), default=None)
+def _at_its_hour(place: str | None, stamps: Stamps) -> tuple[str | None, Stamps]:
+    """A column headed "DO 06:00" gives the time of day to a table that has only dates."""
+    if not (hour := TIME_OF_DAY.search(place or "")) or stamps.second.any():
+        return place, stamps
+    second = parse_stamps([hour[0]]).second[0]
+    if second == MISSING:
+        return place, stamps
+    return hour.string.replace(hour[0], "").strip(), replace(stamps, second=np.full_like(stamps.second, second))
 
 
 class _TableReader:
@@ -69,17 +74,26 @@ class _TableReader:
         self.layout = layout = find_layout(sheet, options)
         self.chosen = chosen_by_user(options, layout.headers, layout.names)
         self.times = find_time_columns(self.title, layout, self.chosen, options.zone)
-        self.pond = self.chosen.get("pond", _column_of("pond", layout))
+        self.pond = self.chosen.get("pond", column_of("pond", layout))
         self.empty = [column for column in range(len(layout.names)) if not _has_readings(layout.cells(column))]
         taken = {*self.times.columns, -1 if self.pond is None else self.pond}
+        elsewhere = under_other_times(layout, self.times.columns)
+        taken |= elsewhere if "time" in self.chosen else set()
         self.channels = choose_channels(
             self.title, layout.headers, self.chosen, groups=layout.groups, empty=self.empty, taken=taken
         )
-        self.quantity, self.value, self.unit = (_column_of(role, layout) for role in ("quantity", "value", "unit"))
+        if any(channel.index in elsewhere for channel in self.channels) and "time" not in self.chosen:
+            raise InputError(
+                f"{self.title} has tables side by side, each with its own times: read one at a time, by the number "
+                f"of its time column, as in --column 'time=#{min(elsewhere) + 1}'."
+            )
+        self.value, self.unit = column_of("value", layout), column_of("unit", layout)
+        self.quantity = None if self.value is None else quantity_column(layout)
         if any(channel.variable == "do" for channel in self.channels) or None in (self.quantity, self.value):
             self.quantity = self.value = self.unit = None
         if self.value is not None:
             self.channels = []
+            self.pond = None if self.pond == self.quantity else self.pond
         elif not self.channels:
             raise NoReadingsError(
                 f"{self.title} has no column that is named like a reading; its columns are {layout.columns_text()}. "
@@ -90,13 +104,18 @@ class _TableReader:
         self.keys = [column for column in (self.pond, self.quantity, self.unit) if column is not None]
         self.numbers = [channel.index for channel in self.channels] if self.value is None else [self.value]
         self.next_table: int | None = None
+        self.title_pond = layout.pond if self.pond is None else ""
+        self.last_pond = "" if self.pond is not None and is_written_once(layout, self.pond) else None
 
     def read(self) -> Extract:
         stamps: dict[Key, list[Stamps]] = defaultdict(list)
         values: dict[Key, dict[int, list[Values]]] = defaultdict(lambda: defaultdict(list))
-        texts = [*self.times.columns, *self.keys]
+        texts = [*self.times.columns, *self.keys, *([0] if self.title_pond else [])]
         for block in blocks(self.sheet, self.layout, texts, self.numbers, self.mark, self.account):
             block, times = self._timed_rows(block)
+            if self.last_pond is not None and len(block):
+                block[self.pond] = block[self.pond].replace("", None).ffill().fillna(self.last_pond)
+                self.last_pond = block[self.pond].iloc[-1]
             for key, rows in self._groups(block):
                 stamps[key].append(times.take(rows))
                 for column, variable in self._variables(key):
@@ -131,7 +150,7 @@ class _TableReader:
             return block, times
         odd = block[timeless].astype(object).fillna("").astype(str)
         odd = odd[odd.apply(lambda cells: cells.str.strip() != "").any(axis=1)] if len(odd) else odd
-        self.next_table = self._other_header(odd)
+        self.next_table = min(filter(None, [self._other_header(odd), self._other_title(odd)]), default=None)
         if self.next_table:
             odd, later = odd[odd.index < self.next_table], np.asarray(block.index >= self.next_table)
             timeless, shifted = timeless | later, shifted & ~later
@@ -158,6 +177,17 @@ class _TableReader:
             is_header = roles & {"time", "date"} and len(roles) > 1 and not is_data(cells, share=0)
             if is_header and [" ".join(cell.strip("\ufeff").split()) for cell in cells] != names:
                 return int(line)
+        return None
+
+    def _other_title(self, odd: pd.DataFrame) -> int | None:
+        """Where the same header follows the name of another pond."""
+        if not self.title_pond:
+            return None
+        column = self.times.date[0]
+        for line in odd.index[odd[column] == self.layout.names[column]][:1000]:
+            for above, cell in odd[0].loc[line - TITLE_WITHIN_LINES : line - 1].items():
+                if pond_in(cell) not in ("", self.title_pond):
+                    return int(str(above))
         return None
 
     def _groups(self, block: pd.DataFrame) -> Iterator[tuple[Key, NDArray[np.intp]]]:
@@ -210,6 +240,8 @@ class _TableReader:
             channels = [channel for channel in channels if headers[channel.index] == self._entity(key)[0]]
             self.account.drop("of a quantity that is not used", 0 if channels else len(stamps.date))
         named = tidy_name(field_text(key[0].strip())) if self.pond is not None else ""
+        if self.next_table or self.sheet.first_line > 1:
+            named = named or self.title_pond
         ponds = dict.fromkeys(channel.pond for channel in channels)
         for pond in ponds:
             own = {
@@ -218,8 +250,9 @@ class _TableReader:
                 if channel.pond == pond
             }
             several = len({channel.pond for channel in self.channels}) > 1
-            name = " ".join(filter(None, [named, pond])) if several else named or pond
-            yield Stream(name or None, stamps, own)
+            place, times = _at_its_hour(pond, stamps)
+            name = " ".join(filter(None, [named, place])) if several else named or place
+            yield Stream(name or None, times, own)
         self.account.rows += max(0, len(ponds) - 1) * len(stamps.date)
 
     def _could_be_pond(self, column: int) -> bool:

@@ -19,7 +19,11 @@ _POND_NAME = re.compile(
     r"|[a-z\d一二三四五六七八九十]+[号#]?[鱼虾]?[塘池]塘?|[鱼虾池]?[塘池]\d+",
     re.IGNORECASE,
 )
+TIME_OF_DAY = re.compile(
+    r"(?<![\d:+-])\b\d\d?(?:(?:[:.]\d\d)? ?[ap]\.?m\b|:\d\d(?![\d:-]))|\d\d?[点时]$", re.IGNORECASE
+)
 _LETTER_APART = re.compile(r"[a-su-z][ _-][a-z]{2}", re.IGNORECASE)  # "A Temp" is not ATemp, but "T air" is Tair
+_ALONE = {"min": "minute", "mm": "minute", "MM": "month"}  # beside other words they mean something else
 _LONGEST_PHRASE = 7
 _LONGEST_HEADER = 200
 
@@ -37,7 +41,7 @@ class Label:
     rank: int = 0  # lower is a surer name
     units: tuple[str, ...] = ()
     rest: str = ""  # the words not understood
-    pond: str = ""  # as in "Pond 3 DO"
+    pond: str = ""  # as in "Pond 3 DO", with any time of day, as in "DO 06:00"
 
     @property
     def unit(self) -> str | None:
@@ -67,6 +71,7 @@ def _vocabulary() -> dict[str, Word]:
 _VOCABULARY = _vocabulary()
 _WEAK = frozenset(_TABLE["words"]["weak"])
 POSITIONS = frozenset(_TABLE["words"]["position"])
+SESSIONS = frozenset(_TABLE["words"]["session"])
 
 
 def _run_together(atom: str) -> list[Word]:
@@ -106,7 +111,14 @@ def _measured(words: list[Word], pond: str) -> Label | None:
     for place in sorted(names, key=lambda place: (words[place].text.casefold() in _WEAK, -place)):
         name = words[place]
         # A letter before the name is no unit: F_Temp is a flag.
-        units = [word for at, word in enumerate(words) if word.kind == "unit" and (at > place or word.meaning == "%")]
+        units = [
+            word
+            for at, word in enumerate(words)
+            if word.kind == "unit"
+            and (
+                at > place or word.meaning == "%" or (len(word.text) > 2 and word.meaning in CONVERSIONS[name.meaning])
+            )
+        ]
         spare = [
             word for word in words if word not in units and word.meaning not in (name.meaning, "filler", "preferred")
         ]
@@ -135,14 +147,21 @@ def _structural(words: list[Word]) -> Label | None:
     return Label(names[0].meaning, names[0].rank) if names and not rest else None
 
 
+def pond_in(text: str) -> str:
+    return found[0] if (found := _POND_NAME.search(plain(text[:_LONGEST_HEADER]))) else ""
+
+
 @lru_cache(maxsize=20_000)
 def describe(header: str) -> Label:
     text = _SERIAL_NUMBER.sub(" ", plain(header))[:_LONGEST_HEADER]
-    pond = found[0] if (found := _POND_NAME.search(text)) else ""
-    words = _words(text.replace(pond, " ", 1) if pond else text)
+    pond = pond_in(text)
+    remainder = text.replace(pond, " ", 1) if pond else text
+    if (hour := TIME_OF_DAY.search(remainder)) and not re.search(r"(?i)utc|gmt|ch\W?\d|s/?n", remainder):
+        pond, remainder = f"{pond} {hour[0]}".strip(), remainder.replace(hour[0], " ", 1)
+    words = _words(remainder)
     units = Label(units=_ordered([word for word in words if word.kind == "unit"]))
-    if squash(text) == "min":
-        return Label("minute")
+    if role := _ALONE.get(text.lstrip("#")) or _ALONE.get(squash(text)):
+        return Label(role)
     if any(word.kind == "veto" for word in words):
         return units
     if re.fullmatch(r"°[CF](?:[- ]\d\w*)?", text):  # some meters write the unit, and at most a serial number

@@ -7,19 +7,22 @@ from itertools import islice
 
 from gateway.columns import VARIABLES
 from trainer.logs.account import NoReadingsError, listing
-from trainer.logs.labels import describe, plain, squash
+from trainer.logs.headings import completed, divides, spanned, stacked, with_units
+from trainer.logs.labels import describe, pond_in, squash
 from trainer.logs.options import ReadOptions
 from trainer.logs.sources import Sheet
 
 HEADER_WITHIN_LINES = 1000
+TITLE_WITHIN_LINES = 3
+LINES_IN_A_CELL = 20
 SAMPLE_ROWS = 300
 LONGEST_LINE = 50_000
 DELIMITERS = ",;\t|"
 # Columns set apart by spaces; the last pattern keeps a date and its time in one cell.
 SPACINGS = (r" {2,}", r" +", r" +(?!\d\d?:\d\d|[AP]M\b)")
-_DATA_CELL = re.compile(
-    r"[-+<]?[\d.,]*\d(?:[eE][-+]?\d+)?|.{0,12}\d[-/.:年]\d+[-/.:月]\d.*|.{0,25}\d:\d\d.{0,20}|NAN|NaN"
-)
+_NUMBER_OR_DATE = re.compile(r"[-+<]?[\d.,]*\d(?:[eE][-+]?\d+)?|.{0,12}\d[-/.:年]\d+[-/.:月]\d.*|NAN|NaN")
+_DATA_CELL = re.compile(rf"{_NUMBER_OR_DATE.pattern}|.{{0,25}}\d:\d\d.{{0,20}}")
+_MOMENT = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[T ]\d\d?:\d\d[\d:.]*(?: ?[AP]M)?")
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Layout:
     groups: list[str]  # from the row above, as where one pond's name spans its columns
     sample: list[list[str]]
     data_line: int
+    pond: str = ""  # from a title just above
 
     @property
     def delimiter(self) -> str:
@@ -62,7 +66,8 @@ def is_data(row: list[str], share: float) -> bool:
 
 def _header_score(row: list[str], options: ReadOptions) -> tuple[bool, int]:
     """Whether the row names both a time and readings, and how many roles it names in all."""
-    if len(row) < 2 or is_data(row, share=0.34):
+    unnamed = [cell if describe(cell).role is None else "name" for cell in row] if ":" in "".join(row) else row
+    if len(row) < 2 or is_data(unnamed, share=0.34) or any(map(_MOMENT.fullmatch, row)):
         return False, 0
     cells = {squash(cell) for cell in row}
     roles = {describe(cell).role for cell in row} - {None}
@@ -75,7 +80,13 @@ def _lines(sheet: Sheet) -> list[str]:
         lines = list(islice(iter(lambda: text.readline(LONGEST_LINE), ""), HEADER_WITHIN_LINES + SAMPLE_ROWS))
     if any(len(line) == LONGEST_LINE for line in lines):
         raise NoReadingsError(f"{sheet.title} has a line of over {LONGEST_LINE:,} characters, so it is no log.")
-    return [line.replace("\0", "").strip("\ufeff\n") for line in lines]
+    lines = [line.replace("\0", "").strip("\ufeff\n") for line in lines]
+    for at, line in enumerate(lines):  # a cell of several lines is put on its first, and the lines keep their numbers
+        if line.count('"') % 2 and re.search(rf'(?:^|[{DELIMITERS}])"[^"]*$', line):
+            ends = [end for end in range(at + 1, min(at + LINES_IN_A_CELL, len(lines))) if lines[end].count('"') % 2]
+            if ends and not any(_NUMBER_OR_DATE.match(inner) for inner in lines[at + 1 : ends[0]]):
+                lines[at : ends[0] + 1] = [" ".join(lines[at : ends[0] + 1]), *[""] * (ends[0] - at)]
+    return lines
 
 
 def _best_header(lines: list[str], separator: str, options: ReadOptions) -> tuple[tuple[bool, int], int]:
@@ -100,7 +111,7 @@ def _fits(layout: Layout) -> bool:
 
 def _spaced_layout(sheet: Sheet, lines: list[str], options: ReadOptions) -> Layout | None:
     found = [(spacing, *_best_header(lines, spacing, options)) for spacing in SPACINGS]
-    layouts = [_layout(sheet, lines, at, spacing) for spacing, score, at in found if score[0]]
+    layouts = [_layout(sheet, lines, at, spacing, options) for spacing, score, at in found if score[0]]
     layouts = [layout for layout in layouts if layout.sample and len(layout.sample[0]) > 1]
     if layouts and not any(map(_fits, layouts)):
         raise NoReadingsError(f"{sheet.title} has columns set apart by spaces that do not line up: save it as CSV.")
@@ -117,13 +128,15 @@ def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
     )
     if not score[0] and score[1] < 2 and (layout := _spaced_layout(sheet, lines, options)):
         return layout
+    if not score[1] and any(name.startswith("#") for _, name in options.columns):
+        return _numbered_layout(sheet, lines)
     if not score[1]:
         first = next(line for line in lines if line.strip())
         raise NoReadingsError(
             f"{sheet.title} has no header that names a time and readings (it starts {listing([first])}): "
-            "add a first row such as time,do,temp."
+            "add a first row such as time,do,temp, or count the columns, as in --column 'time=#1' --column 'do=#2'."
         )
-    layout = _layout(sheet, lines, at, separator)
+    layout = _layout(sheet, lines, at, separator, options)
     if not layout.sample:
         raise NoReadingsError(
             f"{sheet.title} has a header on line {sheet.first_line + at} but no readings: export it again."
@@ -131,31 +144,42 @@ def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
     return layout
 
 
-def _layout(sheet: Sheet, lines: list[str], at: int, separator: str) -> Layout:
-    names = _split(lines[at], separator)
+def _header_rows(
+    sheet: Sheet, lines: list[str], at: int, separator: str, options: ReadOptions
+) -> tuple[list[str], list[str], int]:
+    """The row above the header, the names, and the last line that they come from."""
+    above, names, below = (
+        _split(lines[line], separator) if 0 <= line < len(lines) else [] for line in (at - 1, at, at + 1)
+    )
+    whole = _header_score(names, options)[0]
+    roles = {describe(name).role for name in names}
+    for upper in [] if whole and roles & {*VARIABLES, "quantity"} else [above, [sheet.tab or ""]]:
+        if (both := stacked(upper, names)) != names and _header_score(both, options)[0]:
+            return above, both, at
+    splits = divides(below) and not any(_NUMBER_OR_DATE.fullmatch(cell) for cell in below)
+    goes_on = splits or not (whole or is_data(below, share=0))
+    if goes_on and _header_score(both := stacked(names, below), options)[0]:
+        return names, both, at + 1
+    return above, completed(names, above), at
+
+
+def _layout(sheet: Sheet, lines: list[str], at: int, separator: str, options: ReadOptions) -> Layout:
+    above, names, at = _header_rows(sheet, lines, at, separator, options)
     below = [_split(line, separator) for line in lines[at + 1 :]]
     first = next((number for number, row in enumerate(below) if is_data(row, share=0)), len(below))
-    headers = list(names)
-    for row in below[: min(first, 3)]:
-        for column, cell in enumerate(row[: len(names)]):
-            if _adds_to(headers[column], cell):
-                headers[column] = f"{headers[column]} ({cell.strip('()[]')})".strip()
-    above = _split(lines[at - 1], separator) if at else []
-    groups = [""] * len(names)
-    for column, cell in enumerate(above[: len(names)]):
-        if cell:
-            groups[column:] = [cell] * (len(names) - column)
     sample = [row for row in below[first:] if any(row)][:SAMPLE_ROWS]
-    for column, header in enumerate(headers):
-        first_cell = next((row[column] for row in sample if column < len(row) and row[column]), "")
-        if (unit := re.search(r"\d ?(%|°F)$", plain(first_cell))) and not describe(header).units:
-            headers[column] = f"{header} ({unit[1]})"
-    return Layout(separator, names, headers, groups, sample, sheet.first_line + at + 1 + first)
+    headers = with_units(names, below[: min(first, 3)], sample)
+    titles = [_split(line, separator) for line in lines[max(0, at - TITLE_WITHIN_LINES) : at]]
+    pond = next((name for row in reversed(titles) if row and (name := pond_in(row[0]))), "")
+    data_line = sheet.first_line + at + 1 + first
+    return Layout(separator, names, headers, spanned(above, len(names)), sample, data_line, pond)
 
 
-def _adds_to(header: str, cell: str) -> bool:
-    """Whether a cell below a header gives its unit, or a time's pattern or zone."""
-    label = describe(header)
-    if label.role in ("time", "date") or not header:
-        return bool(re.search(r"yy|utc|gmt|^\(?[A-Z]{1,3}T\)?$|date|time", plain(cell), re.IGNORECASE))
-    return bool(label.role in (None, *VARIABLES) and not label.units and describe(f"x {cell}").units)
+def _numbered_layout(sheet: Sheet, lines: list[str]) -> Layout:
+    """A table without a header, whose columns the user has given by number."""
+    separator = max(reversed(DELIMITERS), key=lambda separator: sum(separator in line for line in lines))
+    rows = [_split(line, separator) for line in lines]
+    first = next((at for at, row in enumerate(rows) if len(row) > 1 and is_data(row, share=0.5)), 0)
+    sample = [row for row in rows[first:] if any(row)][:SAMPLE_ROWS]
+    names = [f"#{column + 1}" for column in range(max(map(len, sample), default=0))]
+    return Layout(separator, names, names, [""] * len(names), sample, sheet.first_line + first)

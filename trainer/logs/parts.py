@@ -66,6 +66,11 @@ def _units(extract: Extract, account: Account) -> dict[Channel, str | None]:
                 f"{title}: {header} is typically {np.median(sample):g}, which is no DO in {unit or 'mg/L'}: correct "
                 "the unit in its header, or name another column with --column do=NAME."
             )
+        if (variable, unit) == ("do", "%") and len(set(sample)) > 2 and np.median(sample) > 0.2 and sample.max() < 4:
+            raise InputError(
+                f"{title}: {header} is typically {np.median(sample):g}, which looks like a share and not per cent: "
+                "multiply the column by 100, or export mg/L."
+            )
         name = f"{variable} of {channel.pond}" if channel.pond else variable
         meanings = account.meanings.get(title, {})
         account.explain(title, name + " " * sum(key.strip() == name for key in meanings), header + _how(variable, unit))

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from gateway.columns import VARIABLES
 from gateway.errors import InputError
 from trainer.logs.account import Account, listing, quoted
-from trainer.logs.labels import plain
+from trainer.logs.labels import describe, plain
 from trainer.logs.sources import SUFFIXES, Sheet
 from trainer.logs.units import Values
 from trainer.logs.zones import Seconds
@@ -78,7 +79,9 @@ def name_ponds(parts: list[Part], wanted: str | None, account: Account) -> dict[
         tab = part.sheet.tab
         beside_others = tab and any(p.sheet.path == part.sheet.path and p.sheet.tab != tab for p in parts)
         if part.pond is None and tab and _lasting(tab) and (beside_others or not _DEFAULT_TAB.fullmatch(tab)):
-            part.pond = tidy_name(tab)
+            label = describe(tab)
+            names_quantity = label.role in VARIABLES and not label.rest
+            part.pond = (label.pond or None) if names_quantity else tidy_name(tab)
     if wanted is not None:
         return _only(tidy_name(wanted), parts, account)
     unnamed = [part for part in parts if part.pond is None]

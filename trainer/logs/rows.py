@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 
 from gateway.errors import InputError
 from trainer.logs.account import Account
-from trainer.logs.layout import DELIMITERS, LONGEST_LINE, Layout, delimited
+from trainer.logs.layout import DELIMITERS, LINES_IN_A_CELL, LONGEST_LINE, Layout, delimited
 from trainer.logs.numbers import BLANK_CELLS
 from trainer.logs.sources import Sheet
 
 BLOCK_CHARACTERS = 4_000_000
-LINES_IN_A_CELL = 20
 
 
 def _block(text: TextIO) -> str:

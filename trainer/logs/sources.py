@@ -1,31 +1,32 @@
 """Opens files, folders and workbooks as sheets of text, and holds the size limit."""
 
-import csv
-import datetime
 import gzip
 import io
-import json
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import IO, Any, TextIO, cast
+from typing import IO, TextIO, cast
 
 import chardet
 from python_calamine import CalamineError, CalamineWorkbook
 
 from gateway.errors import InputError
 from trainer.logs.account import NoReadingsError
+from trainer.logs.documents import as_text, row_reader
 
 MOST_LINES = 30_000_000
 MOST_BYTES = 3_000_000_000
-MOST_DOCUMENT_BYTES = 500_000_000  # a workbook, unpacked, or a JSON file: these are held in memory whole
-SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".log", ".rdb", ".json", ".xlsx", ".xlsm", ".xls", ".ods", ".gz"}
+MOST_DOCUMENT_BYTES = 500_000_000  # whatever is no plain table, such as a workbook, is held in memory whole
+SUFFIXES = {
+    ".csv", ".tsv", ".txt", ".dat", ".log", ".rdb", ".cdf", ".json", ".jsonl", ".htm", ".html",
+    ".xlsx", ".xlsm", ".xls", ".ods", ".gz",
+}  # fmt: skip
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
 _BLOCK_BYTES = 1 << 17
+_TELLING_CHARACTERS = 8000
 _GZIP, _ZIP, _XLS = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
@@ -136,30 +137,20 @@ def sheets(source: Source) -> Iterator[Sheet]:
         raise NoReadingsError(f"{path} is neither text nor a workbook: export it from the logger's program as CSV.")
     sheet = Sheet(path, lambda: io.TextIOWrapper(_bytes(path), encoding))
     with sheet.open() as text:
-        is_json = "".join(text.read(200).split()).startswith(('{"', '[{"', '[[{"'))
-    yield _json(sheet, source.size) if is_json else sheet
+        read_rows = row_reader(text.read(_TELLING_CHARACTERS))
+        if read_rows:
+            _check_document_size(path, source.size)
+            text.seek(0)
+            sheet = Sheet(path, as_text(read_rows(text, path)))
+    yield sheet
 
 
 def _check_document_size(path: Path, size: int) -> None:
     if size > MOST_DOCUMENT_BYTES:
         raise InputError(
-            f"{path} is past the limit of {MOST_DOCUMENT_BYTES / 1e6:g} MB (unpacked) for workbooks and JSON: "
+            f"{path} is past the limit of {MOST_DOCUMENT_BYTES / 1e6:g} MB (unpacked) for all but plain tables: "
             "save it as CSV."
         )
-
-
-def _as_text(rows: Iterable[Iterable[object]]) -> Callable[[], TextIO]:
-    text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_cell, row) for row in rows)
-    return partial(io.StringIO, text.getvalue())
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, float) and value.is_integer():
-        return int(value)
-    if isinstance(value, datetime.timedelta):
-        return f"{(seconds := round(value.total_seconds())) // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}"
-    return " ".join(value.splitlines()) if isinstance(value, str) else value
 
 
 def _workbook(source: Source) -> Iterator[Sheet]:
@@ -172,31 +163,4 @@ def _workbook(source: Source) -> Iterator[Sheet]:
     book = CalamineWorkbook.from_filelike(content)
     for name in book.sheet_names:
         if (tab := book.get_sheet_by_name(name, load_merged_cells=False)).height:
-            yield Sheet(source.path, _as_text(tab.to_python(skip_empty_area=False)), name)
-
-
-def _json(sheet: Sheet, size: int) -> Sheet:
-    """A list of records, a list of such lists (Home Assistant), or a channel with its feeds (ThingSpeak)."""
-    _check_document_size(sheet.path, size)
-    try:
-        with sheet.open() as text:
-            document: Any = json.load(text)
-        names = {}
-        if isinstance(document, dict):
-            names = {key: name for key, name in document.get("channel", {}).items() if key.startswith("field")}
-            document = next(value for value in document.values() if isinstance(value, list))
-        records = [record for item in document for record in (_states(item) if isinstance(item, list) else [item])]
-        keys = list(dict.fromkeys(key for record in records for key in record))
-        rows = [[f"{names[key]}" if key in names else key for key in keys]]
-        return Sheet(sheet.path, _as_text(rows + [[record.get(key) for key in keys] for record in records]))
-    except (ValueError, TypeError, AttributeError, StopIteration, RecursionError) as error:
-        raise NoReadingsError(f"{sheet.path} is not a JSON list of readings: export it as CSV.") from error
-
-
-def _states(history: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    """Only the first state of an entity is sure to carry its name and unit."""
-    for state in history:
-        unit = history[0].get("attributes", {}).get("unit_of_measurement")
-        yield {"entity_id": history[0].get("entity_id"), "unit": unit} | {
-            key: state.get(key) for key in ("state", "last_changed")
-        }
+            yield Sheet(source.path, as_text(tab.to_python(skip_empty_area=False)), name)

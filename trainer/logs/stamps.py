@@ -37,11 +37,11 @@ _DATES = (
     rf"(?P<year>0000)[-/ ]*{_MONTH}[-/ ]*(?P<c>00?)",
     r"(?P<year>0000)(?P<b>00)(?P<c>00)",
 )
-_HALF = r"[ap]\.? ?m\.?|上午|下午"
+HALF_OF_DAY = r"[ap]\.? ?m\.?|上午|下午"
 _CLOCK = (
-    rf"(?:(?P<early>{_HALF}) ?)?(?P<hour>00?)(?:(?P<colon>[:.h时点])?(?P<minute>00|(?<=:)0)分?"
-    r"(?:[:.]?(?P<second>00|(?<=:)0)秒?(?:[.,:](?P<tenth>0)0*)?)?|[时点h])?"
-    rf"(?: ?(?P<late>{_HALF}))?"
+    rf"(?:(?P<early>{HALF_OF_DAY}) ?)?(?P<hour>00?)(?:(?:[:.h时点]|-(?=00-00))?(?P<minute>00|(?<=[:时点])0)分?"
+    r"(?:(?:[:.]|(?<=-00)-)?(?P<second>00|(?<=[:分])0)秒?(?:[.,:](?P<tenth>0)0*)?)?|[时点h])?"
+    rf"(?: ?(?P<late>{HALF_OF_DAY}))?"
 )
 _ZONE = (
     r" ?\(?(?P<zone>[a-z]{1,5})?\)? ?"
@@ -51,7 +51,9 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _PAD = r"""[\s'="]*"""  # also what exports add to keep a spreadsheet from rewriting the time
 _PATTERNS = [
     *(
-        re.compile(rf"{_PAD}{_WEEKDAY}{date}(?:(?:[t_, ]+| - | at |(?<=日)){_CLOCK}{_ZONE})?{_PAD}", re.I)
+        re.compile(
+            rf"{_PAD}{_WEEKDAY}{date}(?:(?:[t_, :]+| ?- ?| ?(?:星期|周). ?| at |(?<=日)){_CLOCK}{_ZONE})?{_PAD}", re.I
+        )
         for date in _DATES
     ),
     re.compile(rf"{_PAD}{_CLOCK}{_ZONE}{_PAD}", re.IGNORECASE),

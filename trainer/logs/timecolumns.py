@@ -1,5 +1,6 @@
 """Chooses the column, or columns, that hold the time, and reads them."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import tzinfo
@@ -10,30 +11,40 @@ import pandas as pd
 from trainer.logs.account import NoReadingsError, quoted
 from trainer.logs.labels import describe
 from trainer.logs.layout import Layout
-from trainer.logs.stamps import MISSING, Stamps, clock_seconds, parse_stamps
+from trainer.logs.stamps import HALF_OF_DAY, MISSING, Stamps, clock_seconds, parse_stamps
 from trainer.logs.zones import NO_OFFSET, stated_offset
+
+_DOTTED_CLOCK = re.compile(r"^(\d\d?)[.,]([0-5]\d)$")
+_DECIMAL_HOUR = re.compile(r"\s*(?:[01]?\d|2[0-4])(?:\.\d+)?\s*")
+_AS_ABOVE = ("", "〃", "同上", "''", "-do-")
+_WHEN_MEASURED = re.compile(r"reading|sampl|collect|measur|监测|采样|采集", re.IGNORECASE)
+_SIX_DIGIT_DATE = re.compile(r"\b(?:mmddyy|ddmmyy|yymmdd)\b", re.IGNORECASE)
 
 
 @dataclass
 class TimeColumns:
-    date: list[int]  # one column, or year, month and day
+    date: list[int]  # one column, year and day of the year, or year, month and day
     clock: list[int]  # none where the date has its time, one column, or hour and minute
+    half_column: int | None  # AM or PM
     zone_column: int | None
     header_offset: int
     clock_digits: int  # 2, 4 or 6 where the time of day is a bare number such as 1430
+    six_digit_dates: bool
     zone: tzinfo | None
     _last_date: int = field(default=MISSING, init=False)
 
     @property
     def columns(self) -> list[int]:
-        return [*self.date, *self.clock, *([] if self.zone_column is None else [self.zone_column])]
+        return [*self.date, *self.clock, *(at for at in (self.half_column, self.zone_column) if at is not None)]
 
     def read(self, block: pd.DataFrame) -> Stamps:
-        stamps = _distinct(_joined(block, self.date, "-"), lambda cells: parse_stamps(cells, self.zone))
+        half = [] if self.half_column is None else [self.half_column]
+        date_cells = _joined(block, self.date, "-")
+        stamps = _distinct(date_cells if self.clock else _followed(date_cells, block, half, " "), self._dates)
         if self.clock:
-            clock = _distinct(_joined(block, self.clock, ":"), self._clocks)
+            clock = _distinct(_followed(_joined(block, self.clock, ":"), block, half, " "), self._clocks)
             # A log kept by hand gives the date on a day's first row only.
-            blank = (block[self.date[-1]] == "").to_numpy()
+            blank = block[self.date[-1]].isin(_AS_ABOVE).to_numpy()
             dates = pd.Series([self._last_date, *stamps.date] if blank.any() else [self._last_date])
             if blank.any():
                 stamps.date = dates.mask(np.r_[False, blank]).ffill().to_numpy(np.int32)[1:]
@@ -47,20 +58,39 @@ class TimeColumns:
         stamps.second[stamps.second == MISSING] = 0  # spreadsheets leave out the time at midnight
         return stamps
 
+    def _dates(self, cells: list[str]) -> Stamps:
+        if len(self.date) == 2:
+            cells = pd.to_datetime(cells, format="%Y-%j", errors="coerce").strftime("%Y-%m-%d").fillna("").tolist()
+        return parse_stamps(_marked(cells) if self.six_digit_dates else cells, self.zone)
+
     def _clocks(self, cells: list[str]) -> Stamps:
-        if not self.clock_digits:
+        if not self.clock_digits or self.half_column is not None:
             return parse_stamps(cells, self.zone)
         stamps = Stamps.blank(len(cells))
+        if self.clock_digits == 2:
+            stamps.second[:] = [
+                round(float(cell) * 60) * 60 if _DECIMAL_HOUR.fullmatch(cell) else MISSING for cell in cells
+            ]
+            return stamps
+        cells = [_DOTTED_CLOCK.sub(r"\1\2", cell) for cell in cells]
         numbers = np.array([int(cell) if cell.strip().isdecimal() and len(cell) < 9 else -1 for cell in cells])
         stamps.second[:] = clock_seconds(numbers * 10 ** (6 - self.clock_digits))
         return stamps
 
 
 def _joined(block: pd.DataFrame, columns: list[int], mark: str) -> pd.Series:
-    joined = block[columns[0]]
-    for column in columns[1:]:
-        joined = joined.str.strip() + mark + block[column].str.strip()
-    return joined
+    return _followed(block[columns[0]], block, columns[1:], mark)
+
+
+def _followed(cells: pd.Series, block: pd.DataFrame, columns: list[int], mark: str) -> pd.Series:
+    for column in columns:
+        cells = cells.str.strip() + mark + block[column].str.strip()
+    return cells
+
+
+def _marked(cells: list[str]) -> list[str]:
+    """061424, which a spreadsheet shortens to 61424, as 06/14/24."""
+    return [re.sub(r"^\s*(\d\d?)(\d\d)(\d\d)\s*$", r"\1/\2/\3", cell) for cell in cells]
 
 
 def _distinct(cells: pd.Series, parse: Callable[[list[str]], Stamps]) -> Stamps:
@@ -77,12 +107,28 @@ class _Candidate:
     merit: tuple[bool, ...]
 
 
+def _in_minutes(cells: list[str]) -> bool:
+    """6.30 is half past six; 6.50 could be that too, and 0.25 could be a quarter of a day."""
+    return any(float(cell[:-3]) for cell in cells) and {cell[-2:] for cell in cells} - {"00"} not in (
+        {"50"},
+        {"25", "50"},
+    )
+
+
+def _holds_halves(cells: list[str]) -> bool:
+    return bool(cells) and all(re.fullmatch(HALF_OF_DAY, cell, re.IGNORECASE) for cell in cells)
+
+
 def _candidate(layout: Layout, column: int, named: bool, zone: tzinfo | None) -> _Candidate:
     """What the first rows of a column hold. A number is a time only under a header that says so."""
     header = layout.headers[column]
     cells = [cell for cell in layout.cells(column) if cell != layout.names[column] and any(map(str.isdigit, cell))]
     if not named:
         cells = [cell for cell in cells if not cell.replace(",", "").replace(".", "").strip("+-").isdigit()]
+    elif _SIX_DIGIT_DATE.search(header):
+        cells = _marked(cells)
+    elif all(map(_DOTTED_CLOCK.match, cells)) and _in_minutes(cells):
+        cells = [_DOTTED_CLOCK.sub(r"\1\2", cell) for cell in cells]
     stamps = parse_stamps(cells, zone)
     dated = stamps.date != MISSING
     has_date = 2 * dated.sum() > len(cells)
@@ -92,6 +138,8 @@ def _candidate(layout: Layout, column: int, named: bool, zone: tzinfo | None) ->
         digits = max(map(len, cells)) + max(map(len, cells)) % 2
         numbers = np.array([int(cell) for cell in cells]) * 10 ** (6 - digits)
         has_clock = bool((clock_seconds(numbers) != MISSING).all()) and (digits > 2 or len(set(cells)) > 1)
+    elif describe(header).role == "hour" and len(set(cells)) > 1 and all(map(_DECIMAL_HOUR.fullmatch, cells)):
+        has_clock, digits = True, 2
     zoned = stated_offset(header, zone) != NO_OFFSET or bool((stamps.offset != NO_OFFSET).any())
     merit = (len(set(cells)) > 1, named, zoned, not describe(header).rest)
     return _Candidate(column, bool(has_date), bool(has_clock), digits, merit)
@@ -110,12 +158,21 @@ def find_time_columns(title: str, layout: Layout, chosen: dict[str, int | None],
     whole = next((each for each in pool if each.has_date and each.has_clock), None)
     date = next((each for each in pool if each.has_date and each.column in named + given), whole)
     clock = next((each for each in pool if each.has_clock and not each.has_date), None)
-    if whole and (whole.merit[0] or not (date and clock)) and (whole.merit[1] or not (date and clock)):
+    # A form stamps each entry with the time when it was typed in.
+    days = [each for each in pool if each.has_date and not each.has_clock and each.column in named]
+    if (
+        clock
+        and days
+        and not given
+        and all(_WHEN_MEASURED.search(layout.headers[at]) for at in (days[0].column, clock.column))
+    ):
+        whole, date = None, days[0]
+    if whole and (all(whole.merit[:2]) or not (date and clock)):
         dates, clock = [whole.column], None
     elif date or (date := next((each for each in pool if each.has_date), None)):
         dates = [date.column]
-    elif {"year", "month", "day"} <= set(roles):
-        dates = [roles.index(role) for role in ("year", "month", "day")]
+    elif {"year", "day"} <= set(roles) and ("month" in roles or _counts_days_of_year(layout, roles.index("day"))):
+        dates = [roles.index(role) for role in ("year", "month", "day") if role in roles]
         clock = next((each for each in pool if each.has_clock and each.column not in dates), None)
     else:
         raise NoReadingsError(_no_time(title, layout, given + named))
@@ -123,7 +180,18 @@ def find_time_columns(title: str, layout: Layout, chosen: dict[str, int | None],
     if (clock or not whole) and {"hour", "minute"} <= set(roles) and digits < 4 and (digits or not clock):
         clocks, digits = [roles.index("hour"), roles.index("minute")], 0
     offset = stated_offset(" ".join(layout.headers[column] for column in dates + clocks), zone)
-    return TimeColumns(dates, clocks, roles.index("zone") if "zone" in roles else None, offset, digits, zone)
+    half = next((column for column in range(len(roles)) if _holds_halves(layout.cells(column))), None)
+    if not (whole or clocks) or any(re.search(HALF_OF_DAY, cell, re.I) for cell in layout.cells((dates + clocks)[-1])):
+        half = None
+    zone_column = roles.index("zone") if "zone" in roles else None
+    six_digits = bool(_SIX_DIGIT_DATE.search(layout.headers[dates[0]]))
+    return TimeColumns(dates, clocks, half, zone_column, offset, digits, six_digits, zone)
+
+
+def _counts_days_of_year(layout: Layout, column: int) -> bool:
+    return bool(re.search(r"year|doy|j", layout.headers[column], re.IGNORECASE)) or any(
+        cell.isdecimal() and 31 < float(cell) <= 366 for cell in layout.cells(column)
+    )
 
 
 def _no_time(title: str, layout: Layout, named: list[int]) -> str:

@@ -1,0 +1,84 @@
+"""Puts each column's header together from the rows above and below it, and from the units in its cells."""
+
+import re
+from dataclasses import replace
+from itertools import zip_longest
+
+from gateway.columns import VARIABLES
+from trainer.logs.labels import SESSIONS, TIME_OF_DAY, describe, plain, pond_in
+
+Row = list[str]
+
+
+def spanned(row: Row, width: int) -> Row:
+    """A merged cell is saved as its text followed by empty cells."""
+    cells = [*row, *[""] * width][:width]
+    for column in range(1, width):
+        cells[column] = cells[column] or cells[column - 1]
+    return cells
+
+
+def _is_reading(text: str) -> bool:
+    return describe(text).role in VARIABLES and not describe(text).rest
+
+
+def stacked(upper: Row, lower: Row) -> Row:
+    """One header from two rows: "Air" over "Temp", "Date" over nothing, or "DO" over the names of ponds."""
+    names = []
+    for above, span, name in zip_longest(upper, spanned(upper, len(lower)), lower, fillvalue=""):
+        if name and _is_reading(f"{above} {name}") and not describe(f"{above} {name}").pond:
+            names.append(f"{above} {name}".strip())
+        elif name and describe(name).role in (None, "value") and _is_reading(span) and not describe(name).units:
+            names.append(f"{span} {name}")
+        else:
+            names.append(name or above)
+    return names
+
+
+def completed(names: Row, above: Row) -> Row:
+    """With the word above a column, where that changes what the column is."""
+    headers = []
+    for name, cell in zip(names, [*above, *[""] * len(names)], strict=False):
+        both, label = f"{cell} {name}", describe(name)
+        sharper = label.role in VARIABLES and describe(cell).role is None and _is_reading(both)
+        headers.append(both if sharper and describe(both) != replace(label, pond=describe(both).pond) else name)
+    return headers
+
+
+def divides(row: Row) -> bool:
+    """Whether a row below a header splits its columns by pond or by time of day."""
+    return sum(bool(pond_in(cell) or TIME_OF_DAY.fullmatch(cell) or cell.casefold() in SESSIONS) for cell in row) > 1
+
+
+def with_units(names: Row, below: list[Row], sample: list[Row]) -> Row:
+    headers = list(names)
+    for row in below:
+        for column, cell in enumerate(row[: len(names)]):
+            if _adds_to(headers[column], cell):
+                headers[column] = f"{headers[column]} ({cell.strip('()[]')})".strip()
+    for column, header in enumerate(headers):
+        if not describe(header).units and (unit := _unit_in_cells(names, sample, column)):
+            headers[column] = f"{header} ({unit})"
+    return headers
+
+
+def _adds_to(header: str, cell: str) -> bool:
+    """Whether a cell below a header gives its unit, or a time's pattern or zone."""
+    label = describe(header)
+    if label.role in ("time", "date") or not header:
+        return bool(re.search(r"yy|utc|gmt|^\(?[A-Z]{1,3}T\)?$|date|time", plain(cell), re.IGNORECASE))
+    return bool(label.role in (None, *VARIABLES) and not label.units and describe(f"x {cell}").units)
+
+
+def _unit_in_cells(names: Row, sample: list[Row], column: int) -> str:
+    """After the number, or in a column of its own to the right."""
+    own, beside = ([row[at] for row in sample if at < len(row) and row[at]] for at in (column, column + 1))
+    if own and (unit := re.search(r"\d ?(%|°F)$", plain(own[0]))):
+        return unit[1]
+    if len(set(beside)) != 1:
+        return ""
+    name = "".join(names[column + 1 : column + 2])
+    holds_units = (
+        re.search(r"unit|单位", name, re.IGNORECASE) if name else not re.fullmatch("[A-Z]", beside[0])
+    )  # a flag
+    return beside[0] if holds_units and describe(f"{names[column]} ({beside[0]})").unit else ""
