@@ -17,6 +17,7 @@ from gateway.forecast.windows import QUANTILES, is_ready
 
 Sample = tuple[str, float, Mapping[str, float]]  # pond, Unix time, the log's columns
 LEARNING_SECONDS = 2 * HISTORY_SECONDS  # a replay starts learning this long before its first forecast
+PATIENCE_HOURS = 6  # a log's short gaps get forecasts too; a gateway aerates and alarms instead
 LOW_DO = 3.0
 
 
@@ -34,7 +35,7 @@ def replay(
     bundle: Bundle, samples: Iterable[Sample], sites: Mapping[str, Site], start: float, every: int = HOUR
 ) -> Iterator[Forecast]:
     """A forecast for each whole hour from `start`, made from the samples up to it. Samples come in time order."""
-    forecaster = Forecaster(bundle, sites)
+    forecaster = Forecaster(bundle, sites, patience_hours=PATIENCE_HOURS)
     for event in _with_origins(samples, sites, every):
         if len(event) == 3:
             forecaster.observe(*event)
@@ -97,7 +98,7 @@ def _with_origins(
 ) -> Iterator[Sample | tuple[str, float]]:
     """The samples, and between them each (pond, origin) as soon as no more samples can come for it.
 
-    Only a pond heard from in the last hour has origins, so the work grows with the samples and not with their span.
+    Only a pond heard from lately has origins, so the work grows with the samples and not with their span.
     """
     heard: dict[str, float] = {}
     due, time = math.inf, -math.inf
@@ -107,7 +108,7 @@ def _with_origins(
         while due < time:
             yield from ((name, due) for name in heard)
             due += every
-            heard = {name: last for name, last in heard.items() if last > due - HOUR}
+            heard = {name: last for name, last in heard.items() if last > due - PATIENCE_HOURS * HOUR}
             due = due if heard else math.inf
         if due == math.inf:
             hour = hour_before(time, zone_of(sites[pond]))
@@ -115,5 +116,5 @@ def _with_origins(
         heard[pond] = time
         yield pond, time, values
     # The last sample may still serve the origin after it.
-    if due - time < SLOT_SECONDS:
+    if due - time < every:
         yield from ((name, due) for name in heard)

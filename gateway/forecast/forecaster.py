@@ -22,11 +22,14 @@ log = logging.getLogger(__name__)
 
 
 class Forecaster:
-    """`learned` is the file that keeps what was learnt of each pond across restarts."""
+    """`learned` is the file that keeps what was learnt of each pond across restarts. Forecasts end once a pond has
+    been silent for `patience_hours`."""
 
-    def __init__(self, bundle: Bundle, sites: Mapping[str, Site], learned: Path | None = None) -> None:
+    def __init__(
+        self, bundle: Bundle, sites: Mapping[str, Site], learned: Path | None = None, patience_hours: int = 1
+    ) -> None:
         self._bundle, self._learned = bundle, learned
-        self._ponds = {name: Pond(name, site) for name, site in sites.items()}
+        self._ponds = {name: Pond(name, site, patience_hours) for name, site in sites.items()}
         model = bundle.models.get("do")
         self._tutors = {name: Tutor(model, pond) for name, pond in self._ponds.items()} if model else {}
         sensor = bundle.models.get("estimate")

@@ -59,4 +59,5 @@ class Model:
         """Calibrated quantiles in rising order. With aeration taken out, DO may be below zero: an oxygen debt."""
         answer = self._session.run(build_inputs(windows, self._session.inputs))
         calibrated = answer.quantiles + windows.scale[:, None, None] * self._offsets
+        calibrated += (calibrated - calibrated[..., 1:2]) * (windows.doubt[..., None] - 1)
         return answer._replace(quantiles=np.sort(calibrated - windows.lift[..., None]))

@@ -31,9 +31,9 @@ def hour_before(time: float, zone: tzinfo) -> float:
 
 
 class Pond:
-    def __init__(self, name: str, site: Site) -> None:
+    def __init__(self, name: str, site: Site, patience_hours: int = 1) -> None:
         self.name, self.site, self.zone = name, site, zone_of(site)
-        self.history = History()
+        self.history, self._patience_hours = History(), patience_hours
 
     def windows(self, time: float, model: Model | None = None) -> Windows:
         make = model.windows if model else Windows
@@ -41,7 +41,7 @@ class Pond:
 
     def predict(self, model: Model, time: float) -> tuple[Windows, Answer] | None:
         windows = self.windows(time, model)
-        if model.role != "estimate" and not is_ready(windows.target)[0]:
+        if model.role != "estimate" and not is_ready(windows.target, self._patience_hours)[0]:
             return None
         answer = model.predict(windows)
         return (windows, answer) if np.isfinite(answer.quantiles).all() else None

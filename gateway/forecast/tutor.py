@@ -10,7 +10,7 @@ from gateway.forecast.messages import HORIZON_HOURS
 from gateway.forecast.model import Model
 from gateway.forecast.pond import HOUR, Pond, hour_before
 from gateway.forecast.series import Array
-from gateway.forecast.windows import AHEAD_SLOTS, Windows, is_evening
+from gateway.forecast.windows import AHEAD_SLOTS, Windows, is_evening, is_ready
 
 HORIZON = HORIZON_HOURS * HOUR
 CATCH_UP = 2 * HORIZON  # how far back lessons are made up after a start or an outage
@@ -38,8 +38,7 @@ class Tutor:
         made = None
         for origin in np.arange(hour, first - 1, -HOUR)[::-1].tolist():
             self._grade(origin)
-            # Forecasts of what the bundle was trained on would flatter it, and narrow its bands.
-            if (made := self._make(origin)) and not self._model.card.trained_on.holds(self._pond.name, origin):
+            if (made := self._make(origin)) and self._is_fair(made, origin):
                 self._waiting[origin] = made.lesson
             self._set_until = origin
         return made if made and time == hour else self._make(time)
@@ -52,6 +51,10 @@ class Tutor:
         scale, evening = float(windows.scale[0]), bool(is_evening(windows.hour)[0])
         lesson = self.learner.adapt(answer.quantiles[0], np.nan_to_num(hidden), windows.yesterday()[0], scale, evening)
         return Made(windows, lesson, None if answer.cluster is None else int(answer.cluster.item()))
+
+    def _is_fair(self, made: Made, origin: float) -> bool:
+        """Forecasts of what the bundle was trained on would flatter it, and narrow its bands."""
+        return is_ready(made.windows.target)[0] and not self._model.card.trained_on.holds(self._pond.name, origin)
 
     def _grade(self, now: float) -> None:
         for origin in [origin for origin in self._waiting if origin + HORIZON <= now]:

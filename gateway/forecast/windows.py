@@ -23,10 +23,10 @@ LEAST_SCALE = {"do": 0.3, "ammonia": 0.02}
 EVENING = (18, 23)
 
 
-def is_ready(target: Array) -> Array:
-    """Whether the slots of (..., slot) hold enough to forecast from: a value in the last hour, and a few that day."""
+def is_ready(target: Array, patience_hours: int = 1) -> Array:
+    """Whether the slots of (..., slot) hold enough to forecast from: a recent value, and a few that day."""
     known = np.isfinite(target[..., -SLOTS_PER_DAY:])
-    ready: Array = known[..., -2:].any(-1) & (known.sum(-1) >= LEAST_SLOTS)
+    ready: Array = known[..., -2 * patience_hours :].any(-1) & (known.sum(-1) >= LEAST_SLOTS)
     return ready
 
 
@@ -73,7 +73,15 @@ class Windows:
 
     @cached_property
     def now(self) -> Array:
-        return series.latest(self.target)
+        """After a silence, the last value is carried on along the usual curve."""
+        return series.known_or(self.target[:, -1], self.rhythm.whole[:, -1, -1])
+
+    @property
+    def doubt(self) -> Array:
+        """How much a silence widens each output's band: the forecast reaches that much further from a reading."""
+        silent_hours = np.isfinite(self.target[:, ::-1]).argmax(-1) / 2 * (self.role != "estimate")
+        hours = np.arange(1, OUTPUTS[self.role] + 1)
+        return np.asarray(np.sqrt(1 + silent_hours[:, None] / hours), np.float32)
 
     @cached_property
     def scale(self) -> Array:

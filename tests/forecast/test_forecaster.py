@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from msgspec import structs
 
+from gateway.forecast.backtest import replay
 from gateway.forecast.forecaster import Forecaster
 from gateway.forecast.history import SLOT_SECONDS, History
 from gateway.forecast.messages import Site
@@ -76,6 +77,16 @@ def test_the_hour_is_the_farms(starter):
     india = [(pond, time - 5.5 * HOUR, values) for pond, time, values in samples]
     found = outlook(starter, india, {"north": Site("Asia/Kolkata")})
     assert found.unaided.q50 == outlook(starter, samples).unaided.q50
+
+
+def test_a_backtest_bridges_short_gaps_with_wider_bands(starter):
+    samples = [*waves(DUSK), *waves(1, start=MIDNIGHT + 30 * DAY)]
+    forecasts = list(replay(starter, samples, SITES, MIDNIGHT + round(DUSK * DAY)))
+    bridged = [forecast for forecast in forecasts if forecast.origin < MIDNIGHT + 30 * DAY]
+    widths = [forecast.unaided.q90[0] - forecast.unaided.q10[0] for forecast in bridged]
+    assert len(bridged) == 6
+    assert max(map(error, bridged)) < 0.7
+    assert widths[-1] > 1.3 * widths[0]
 
 
 def test_a_logger_reset_is_not_a_reading(starter):

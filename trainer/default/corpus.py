@@ -82,7 +82,8 @@ def _open_pieces(folder: Path, count: int, rng: Rng) -> Iterator[Record]:
 
 
 def _examples(records: Iterable[Record], rng: Rng) -> list[Examples]:
-    parts, remaining = [], iter(records)
+    parts: list[Examples] = []
+    remaining = iter(records)
     while some := list(islice(remaining, RECORDS_AT_ONCE)):
         cases = all_cases(some, "do").at_most(len(some) * WINDOWS_PER_RECORD, len(parts))
         cases = with_probes_dropped(cases, rng)
