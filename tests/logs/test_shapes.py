@@ -22,6 +22,7 @@ def rows(log):
         ("Water temperature,,\nTime,DO,Temp", "{t},{do},{temp}"),
         ("Time,% DO,mg/L DO,RTD (C)", "{t},90,{do},{temp}"),
         ("Time,DO,Unit,DO,Unit,Temp", "{t},20,%,{do},mg/L,{temp}"),
+        ("Time,DO,,Temp\n,%,mg/L,C", "{t},90,{do},{temp}"),
         ("Time,Temp,,DO,", "{t},{temp},F,{do},F"),
         ("Time,DO,Time,Temp", "{t},{do},{t:%Y-%m-%d %H:%M}:02,{temp}"),
         ("Date,Time,DO,Temp\nMMDDYY,HHMMSS,mg/l,C", "{t:%m%d%y,%H%M%S},{do},{temp}"),
@@ -92,6 +93,8 @@ def test_a_sheet_kept_by_hand_keeps_its_ponds_and_rounds_apart(read, text):
         ("日期,早上溶氧,下午溶氧\n2024-03-13,3,9\n", "not their hours"),
         ("Date,Time,DO\n2024-03-13,6:00,3\n2024-03-13,4:00,9\n2024-03-14,6:00,3\n2024-03-14,4:00,9\n", "12-hour"),
         ("Time,DO %,Temp\n2024-03-13 06:00,0.4,25\n2024-03-13 07:00,0.5,25\n2024-03-13 08:00,1.1,25\n", "a share"),
+        ("Time,DO,,Temp\n,Top,Bottom,\n2024-03-13 06:00,6,2,25\n", "2 columns of DO"),
+        ("Date,Time,DO\n2024-03-13,dawn,3\n2024-03-14,dusk,9\n", "not times of day"),
         ("<!DOCTYPE html><html><p>Please sign in</p></html>", "without a table"),
     ],
 )

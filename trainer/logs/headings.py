@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from gateway.columns import VARIABLES
-from trainer.logs.labels import SESSIONS, TIME_OF_DAY, describe, plain, pond_in
+from trainer.logs.labels import describe, plain
 
 Row = list[str]
 
@@ -22,13 +22,18 @@ def _is_reading(text: str) -> bool:
     return describe(text).role in VARIABLES and not describe(text).rest
 
 
+def _may_follow(reading: str, name: str) -> bool:
+    """A name with a unit of its own is another quantity."""
+    return not describe(name).units or _is_reading(f"{reading} {name}")
+
+
 def stacked(upper: Row, lower: Row) -> Row:
     """One header from two rows: "Air" over "Temp", "Date" over nothing, or "DO" over the names of ponds."""
     names = []
     for above, span, name in zip_longest(upper, spanned(upper, len(lower)), lower, fillvalue=""):
         if name and _is_reading(f"{above} {name}") and not describe(f"{above} {name}").pond:
             names.append(f"{above} {name}".strip())
-        elif name and describe(name).role in (None, "value") and _is_reading(span) and not describe(name).units:
+        elif name and describe(name).role in (None, "value") and _is_reading(span) and _may_follow(span, name):
             names.append(f"{span} {name}")
         else:
             names.append(name or above)
@@ -45,9 +50,12 @@ def completed(names: Row, above: Row) -> Row:
     return headers
 
 
-def divides(row: Row) -> bool:
-    """Whether a row below a header splits its columns by pond or by time of day."""
-    return sum(bool(pond_in(cell) or TIME_OF_DAY.fullmatch(cell) or cell.casefold() in SESSIONS) for cell in row) > 1
+def divides(names: Row, below: Row) -> bool:
+    """Whether the row below splits a reading's merged cell, as by pond, depth, hour or unit."""
+    return any(
+        _is_reading(name) and not following and first and second and first != second
+        for name, following, first, second in zip(names, [*names[1:], ""], below, below[1:], strict=False)
+    )
 
 
 def with_units(names: Row, below: list[Row], sample: list[Row]) -> Row:

@@ -156,7 +156,7 @@ def _header_rows(
     for upper in [] if whole and roles & {*VARIABLES, "quantity"} else [above, [sheet.tab or ""]]:
         if (both := stacked(upper, names)) != names and _header_score(both, options)[0]:
             return above, both, at
-    splits = divides(below) and not any(_NUMBER_OR_DATE.fullmatch(cell) for cell in below)
+    splits = divides(names, below) and not any(_NUMBER_OR_DATE.fullmatch(cell) for cell in below)
     goes_on = splits or not (whole or is_data(below, share=0))
     if goes_on and _header_score(both := stacked(names, below), options)[0]:
         return names, both, at + 1

@@ -8,7 +8,7 @@ from datetime import tzinfo
 import numpy as np
 import pandas as pd
 
-from trainer.logs.account import NoReadingsError, quoted
+from trainer.logs.account import NoReadingsError, listing, quoted
 from trainer.logs.labels import describe
 from trainer.logs.layout import Layout
 from trainer.logs.stamps import HALF_OF_DAY, MISSING, Stamps, clock_seconds, parse_stamps
@@ -179,6 +179,12 @@ def find_time_columns(title: str, layout: Layout, chosen: dict[str, int | None],
     clocks, digits = ([clock.column], clock.clock_digits) if clock else ([], 0)
     if (clock or not whole) and {"hour", "minute"} <= set(roles) and digits < 4 and (digits or not clock):
         clocks, digits = [roles.index("hour"), roles.index("minute")], 0
+    unread = [at for at in named if roles[at] == "time" and at not in dates and len(set(layout.cells(at))) > 1]
+    if unread and not (whole or clocks or "time" in chosen):
+        raise NoReadingsError(
+            f"{title}: {quoted(layout.headers[unread[0]])} holds {listing(layout.cells(unread[0])[:2])}, not times of "
+            "day: write them like 14:30, or read the dates alone with --column time=."
+        )
     offset = stated_offset(" ".join(layout.headers[column] for column in dates + clocks), zone)
     half = next((column for column in range(len(roles)) if _holds_halves(layout.cells(column))), None)
     if not (whole or clocks) or any(re.search(HALF_OF_DAY, cell, re.I) for cell in layout.cells((dates + clocks)[-1])):
