@@ -8,7 +8,6 @@ import pandas as pd
 
 from gateway.forecast.messages import HORIZON_HOURS, Forecast
 from gateway.forecast.series import Array
-from gateway.forecast.windows import is_evening
 from trainer.cases import all_cases
 from trainer.records import records_of
 
@@ -35,6 +34,7 @@ class Outcomes:
 
 
 HOURS, NIGHT_LOW = slice(HORIZON_HOURS), HORIZON_HOURS
+EVENING_HOURS = (19, 20, 21, 22)  # as in the benchmarks: from these, the horizon reaches past dawn
 
 
 def _mean(values: Array) -> float:
@@ -54,6 +54,6 @@ def outcomes_of(table: pd.DataFrame, forecasts: Iterable[Forecast], start: float
         for each in map(outlooks.__getitem__, keys)
     ]
     truth, yesterday = (cases.truth - cases.lift).clip(min=0), cases.yesterday.clip(min=0)
-    truth[~is_evening(cases.hour), NIGHT_LOW] = np.nan
+    truth[~np.isin(cases.hour, EVENING_HOURS), NIGHT_LOW] = np.nan
     yesterday = np.column_stack([yesterday, yesterday.min(axis=1)])
     return Outcomes(np.array([pond for pond, _ in keys], object), truth, np.array(bands), yesterday)
