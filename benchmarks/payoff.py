@@ -1,6 +1,6 @@
 """`pondcast simulate` on a seed that nothing was tuned on, with intervals, and split by the size of the aerators.
 
-python benchmarks/payoff.py [--farms 24] [--days 45] [--seed 1] [--jobs 1]
+python benchmarks/payoff.py [--farms 24] [--days 30] [--seed 1] [--jobs 1]
 """
 
 import argparse
@@ -23,6 +23,7 @@ def print_table(title, comparison):
         print(f"| {' | '.join(row)} |")
 
 
+@np.errstate(invalid="ignore", divide="ignore")  # a draw may hold no critical hour
 def print_intervals(comparison):
     """Whole farms are drawn again with replacement, since their ponds share the weather."""
     farms = comparison.plan.farms
@@ -53,7 +54,7 @@ def print_intervals(comparison):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in {"farms": 24, "days": 45, "seed": 1, "jobs": 1}.items():
+    for name, default in {"farms": 24, "days": 30, "seed": 1, "jobs": 1}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     plan = Plan(options.farms, options.days, options.seed)
