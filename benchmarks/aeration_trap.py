@@ -19,7 +19,7 @@ from trainer.training import train_model
 
 HOUR, DAY = 3600, 86_400
 PONDS, TRAINING_DAYS, TEST_DAYS = 5, 30, 25
-CRITICAL = 2.0
+CRITICAL, WARNING = 2.0, 3.0  # the limits for carp
 DECIDING_HOUR = 22
 LABELS = ("trained on its own log", "starter", "trained with `aeration` withheld")
 
@@ -72,6 +72,8 @@ def summary(label: str, rows: Sequence[Sequence[float]]) -> dict[str, object]:
         "Model": label,
         "Critical nights flagged": f"{flagged[critical].mean():.1%} of {critical.sum()}",
         "Safe nights flagged": f"{flagged[~critical].mean():.1%} of {(~critical).sum()}",
+        "Critical nights warned of": f"{(off[critical] <= WARNING).mean():.1%}",
+        "Nights above 3 warned of": f"{(off[true_off > WARNING] <= WARNING).mean():.1%}",
         "Error of the low, off": f"{np.abs(off - true_off).mean():.2f}",
         "Bias, off": f"{(off - true_off).mean():+.2f}",
         "Error of the low, on": f"{np.abs(on - true_on).mean():.2f}",

@@ -17,7 +17,7 @@ def test_onnx_agrees_with_keras_and_gives_its_weights_back():
     cases = all_cases(list(simulated_records(4, seed=5)), "do").at_most(400)
     examples, inputs = examples_of(cases), cases.inputs(INPUTS)
     tuner = Tuner(examples, shared_weights(read_members(STARTER)[1]["do.onnx"]), seed=0)
-    parts = replace(tuner.tune(examples, rate=1e-3), elm_share=0.3)
+    parts = replace(tuner.parts(examples, tuner.tune(examples)), elm_share=0.3)
     graph = export(parts, examples.sequence.shape[1:]).SerializeToString()
     answer = Session(graph).run(inputs)
 

@@ -15,8 +15,10 @@ from trainer.task import Fitted, Task
 
 CLUSTERS = 4
 BATCH = 256
-PASSES = 3
-RATES = (3e-5, 1e-4, 3e-4)  # briefly and gently: a farm's few weeks are soon learnt by heart
+PASSES = 4
+RATE = 3e-4
+# A farm's few weeks are soon learnt by heart, so only a share of what tuning changed in the weights is kept.
+TUNING_SHARES = (0.3, 0.45, 0.6)
 ELM_SHARES = np.array([0.15, 0.25, 0.35])
 DIGEST_UNITS = 23
 TRUSTED_DAYS = 14  # one week of validation is one spell of weather, and a poor guide to the next
@@ -31,16 +33,18 @@ def fit(task: Task) -> Fitted:
     sizes = np.bincount(tuner.clusters(train), minlength=len(tuner.centroids))
     task.say(f"{len(sizes)} clusters, of {', '.join(f'{size:,}' for size in sizes)} windows.")
 
-    trials = []
-    for number, rate in enumerate(RATES, 1):
-        parts = tuner.tune(train, rate)
+    task.say("Tuning the pretrained network.")
+    tuned, trials = tuner.tune(train), []
+    for kept in TUNING_SHARES:
+        parts = tuner.parts(train, _between(pretrained, tuned, kept))
         error, share = tuner.best_share(parts, validation)
-        task.say(f"Trial {number} of {len(RATES)}: learning rate {rate:g}, {share:.0%} ELM, error {error:.3f} swings.")
-        trials.append((error, rate, replace(parts, elm_share=share)))
-    _, rate, best = min(trials, key=lambda trial: trial[0])
+        task.say(f"  {kept:.0%} of the tuning and {share:.0%} ELM: an error of {error:.3f} daily swings.")
+        trials.append((error, kept, replace(parts, elm_share=share)))
+    _, kept, best = min(trials, key=lambda trial: trial[0])
 
     task.say("Training the best of them again, on both spans.")
-    final = replace(tuner.tune(joined([train, validation]), rate), elm_share=best.elm_share)
+    both = joined([train, validation])
+    final = replace(tuner.parts(both, _between(pretrained, tuner.tune(both), kept)), elm_share=best.elm_share)
     shape = train.sequence.shape[1:]
     credit = manifest.models["do"].credit
     return Fitted(export(best, shape), export(final, shape), trusted_days=TRUSTED_DAYS, credit=credit)
@@ -58,14 +62,14 @@ class Tuner:
     def membership(self, examples: Examples) -> Array:
         return np.eye(len(self.centroids), dtype=np.float32)[self.clusters(examples)]
 
-    def tune(self, examples: Examples, rate: float) -> Parts:
+    def tune(self, examples: Examples) -> Weights:
         network.set_weights(self.coach.model, self._pretrained)
-        self.coach.train(examples, self.membership(examples), 1 + PASSES * len(examples) // BATCH, BATCH, rate)
-        return self.parts(examples)
+        self.coach.train(examples, self.membership(examples), 1 + PASSES * len(examples) // BATCH, BATCH, RATE)
+        return network.weights_of(self.coach.model)
 
-    def parts(self, examples: Examples) -> Parts:
-        """The network as it stands, with ELMs fitted to `examples`."""
-        weights = network.weights_of(self.coach.model)
+    def parts(self, examples: Examples, weights: Weights) -> Parts:
+        """The network with `weights`, rounded as a bundle stores them, and ELMs fitted to `examples`."""
+        weights = {layer: [array.astype(np.float16) for array in arrays] for layer, arrays in weights.items()}
         network.set_weights(self.coach.model, weights)
         _, trunk = self.coach.predict(examples, self.membership(examples))
         experts = fit_experts(examples, self.clusters(examples), len(self.centroids), self._seed)
@@ -78,6 +82,14 @@ class Tuner:
         misses = (np.abs(median + share * gap - validation.target) for share in ELM_SHARES)
         errors = [float(np.nanmean(miss * validation.weight[:, None])) for miss in misses]
         return min(zip(errors, ELM_SHARES.tolist(), strict=True))
+
+
+def _between(pretrained: Weights, tuned: Weights, share: float) -> Weights:
+    """The heads are not pretrained: they start from zero."""
+    return {
+        layer: [start + share * (end - start) for start, end in zip(pretrained.get(layer, [0]), arrays, strict=True)]
+        for layer, arrays in tuned.items()
+    }
 
 
 def _digest(trunk: Array) -> tuple[Array, Array]:

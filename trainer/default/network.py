@@ -57,9 +57,7 @@ def build(sample: Examples, clusters: int, seed: int) -> keras.Model:
 
 
 def weights_of(model: keras.Model) -> Weights:
-    """Rounded to half precision, as a bundle stores them."""
-    found = {layer.name: layer.get_weights() for layer in model.layers if layer.weights}
-    return {name: [array.astype(np.float16) for array in arrays] for name, arrays in found.items()}
+    return {layer.name: layer.get_weights() for layer in model.layers if layer.weights}
 
 
 def set_weights(model: keras.Model, weights: Mapping[str, list[Array]]) -> None:

@@ -13,6 +13,7 @@ from trainer.cases import all_cases
 from trainer.default import corpus
 from trainer.default.blend import BATCH, Tuner
 from trainer.default.export import export
+from trainer.default.network import weights_of
 from trainer.packing import write_bundle
 from trainer.task import Fitted
 from trainer.training import finish
@@ -40,7 +41,8 @@ def starter(open_data: Path, out: Path, ponds: int, steps: int) -> None:
     # Every farm has clusters of its own, so all that is learnt here must be in the common head.
     no_cluster = np.zeros((len(train), len(tuner.centroids)), np.float32)
     tuner.coach.train(train, no_cluster, steps, BATCH, RATE, lambda done: click.echo(f"{done:.0%}"))
-    parts = tuner.parts(train.select(np.random.default_rng(SEED).permutation(len(train))[:ELM_EXAMPLES]))
+    some = train.select(np.random.default_rng(SEED).permutation(len(train))[:ELM_EXAMPLES])
+    parts = tuner.parts(some, weights_of(tuner.coach.model))
     graph = export(replace(parts, elm_share=ELM_SHARE), train.sequence.shape[1:])
 
     unseen = all_cases(list(corpus.simulated_records(UNSEEN_PONDS, SEED + 1)), "do").at_most(30_000)
