@@ -22,8 +22,10 @@ log = logging.getLogger(__name__)
 
 
 class Forecaster:
-    """`learned` is the file that keeps what was learnt of each pond across restarts. Forecasts end once a pond has
-    been silent for `patience_hours`."""
+    """`learned` is the file that keeps what was learnt of each pond across restarts.
+
+    Forecasts end once a pond has been silent for `patience_hours`.
+    """
 
     def __init__(
         self, bundle: Bundle, sites: Mapping[str, Site], learned: Path | None = None, patience_hours: int = 1
