@@ -25,7 +25,7 @@ class Denoiser(Struct, frozen=True):
         details = windows @ np.array(self.analysis)
         noise = np.median(np.abs(details[:, : self.finest]), axis=1, keepdims=True) / MEDIAN_OF_UNIT_NOISE
         kept = shrink(details, noise * np.array(self.thresholds), self.shrinkage)
-        return windows - (details - kept) @ np.array(self.synthesis)
+        return np.asarray(windows - (details - kept) @ np.array(self.synthesis))
 
 
 def shrink(details: Array, threshold: Array, shrinkage: Shrinkage) -> Array:
