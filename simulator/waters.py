@@ -25,7 +25,7 @@ class LivingWater:
         self, pond: Pond, conditions_at: Callable[[float], Conditions], start: float, past_start_level: float
     ) -> None:
         self.pond, self.columns = pond, {"do", "temp", "ph", "ammonia"}
-        self._conditions_at, self._noise = conditions_at, random.Random(repr(pond))
+        self._conditions_at = conditions_at
         self._wall = start - HISTORY_SECONDS - SETTLING_SECONDS
         self.water = self.unaerated = fresh_water(pond, 6.0)
         self._past, running = [], False
@@ -45,7 +45,7 @@ class LivingWater:
         conditions = self._conditions_at(wall)
         water = self.water = advance(self.pond, self.water, conditions, aeration, hours)
         self.unaerated = advance(self.pond, self.unaerated, conditions, 0.0, hours)
-        do = max(0.0, water.do + self._noise.gauss(0, OXYGEN_NOISE))
+        do = max(0.0, water.do + random.Random(wall + self.pond.respiration).gauss(0, OXYGEN_NOISE))
         return {"do": do, "temp": water.temp, "ph": ph_of(self.pond, water), "ammonia": water.ammonia}
 
 

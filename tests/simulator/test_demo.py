@@ -41,7 +41,7 @@ def test_the_demo_tells_of_a_warning_then_an_aerator_then_oxygen_held(tmp_path):
     ponds = re.findall(r"^ (?:north|south|east) +([\d.]+) +([\d.]+) +([\d.]+)", cloudy_day, re.MULTILINE)
     assert len(ponds) == 3
     assert all(float(unaerated) < float(limit) < float(lowest) for limit, lowest, unaerated in ponds)
-    assert "0 calls" in cloudy_day
+    assert ", 0 calls" in cloudy_day, result.stdout
     assert not list(tmp_path.iterdir())
 
 
