@@ -12,7 +12,7 @@ from gateway.forecast.history import HISTORY_SECONDS, SLOT_SECONDS
 from gateway.forecast.messages import HORIZON_HOURS, Forecast, Site
 from gateway.forecast.pond import HOUR, Pond, hour_before, zone_of
 from gateway.forecast.series import Array
-from gateway.forecast.tutor import HORIZON, truth_after
+from gateway.forecast.tutor import HORIZON, slots_after
 from gateway.forecast.windows import QUANTILES, is_ready
 
 Sample = tuple[str, float, Mapping[str, float]]  # pond, Unix time, the log's columns
@@ -63,7 +63,7 @@ def compare(
         origin = event[1] // SLOT_SECONDS * SLOT_SECONDS - HORIZON
         if origin < start or not is_ready((windows := pond.windows(origin)).target)[0]:
             continue
-        if np.isnan(truth := truth_after(pond, origin)[0, :HORIZON_HOURS]).all():
+        if np.isnan(truth := windows.truth(slots_after(pond, origin))[0, :HORIZON_HOURS]).all():
             continue
         truths.append(truth)
         yesterdays.append(windows.yesterday()[0])

@@ -4,6 +4,11 @@ Aerators close a share of the gap to saturation each hour, and what they have ad
 oxygen with the air. Taking that credit out of a record leaves the pond as it would have been on its own.
 """
 
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
+
 import numpy as np
 
 from gateway.control import chemistry
@@ -26,14 +31,19 @@ _FACTORS = np.array([chemistry.transfer_factor(temp) for temp in _TEMPS])
 
 
 def saturation(temp: Array, site: Site) -> Array:
-    table = [chemistry.saturation(degrees, site.salinity, site.pressure_atm) for degrees in _TEMPS.tolist()]
-    return np.asarray(np.interp(temp, _TEMPS, table))
+    return np.asarray(np.interp(temp, _TEMPS, _saturations(site.salinity, site.pressure_atm)))
+
+
+@lru_cache(maxsize=64)
+def _saturations(salinity: float, pressure_atm: float) -> Array:
+    return np.array([chemistry.saturation(degrees, salinity, pressure_atm) for degrees in _TEMPS.tolist()])
 
 
 def water_temp(values: Array) -> Array:
     return series.known_or(series.filled(values[..., COLUMN["temp"]]), USUAL_TEMP)
 
 
+@lru_cache(maxsize=8)
 def fading(slots: int) -> Array:
     """What is left of a credit after 1, 2, ... slots."""
     return np.asarray(np.exp(-FADING_PER_HOUR * SLOT_HOURS * np.arange(1, slots + 1)))
@@ -79,10 +89,12 @@ def with_aerators_on(unaided: Array, now: float, temp: float, rate: float, site:
     paddles = rate * chemistry.transfer_factor(temp)
     full = chemistry.saturation(temp, site.salinity, site.pressure_atm)
     pull = paddles + FADING_PER_HOUR
-    closed = -np.expm1(-pull)
-    credit, before, paths = np.zeros(unaided.shape[1]), np.full(unaided.shape[1], now), []
-    for after in unaided:
-        credit += closed * (paddles / pull * (full - (before + after) / 2) - credit)
-        paths.append(after + credit)
-        before = after
-    return np.array(paths)
+    closed = -math.expm1(-pull)
+
+    def aided(path: list[float]) -> Iterator[float]:
+        credit = 0.0
+        for before, after in pairwise([now, *path]):
+            credit += closed * (paddles / pull * (full - (before + after) / 2) - credit)
+            yield after + credit
+
+    return np.array([list(aided(path)) for path in unaided.T.tolist()]).T

@@ -6,7 +6,7 @@ import numpy as np
 from gateway.forecast import balance, series
 from gateway.forecast.history import COLUMN, SLOTS_PER_DAY
 from gateway.forecast.rhythm import Rhythm
-from gateway.forecast.series import Array
+from gateway.forecast.series import Array, average
 from gateway.forecast.windows import Windows
 
 BOUND = 5.0
@@ -23,7 +23,7 @@ def features_and_sequence(windows: Windows) -> dict[str, Array]:
     companions, others = _companions(windows)
     flat = [*_recent(windows, days), *_usual(windows, days), *_level(windows), *_clock(windows), *others]
     channels = [days[:, -1], days[:, -1] - _relative(windows, rhythm.usual), *companions.swapaxes(0, 1)[:3]]
-    steps = np.stack(channels, axis=-1).reshape(len(windows), STEPS, -1, 2, len(channels)).mean(3)
+    steps = average(np.stack(channels, axis=-1).reshape(len(windows), STEPS, -1, 2, len(channels)), 3)
     return {
         "features": _bounded(np.concatenate([part.reshape(len(windows), -1) for part in flat], axis=1)),
         "sequence": _bounded(steps.reshape(len(windows), STEPS, -1)),
@@ -42,8 +42,7 @@ def _relative(windows: Windows, values: Array) -> Array:
 
 
 def _pooled(values: Array, slots: int) -> Array:
-    pooled: Array = values.reshape(*values.shape[:-1], -1, slots).mean(-1)
-    return pooled
+    return average(values.reshape(*values.shape[:-1], -1, slots))
 
 
 def _recent(windows: Windows, days: Array) -> list[Array]:
@@ -59,8 +58,8 @@ def _recent(windows: Windows, days: Array) -> list[Array]:
         _pooled(days[:, -3], 8),
         days[:, -4:].min(-1),
         days[:, -4:].max(-1),
-        days[:, -6:].mean(-1),
-        4 * roughness[:, -1, -6:].mean(-1),
+        average(days[:, -6:]),
+        4 * average(roughness[:, -1, -6:]),
         4 * roughness[..., :24].mean((1, 2)),
         4 * roughness[..., 24:].mean((1, 2)),
         ~known[:, -1, -2:],
@@ -74,7 +73,7 @@ def _usual(windows: Windows, days: Array) -> list[Array]:
     rhythm = windows.rhythm
     seen = rhythm.known.mean(-1, dtype=np.float32) + 1e-4
     before, after = days[:, :-1, -LIKENESS_SLOTS:], days[:, 1:]
-    distance = np.abs(before - days[:, -1:, -LIKENESS_SLOTS:]).mean(-1)
+    distance = average(np.abs(before - days[:, -1:, -LIKENESS_SLOTS:]))
     likeness = (seen * rhythm.recency(0.9))[:, 1:] * seen[:, :-1] / (0.1 + distance) ** 2
 
     def weighted(values: Array, weights: Array) -> Array:
@@ -116,7 +115,7 @@ def _companions(windows: Windows) -> tuple[Array, list[Array]]:
     alive = np.asarray(np.isfinite(recent[..., -4:]).any(-1))
     rhythm = Rhythm(np.where(alive[..., None], recent, np.nan))
     today, usual = rhythm.whole[:, :, -1], rhythm.usual
-    size = 2 * np.abs(usual - usual.mean(-1, keepdims=True)).mean(-1, keepdims=True)
+    size = 2 * average(np.abs(usual - average(usual)[..., None]))[..., None]
     size += np.array([0.3, 0.05, 20, 1, 1], np.float32)[:, None]
     change, unusual = (today - today[..., -1:]) / size, (today - usual) / size
     water, weather = slice(0, 2), slice(2, None)
@@ -128,8 +127,8 @@ def _companions(windows: Windows) -> tuple[Array, list[Array]]:
         unusual[:, water, -1],
         np.log(size[:, water, 0]) + np.array([0, 1]),
         _pooled(unusual[:, weather], 12),
-        unusual[:, weather, -2:].mean(-1),
+        average(unusual[:, weather, -2:]),
         (today[:, 0, -1] - 26) / 10,
-        np.log1p(np.abs(today[:, 3, -4:].mean(-1))),
+        np.log1p(np.abs(average(today[:, 3, -4:]))),
         (today[:, 4, -1] - today[:, 0, -1]) / 5,
     ]

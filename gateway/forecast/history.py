@@ -47,8 +47,8 @@ class Ring:
     def ending(self, last: int, count: int) -> Array:
         numbers = np.arange(last - count + 1, last + 1)
         places = numbers % len(self.numbers)
-        rows: Array = self.rows[places]
-        rows[self.numbers[places] != numbers] = np.nan
+        rows: Array = self.rows.take(places, axis=0)
+        rows[self.numbers.take(places) != numbers] = np.nan
         return rows
 
 
@@ -57,9 +57,10 @@ class History:
 
     def __init__(self) -> None:
         self._minutes = Ring(SLOT_MINUTES, len(VARIABLES))
-        # Half a day more, so that a forecast can be graded on the window that it was made from.
+        # Half a day more, so that `compare` can rebuild the window that a forecast was made from.
         self._slots = Ring(HISTORY_SLOTS + SLOTS_PER_DAY // 2 + 1, len(COLUMNS))
         self._open_slot: int | None = None
+        self._is_stored = True
         self._nonzero_do = math.inf
 
     def add(self, time: float, values: Mapping[str, float]) -> None:
@@ -67,7 +68,7 @@ class History:
         if (slot := math.ceil(minute / SLOT_MINUTES)) != self._open_slot:
             self._store_open_slot()
             self._open_slot = slot
-        row = self._minutes.open(minute)
+        row, self._is_stored = self._minutes.open(minute), False
         for name, value in values.items():
             if name in VARIABLES and abs(value) < LARGEST_READING and (name != "do" or self._is_real(value)):
                 row[COLUMN[name]] = value
@@ -89,7 +90,8 @@ class History:
         return self._slots.ending(last, count)
 
     def _store_open_slot(self) -> None:
-        if self._open_slot is not None:
+        if self._open_slot is not None and not self._is_stored:
+            self._is_stored = True
             minutes = self._minutes.ending(self._open_slot * SLOT_MINUTES, SLOT_MINUTES)
             self._slots.open(self._open_slot)[:] = summarise(minutes.T)
 

@@ -37,8 +37,8 @@ class Rhythm:
     @cached_property
     def swing(self) -> Array:
         """Twice the mean distance from the day's mean: about two thirds of the daily range."""
-        level = self.whole.mean(-1, keepdims=True)
-        spread = series.mean(np.abs(self.whole - level).mean(-1), self.recency(0.7) * self.known.mean(-1))
+        level = series.average(self.whole)[..., None]
+        spread = series.mean(series.average(np.abs(self.whole - level)), self.recency(0.7) * self.known.mean(-1))
         hours_seen = (self.known[..., ::2] | self.known[..., 1::2]).any(-2).mean(-1, dtype=np.float32)
         swing: Array = 2 * spread + (1 - hours_seen) * FIRST_HOURS_SWING * np.abs(level[..., -1, 0])
         return swing

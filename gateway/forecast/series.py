@@ -18,10 +18,16 @@ def median(values: Array) -> Array:
 
 def mean(values: Array, weights: Array | float = 1.0, axis: int = -1) -> Array:
     """NaN where nothing is known."""
-    known = np.isfinite(values)
-    weight = (known * np.asarray(weights, values.dtype)).sum(axis)
-    total: Array = (np.where(known, values, 0) * np.asarray(weights, values.dtype)).sum(axis)
+    known, weights = np.isfinite(values), np.asarray(weights, values.dtype)
+    weight = np.add.reduce(known * weights, axis)
+    total: Array = np.add.reduce(np.where(known, values, 0) * weights, axis)
     return total / np.where(weight > 0, weight, np.nan)
+
+
+def average(values: Array, axis: int = -1) -> Array:
+    """As `ndarray.mean` for floats, whose set-up costs more than the sums of a single window."""
+    result: Array = np.add.reduce(values, axis) / values.shape[axis]
+    return result
 
 
 def latest(values: Array) -> Array:
@@ -34,8 +40,11 @@ def filled(values: Array) -> Array:
     """Gaps bridged by straight lines and ends held level. A row with no value stays NaN."""
     rows = values.reshape(-1, values.shape[-1])
     known = np.isfinite(rows)
-    if known.all() or not known.any():
+    if np.count_nonzero(known) in (0, known.size):
         return values
+    if len(rows) == 1:
+        places = np.arange(known.size)
+        return np.interp(places, places[known[0]], rows[known]).astype(values.dtype).reshape(values.shape)
     # Each row gets both of its ends, so that one interpolation over all rows cannot run from one into the next.
     rows = rows.copy()
     rows[:, 0], rows[:, -1] = latest(rows[:, ::-1]), latest(rows)

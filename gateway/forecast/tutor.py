@@ -10,7 +10,7 @@ from gateway.forecast.messages import HORIZON_HOURS
 from gateway.forecast.model import Model
 from gateway.forecast.pond import HOUR, Pond, hour_before
 from gateway.forecast.series import Array
-from gateway.forecast.windows import AHEAD_SLOTS, Windows, is_evening, is_ready
+from gateway.forecast.windows import AHEAD_SLOTS, Grader, Windows, is_evening, is_ready
 
 HORIZON = HORIZON_HOURS * HOUR
 CATCH_UP = 2 * HORIZON  # how far back lessons are made up after a start or an outage
@@ -26,7 +26,7 @@ class Tutor:
     def __init__(self, model: Model, pond: Pond) -> None:
         self._model, self._pond = model, pond
         self.learner = Learner(model.hidden_units + 1)
-        self._waiting: dict[float, Lesson] = {}
+        self._waiting: dict[float, tuple[Lesson, Grader]] = {}
         self._set_until = -np.inf
 
     def forecast(self, time: float) -> Made | None:
@@ -39,7 +39,7 @@ class Tutor:
         for origin in np.arange(hour, first - 1, -HOUR)[::-1].tolist():
             self._grade(origin)
             if (made := self._make(origin)) and self._is_fair(made, origin):
-                self._waiting[origin] = made.lesson
+                self._waiting[origin] = made.lesson, made.windows.grader
             self._set_until = origin
         return made if made and time == hour else self._make(time)
 
@@ -58,11 +58,11 @@ class Tutor:
 
     def _grade(self, now: float) -> None:
         for origin in [origin for origin in self._waiting if origin + HORIZON <= now]:
-            self.learner.grade(self._waiting.pop(origin), truth_after(self._pond, origin)[0])
+            lesson, grader = self._waiting.pop(origin)
+            self.learner.grade(lesson, grader.truth(slots_after(self._pond, origin))[0])
             self.learner.state["graded_until"] = origin
 
 
-def truth_after(pond: Pond, origin: float) -> Array:
-    """The DO that followed a slot's end, and its lowest, with the aerators' share taken out."""
-    ahead = pond.history.slots(round(origin / SLOT_SECONDS) + AHEAD_SLOTS, AHEAD_SLOTS)
-    return pond.windows(origin).truth(ahead[None])
+def slots_after(pond: Pond, origin: float) -> Array:
+    """The horizon that followed a slot's end, as one case."""
+    return pond.history.slots(round(origin / SLOT_SECONDS) + AHEAD_SLOTS, AHEAD_SLOTS)[None]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -33,6 +33,27 @@ def is_ready(target: Array, patience_hours: int = 1) -> Array:
 def is_evening(hour: Array) -> Array:
     """Origins whose horizon spans the night."""
     return (hour >= EVENING[0]) & (hour < EVENING[1])
+
+
+class Grader(NamedTuple):
+    """The little of a window that is needed to judge its DO forecast later."""
+
+    last_slots: Array
+    rate: Array
+    aided: Array
+    site: Site
+
+    def truth(self, ahead: Array) -> Array:
+        """The DO that followed and its lowest, with the aerators' share taken out."""
+        path, running = ahead[..., COLUMN["do"]], ahead[..., COLUMN["aeration"]]
+        if (running > 0).any():
+            credit = balance.unit_credit(np.concatenate([self.last_slots, ahead], axis=1), self.site)
+            path = path - self.rate[:, None] * (credit[:, 2:] - credit[:, 1:2] * balance.fading(AHEAD_SLOTS))
+        # Unknown aeration is not "off": in a pond that has aerators, nothing after such a stretch can be judged.
+        unknown = np.isnan(running).reshape(len(ahead), -1, 2).all(-1).cumsum(-1) > 1
+        hourly = np.where(unknown & (self.aided > 0)[:, None], np.nan, path[:, 1::2])
+        enough = np.isfinite(hourly).sum(-1) >= LEAST_HOURS_FOR_LOW
+        return np.column_stack([hourly, np.where(enough, np.fmin.reduce(hourly, axis=-1), np.nan)]).astype(np.float32)
 
 
 class Windows:
@@ -95,18 +116,13 @@ class Windows:
         """What a perfect model would say, as (case, output), given the (case, slot, column) that followed."""
         if self.role == "estimate":
             return self.target[:, -1:]
-        path = ahead[..., COLUMN[TARGETS[self.role]]]
         if self.role == "ammonia":
-            return path[:, 1::2]
-        running = ahead[..., COLUMN["aeration"]]
-        if (running > 0).any():
-            credit = balance.unit_credit(np.concatenate([self.logged[:, -2:], ahead], axis=1), self.site)
-            path = path - self.rate[:, None] * (credit[:, 2:] - credit[:, 1:2] * balance.fading(AHEAD_SLOTS))
-        # Unknown aeration is not "off": in a pond that has aerators, nothing after such a stretch can be judged.
-        unknown = np.isnan(running).reshape(len(self), -1, 2).all(-1).cumsum(-1) > 1
-        hourly = np.where(unknown & (self.aided > 0)[:, None], np.nan, path[:, 1::2])
-        enough = np.isfinite(hourly).sum(-1) >= LEAST_HOURS_FOR_LOW
-        return np.column_stack([hourly, np.where(enough, np.fmin.reduce(hourly, axis=-1), np.nan)]).astype(np.float32)
+            return ahead[:, 1::2, COLUMN["ammonia"]]
+        return self.grader.truth(ahead)
+
+    @property
+    def grader(self) -> Grader:
+        return Grader(self.logged[:, -2:].copy(), self.rate, self.aided, self.site)
 
     def yesterday(self) -> Array:
         """Yesterday's curve as a forecast of (case, hour), or the present value where yesterday has a gap."""
