@@ -63,6 +63,18 @@ def family(pid):
     return [pid, *map(int, children.split())]
 
 
+def resident_mib(pids):
+    """Library pages that the processes share are counted once, where a sum of their RSS counts them twice."""
+    shared, own = {}, 0
+    for pid in pids:
+        maps = Path(f"/proc/{pid}/smaps").read_text()
+        pattern = r"^\S+-\S+ \S+ (\S+ \S+ \d+).*?^Rss: +(\d+).*?^Anonymous: +(\d+)"
+        for place, resident, anonymous in re.findall(pattern, maps, re.MULTILINE | re.DOTALL):
+            own += int(anonymous)
+            shared[place] = max(shared.get(place, 0), int(resident) - int(anonymous))
+    return (own + sum(shared.values())) / 1024
+
+
 def store_history(state_dir):
     """Ten days for each pond, so that the forecaster does its whole job."""
     from gateway.control.actions import Sample
@@ -76,7 +88,7 @@ def store_history(state_dir):
         store.close()
 
 
-def load_rig(peer, guard_mib):
+def load_rig(peer, memory):
     spec = importlib.util.spec_from_file_location("rig", RIG)
     rig = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(rig)
@@ -104,7 +116,7 @@ def load_rig(peer, guard_mib):
 
     def status(pid, key):
         if key == "VmRSS":
-            guard_mib.append(own_status(pid, key) / 1024)
+            memory.append((own_status(pid, key) / 1024, resident_mib(family(pid))))
         return sum(own_status(each, key) for each in family(pid))
 
     rig.prepare, rig.collect, rig.status = prepare, collect, status
@@ -131,10 +143,15 @@ def spawner(run):
 
 
 def measure_once(root, peer, start_only):
-    run, guard_mib = Path(tempfile.mkdtemp(prefix=f"run-{peer}-", dir=root)), []
+    run, memory = Path(tempfile.mkdtemp(prefix=f"run-{peer}-", dir=root)), []
     with spawner(run) as spawn:
-        result = load_rig(peer, guard_mib).measure(root, peer, run, spawn, start_only)
-    return result | ({"guard_mib": round(statistics.median(guard_mib), 1)} if guard_mib else {})
+        result = load_rig(peer, memory).measure(root, peer, run, spawn, start_only)
+    if memory:
+        guard, together = (statistics.median(figures) for figures in zip(*memory, strict=True))
+        result["rss_mib"] = (
+            f"guard {guard:.1f}; with the forecaster {result['rss_mib']}, or {together:.1f} counted once"
+        )
+    return result
 
 
 def measure(root, peer):
@@ -156,9 +173,14 @@ def main():
     print("| Program | CPU per read, ms | Memory, MiB | First reading, s | Lost | Load |\n|---|---|---|---|---|---|")
     for peer in options.peers:
         result = measure(options.root, peer)
-        memory = f"{result['rss_mib']}" + (f" (guard {result['guard_mib']})" if "guard_mib" in result else "")
         lost, served = map(sum, zip(*(pair for key, pair in result.items() if key.startswith("lost_")), strict=True))
-        figures = (result["cpu_ms_per_read"], memory, result["first_s"], f"{lost} of {served}", result["load"])
+        figures = (
+            result["cpu_ms_per_read"],
+            result["rss_mib"],
+            result["first_s"],
+            f"{lost} of {served}",
+            result["load"],
+        )
         print(f"| {peer} | {' | '.join(map(str, figures))} |", flush=True)
 
 
