@@ -21,6 +21,7 @@ from gateway.forecast.bundle import STARTER, load_bundle
 from gateway.forecast.forecaster import Forecaster
 from gateway.forecast.messages import Site
 from simulator.logs import random_logs
+from trainer.forecasts import run_over
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 TEST_FROM = {"eluru": "2026-01-17", "iowa": "2020-08-07"}
@@ -112,6 +113,12 @@ def cost(folder: Path) -> Table:
         bundle, seconds, megabytes = trained(name, 0, folder)
         spent = f"{seconds:.0f} s of CPU, {megabytes:.0f} MB; bundle {bundle.stat().st_size / 1e6:.2f} MB"
         table.append({"What": f"Training on {name.title()}", "Cost": spent})
+    eluru = pd.read_csv(log_of("eluru"), parse_dates=["time"], dtype={"pond": str})
+    forecasts = run_over(load_bundle(STARTER), eluru, eluru.time.min())
+    began = time.process_time()
+    count = sum(1 for _ in forecasts)
+    each = f"{1000 * (time.process_time() - began) / count:.2f} ms of CPU"
+    table.append({"What": "One forecast on Eluru: an hour's readings taken in, learning included", "Cost": each})
     log = next(log for log in random_logs(100, 20, seed=9, aerated_share=1) if {"ph", "light"} <= set(log.values))
     forecaster, spent_on = Forecaster(load_bundle(STARTER), {"pond": Site()}), []
     for index, moment in enumerate(log.time.tolist()):
