@@ -26,10 +26,6 @@ def forecast_table(forecasts: Iterable[Forecast], log: pd.DataFrame) -> pd.DataF
     return table.sort_values("pond", kind="stable", ignore_index=True)
 
 
-def backtest_table(bundle: Bundle, log: pd.DataFrame, start: pd.Timestamp) -> pd.DataFrame:
-    return forecast_table(run_over(bundle, log, start), log)
-
-
 def _rows(forecast: Forecast) -> Iterator[Row]:
     where = (forecast.pond, forecast.origin)
 

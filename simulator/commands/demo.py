@@ -6,10 +6,11 @@ import click
 
 from gateway.config.species import limits_of
 from gateway.errors import InputError
-from gateway.forecast.bundle import STARTER, load_bundle
+from gateway.forecast.bundle import load_bundle
 from simulator.demo.replay import replay
 from simulator.demo.script import two_days
 from simulator.demo.show import show
+from trainer.commands.arguments import bundle_option, parse_time
 from trainer.logs import ReadOptions, read_logs
 from trainer.logs.options import log_options
 
@@ -20,18 +21,16 @@ ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 @click.command()
 @click.option("--exit", "then_exit", is_flag=True, help="End after the summary, and do not leave the page running.")
 @click.option("--seconds", type=click.IntRange(0), default=50, show_default=True, help="How long the story takes.")
-@click.option("--bundle", type=click.Path(path_type=Path), help="Forecast with this bundle.  [default: starter]")
+@bundle_option
 @click.option("--replay", "log", type=click.Path(path_type=Path), metavar="LOG", help="Play a recorded log.")
-@click.option(
-    "--from", "start", type=datetime.fromisoformat, metavar="TIME", help="Replay from this time, not the end."
-)
+@click.option("--from", "start", callback=parse_time, metavar="TIME", help="Replay from this time, not the end.")
 @click.option("--hours", type=click.IntRange(1, 24 * 31), help=f"Replay this many hours.  [default: {REPLAY_HOURS}]")
 @click.option("--species", metavar="NAME", help="Sets the limits in a replay.  [default: tilapia]")
 @log_options
 def demo(
     then_exit: bool,
     seconds: int,
-    bundle: Path | None,
+    bundle: Path,
     log: Path | None,
     start: datetime | None,
     hours: int | None,
@@ -46,11 +45,12 @@ def demo(
         limits_of(species)
     except ValueError as error:
         raise InputError(f"--species: {error}.") from None
-    bundle = None if bundle == Path("starter") else bundle
-    load_bundle(bundle or STARTER)
+    load_bundle(bundle)
     if log:
         recorded = read_logs([log], read_options)
-        script = replay(recorded.table, log.name, species, start, hours or REPLAY_HOURS)
+        script = replay(
+            recorded.table, log.name, species, recorded.on_clock(start) if start else None, hours or REPLAY_HOURS
+        )
         click.echo(f"{recorded.summary()}\n")
     else:
         script = two_days()

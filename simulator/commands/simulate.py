@@ -16,10 +16,11 @@ from rich.text import Text
 from gateway.config.reader import read_config
 from gateway.config.schema import Config
 from gateway.errors import InputError
-from gateway.forecast.bundle import STARTER, load_bundle
+from gateway.forecast.bundle import load_bundle
 from simulator.study import report
 from simulator.study.compare import compare
 from simulator.study.seasons import Plan
+from trainer.commands.arguments import bundle_option
 
 USUAL_PONDS = 12
 
@@ -29,7 +30,7 @@ USUAL_PONDS = 12
 @click.option("--farms", type=click.IntRange(1, 1000), help="Random farms, or seasons of CONFIG.  [default: 12 ponds]")
 @click.option("--days", type=click.IntRange(1, 366), default=30, show_default=True, help="The length of a season.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-@click.option("--bundle", type=click.Path(path_type=Path), help="Forecast with this bundle.  [default: starter]")
+@bundle_option
 @click.option(
     "--respiration",
     type=click.FloatRange(0.05, 6),
@@ -41,7 +42,7 @@ def simulate(
     farms: int | None,
     days: int,
     seed: int,
-    bundle: Path | None,
+    bundle: Path,
     respiration: float | None,
     jobs: int | None,
 ) -> None:
@@ -51,7 +52,6 @@ def simulate(
     config = read_config(config_path) if config_path else None
     if config and not any(pond.aerators for pond in config.ponds):
         raise InputError(f"{config_path} has no aerator, so there is nothing to compare: add a [[pond.aerator]].")
-    bundle = STARTER if bundle is None or bundle == Path("starter") else bundle
     if "do" not in load_bundle(bundle).models:
         raise InputError(f"{bundle} does not forecast DO: name a bundle that does.")
     farms = farms or max(1, USUAL_PONDS // len(Plan(1, days, seed, config).ponds))

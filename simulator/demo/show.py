@@ -24,7 +24,7 @@ POLL_SECONDS = 120
 LINGERING_SPEED = 60
 
 
-def show(script: Script, bundle: Path | None, real_seconds: float, linger: bool) -> None:
+def show(script: Script, bundle: Path, real_seconds: float, linger: bool) -> None:
     # The story tells all that the daemon's log would, so only its errors are left to be printed.
     logging.basicConfig(level=logging.ERROR, format="%(message)s")
     console, story, web = Console(highlight=False), Story(script), Web(port=free_port(Web().port))
@@ -35,7 +35,7 @@ def show(script: Script, bundle: Path | None, real_seconds: float, linger: bool)
             timezone=script.timezone,
             state_dir=folder,
             poll_seconds=POLL_SECONDS,
-            bundle=str(bundle.absolute()) if bundle else None,
+            bundle=str(bundle.absolute()),
         )
         config = Config(farm=settings, ponds=script.ponds, web=web)
         with SimulatedFarm(config, script.waters, script.start, (*OUTLETS, story.attach)) as farm:

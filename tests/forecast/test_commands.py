@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from gateway.forecast.bundle import STARTER, read_members
-from tests.rig.ponds import aerated, waves
+from tests.rig.ponds import DAY, MIDNIGHT, aerated, waves
 from tests.rig.programs import pondcast
 
 SPLIT = "2026-01-17"
@@ -78,6 +78,16 @@ def test_an_aerated_log_gets_both_scenarios_on_its_own_clock(tmp_path):
     }
 
 
+def test_one_scenario_can_be_scored_where_aeration_is_partly_known(shared, tmp_path):
+    samples = [
+        (pond, time, row | {"aeration": 0} if time > MIDNIGHT + 2 * DAY else row) for pond, time, row in waves(4)
+    ]
+    log, out = write_log(tmp_path / "log.csv", samples), tmp_path / "out.csv"
+    succeeds("backtest", "starter", log, "--from", "0001-01-01", "--out", out, "--scenario", "off")
+    assert set(pd.read_csv(out).scenario) == {"as_logged", "off"}
+    subprocess.run([sys.executable, shared / "score.py", log, out, "--from", "2024-10-05"], check=True)
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -87,6 +97,10 @@ def test_an_aerated_log_gets_both_scenarios_on_its_own_clock(tmp_path):
         ("train log.csv --out b --until tuesday", "is not a time"),
         ("train log.csv --out b --method magic", "no method 'magic'"),
         ("train log.csv --out log.csv", "log.csv"),
+        ("train log.csv --out log.csv/b", "cannot be written"),
+        ("train log.csv --out b --budget nan", "--budget"),
+        ("train log.csv --out b --until 9999-12-31T23:00 --timezone America/Chicago", "too short"),
+        ("backtest starter log.csv --from 2024-10-05 --out b --limit 4", "add --report"),
         ("train log.csv", "either --out"),
         ("backtest damaged.bundle log.csv --from 2024-10-05 --out b", "damaged or not a bundle"),
         ("backtest starter log.csv --from 2030-01-01 --out b", "before --from"),

@@ -21,7 +21,7 @@ from tests.methods.ponds import day, farm_log
 from tests.rig.farm import Farm
 from tests.rig.programs import eventually
 from trainer.cases import all_cases, split
-from trainer.forecasts import backtest_table, run_over
+from trainer.forecasts import forecast_table, run_over
 from trainer.methods import best, k_bilstm, ldo_lstm, pso_mdbn, ssa_lstm
 from trainer.methods.parts.material import Material
 from trainer.records import records_of, samples_of
@@ -81,7 +81,7 @@ class TestForecasters:
     def test_later_readings_change_no_forecast(self, folder, method, variable):
         log = NORTH[NORTH["time"].between(day(12), day(15))].drop(index=range(13 * 48 + 3, 13 * 48 + 18))
         whole, cut = (
-            backtest_table(load_bundle(folder / method), table, day(13))
+            forecast_table(run_over(load_bundle(folder / method), table, day(13)), table)
             for table in (log, log[log["time"] <= day(13) + pd.Timedelta(hours=14)])
         )
         assert len(cut) > 50
@@ -89,7 +89,7 @@ class TestForecasters:
 
     def test_the_other_probes_may_fail_or_run_wild(self, folder, method, variable):
         log = NORTH[NORTH["time"].between(day(10), day(14))][["time", "pond", variable]].assign(temp=500.0)
-        rows = scored(backtest_table(load_bundle(folder / method), log, day(13)), variable)
+        rows = scored(forecast_table(run_over(load_bundle(folder / method), log, day(13)), log), variable)
         assert rows["origin"].nunique() == 25
         assert (rows["q50"] - rows["truth"]).abs().mean() < 0.6 * LOG[variable].std()
 

@@ -62,6 +62,13 @@ def test_a_replay_leaves_its_page_up_until_ctrl_c(log):
     assert "CRITICAL" in story
 
 
+def test_a_replay_keeps_the_clock_of_a_log_with_a_bare_offset_and_shortens_a_long_name(log):
+    log.write_text(log.read_text().replace(",[red]a/b", f"+05:45,{'pond' * 20}"))
+    result = pondcast("demo", "--replay", log, "--from", "2026-05-02T06:15Z", "--hours", 1, "--seconds", 0, "--exit")
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "Sat 12:00  This is a recording" in result.stdout
+
+
 def test_the_page_moves_if_its_port_is_taken():
     with socket.create_server(("127.0.0.1", 0)) as other_program:
         taken = other_program.getsockname()[1]
@@ -72,6 +79,7 @@ def test_the_page_moves_if_its_port_is_taken():
     ("arguments", "advice"),
     [
         (["--hours", "3"], "add --replay LOG"),
+        (["--replay", "LOG", "--from", "tuesday"], "is not a time"),
         (["--bundle", "LOG"], "bundle"),
         (["--replay", "LOG", "--species", "cod"], "choose from tilapia"),
         (["--replay", "LOG", "--from", "2030-01-01"], "within 2026-05-01 00:00 to 2026-05-03 09:00"),

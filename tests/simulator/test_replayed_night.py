@@ -23,7 +23,7 @@ def first_bad_night(table):
 def test_the_forecast_alarm_comes_before_the_measured_one_and_the_relay_is_on(shared, tmp_path, broker, listener):
     table = read_logs([shared / "data/eluru.csv"]).table
     pond, afternoon = first_bad_night(table)
-    script = replay(table[table["pond"] == pond], "eluru", "tilapia", afternoon.to_pydatetime(), hours=15)
+    script = replay(table[table["pond"] == pond], "eluru", "tilapia", afternoon, hours=15)
     config = Config(
         farm=Farm(name="eluru", timezone=script.timezone, state_dir=str(tmp_path), poll_seconds=120),
         ponds=script.ponds,

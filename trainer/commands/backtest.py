@@ -6,8 +6,9 @@ from pathlib import Path
 import click
 
 from gateway.errors import InputError
-from gateway.forecast.bundle import STARTER, Bundle, load_bundle
-from trainer.commands.arguments import check_output, data_argument, on_clock_of, parse_time
+from gateway.forecast.backtest import LOW_DO
+from gateway.forecast.bundle import Bundle, load_bundle
+from trainer.commands.arguments import bundle_path, check_output, data_argument, parse_time
 from trainer.forecasts import forecast_table, run_over
 from trainer.logs import ReadOptions, read_logs
 from trainer.logs.options import log_options
@@ -15,26 +16,34 @@ from trainer.logs.write import write_csv
 
 
 @click.command()
-@click.argument("bundle_name", metavar="BUNDLE")
+@click.argument("path", metavar="BUNDLE", callback=bundle_path)
 @data_argument
 @click.option("--from", "start", required=True, callback=parse_time, metavar="TIME", help="The first origin.")
 @click.option("--out", required=True, type=click.Path(path_type=Path), metavar="CSV", help="The forecasts to write.")
 @click.option(
     "--report", is_flag=False, flag_value="", metavar="[PAGE.html]", help="Also write a page on warnings and accuracy."
 )
-@click.option("--limit", default=3.0, show_default=True, metavar="MG/L", help="The DO that the report warns of.")
+@click.option("--limit", type=float, metavar="MG/L", help=f"The DO that the report warns of.  [default: {LOW_DO:g}]")
+@click.option(
+    "--scenario",
+    type=click.Choice(["off", "on"], False),
+    help="Where aeration is known, write only this one of the two.",
+)
 @log_options
 def backtest(
-    bundle_name: str,
+    path: Path,
     data: tuple[Path, ...],
     start: datetime,
     out: Path,
     report: str | None,
-    limit: float,
+    limit: float | None,
+    scenario: str | None,
     read_options: ReadOptions,
 ) -> None:
     """Forecast at every whole hour of a log, as the gateway would have. BUNDLE may be the word `starter`."""
-    path = STARTER if bundle_name == "starter" else Path(bundle_name)
+    if limit is not None and report is None:
+        raise InputError("--limit only applies to the report: add --report.")
+    limit = LOW_DO if limit is None else limit
     check_output(out, [path, *data])
     bundle = load_bundle(path)
     page = None if report is None else _page_path(report, out, bundle, limit)
@@ -43,7 +52,7 @@ def backtest(
     log = read_logs(data, read_options)
     click.echo(log.summary())
 
-    first, last = on_clock_of(log.table, start), log.table["time"].max()
+    first, last = log.on_clock(start), log.table["time"].max()
     if first > last:
         raise InputError(f"The log ends at {last}, before --from: set an earlier time.")
     forecasts = list(run_over(bundle, log.table, first))
@@ -52,8 +61,11 @@ def backtest(
             f"From {first} on, the log has too few readings for this bundle's models ({', '.join(bundle.models)}): "
             "check its columns, and that readings are at most an hour apart."
         )
-    write_csv(forecast_table(forecasts, log.table), out)
+    table = forecast_table(forecasts, log.table)
+    write_csv(table[table["scenario"].isin([scenario, "as_logged"])] if scenario else table, out)
     click.echo(f"Wrote {len(forecasts):,} forecasts to {out}.")
+    if not scenario and (table["scenario"] == "on").any():
+        click.echo("Where aeration is known there are two scenarios, `off` and `on`: --scenario writes only one.")
     if flattered := _has_seen(bundle, {(forecast.pond, forecast.origin) for forecast in forecasts}):
         click.echo("The bundle was trained on part of this span, so these flatter it: train with --until.")
     if page:

@@ -11,7 +11,7 @@ from rich.table import Column, Table
 from gateway.errors import PondcastError
 from gateway.forecast.windows import Role
 from trainer import registry
-from trainer.commands.arguments import budget_option, check_output, data_argument, on_clock_of, parse_time, seed_option
+from trainer.commands.arguments import budget_option, check_output, data_argument, parse_time, seed_option
 from trainer.comparison.contest import Contest, Entrant, default_start
 from trainer.comparison.report import Standings
 from trainer.logs import ReadOptions, read_logs
@@ -48,7 +48,7 @@ def compare(
     check_output(out, data)
     log = read_logs(data, read_options)
     click.echo(log.summary())
-    first = on_clock_of(log.table, start) if start else default_start(log.table, next(iter(roles.values())))
+    first = log.on_clock(start) if start else default_start(log.table, next(iter(roles.values())))
     contests = {role: Contest(log.table, first, role) for role in dict.fromkeys(roles.values())}
 
     entered: dict[Role, list[Entrant]] = {}

@@ -9,7 +9,7 @@ from gateway.errors import InputError
 from gateway.forecast.bundle import load_bundle
 from gateway.forecast.windows import Role
 from trainer import registry
-from trainer.commands.arguments import budget_option, check_output, data_argument, on_clock_of, parse_time, seed_option
+from trainer.commands.arguments import budget_option, check_output, data_argument, parse_time, seed_option
 from trainer.logs import ReadOptions, read_logs
 from trainer.logs.options import log_options
 from trainer.packing import write_bundle
@@ -55,11 +55,9 @@ def train(
     if into:
         load_bundle(into)
 
-    log = read_logs(data, read_options)
+    log = read_logs(data, read_options, until)
     click.echo(log.summary())
-    table = log.table[log.table["time"] < on_clock_of(log.table, until)] if until else log.table
-    if table.empty:
-        raise InputError(f"The log begins at {log.table['time'].min()}, with nothing before --until: set a later time.")
+    table = log.table
 
     trained = train_model(records_of(table), method, role, seed, budget, click.echo)
     manifest = write_bundle(path, [trained], keep_others=bool(into))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,8 @@ from trainer.logs.parts import make_parts
 from trainer.logs.ponds import name_ponds
 from trainer.logs.sources import Source, reading, sheets, survey
 from trainer.logs.summary import Span, describe_pond, summarise
-from trainer.logs.zones import Seconds
+from trainer.logs.until import blank_from, cut_at
+from trainer.logs.zones import Seconds, in_zone
 
 DEFAULTS = ReadOptions()
 
@@ -30,17 +32,29 @@ class Log:
     table: pd.DataFrame
     account: Account = field(default_factory=Account)
     spans: list[Span] = field(default_factory=list)
+    zone: tzinfo | None = None  # the farm's, where it is known, even if the table's times do not carry it
+
+    def on_clock(self, time: datetime) -> pd.Timestamp:
+        """A time that the user gave, comparable with the table's."""
+        stamp = in_zone(time, self.zone)
+        return stamp if self.table["time"].dt.tz else stamp.tz_localize(None)
 
     def summary(self) -> str:
         return summarise(self.account, self.spans)
 
 
-def read_logs(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> Log:
+def read_logs(paths: Sequence[Path], options: ReadOptions = DEFAULTS, until: datetime | None = None) -> Log:
+    """With `until`, readings at or after that time have no effect on the log."""
     account = Account()
     extracts = _extracts(survey(paths), options, account)
     clock = set_clock(extracts, options, account)
-    parts = [part for each in extracts for part in make_parts(each, clock, account)]
-    ponds = {pond: merge(pond, own, account) for pond, own in name_ponds(parts, options.pond, account).items()}
+    end = None if until is None else in_zone(until, clock.zone).timestamp()
+    if end is not None:
+        blank_from(end, extracts, clock)
+    parts = name_ponds([part for each in extracts for part in make_parts(each, clock, account)], options.pond, account)
+    if end is not None:
+        parts = cut_at(end, parts, clock, account)
+    ponds = {pond: merge(pond, own, account) for pond, own in parts.items()}
     ponds = {pond: series for pond, series in ponds.items() if len(series[0])}
     if not ponds:
         reasons = "; ".join(f"{count:,} {reason}" for reason, count in (account.dropped + account.gaps).items())
@@ -54,7 +68,7 @@ def read_logs(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> Log:
         account.warnings.append("No DO was found. If a column holds it, add --column do=NAME.")
     if account.dropped["no readable time"] > max(20, 0.1 * account.rows):
         account.warnings.append("Many rows have no readable time: write times like 2024-01-31 14:30.")
-    return Log(table, account, spans)
+    return Log(table, account, spans, clock.zone)
 
 
 def _extracts(sources: list[Source], options: ReadOptions, account: Account) -> list[Extract]:

@@ -53,6 +53,14 @@ def moments(seconds: Seconds) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(seconds.view("datetime64[s]"), copy=False)
 
 
+def in_zone(time: datetime.datetime, zone: datetime.tzinfo | None) -> pd.Timestamp:
+    """A time without an offset is on the farm's clock. So is any time, if there is no zone to convert it to."""
+    stamp = pd.Timestamp(time)
+    if stamp.tz and zone:
+        return stamp.tz_convert(zone)
+    return stamp.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
+
+
 def to_clock(unix: Seconds, zone: datetime.tzinfo) -> Seconds:
     return moments(unix).tz_localize("UTC").tz_convert(zone).tz_localize(None).to_numpy().view(np.int64)
 
