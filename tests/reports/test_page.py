@@ -59,3 +59,9 @@ def test_bad_options_are_refused_before_the_work(options, message, log, tmp_path
     with pytest.raises(InputError, match=message):
         backtest(log, tmp_path, *options)
     assert not (tmp_path / "f.csv").exists()
+
+
+def test_a_log_without_do_is_refused_before_the_work(log, tmp_path):
+    with pytest.raises(InputError, match="needs a log with DO"):
+        backtest(log.rename(columns={"do": "ammonia"}), tmp_path, "--report")
+    assert not (tmp_path / "f.csv").exists()

@@ -51,6 +51,8 @@ def backtest(
         check_output(page, [path, *data])
     log = read_logs(data, read_options)
     click.echo(log.summary())
+    if page and "do" not in log.table:
+        raise InputError("The report needs a log with DO: name its column with --column do=NAME.")
 
     first, last = log.on_clock(start), log.table["time"].max()
     if first > last:

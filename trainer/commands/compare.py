@@ -13,7 +13,7 @@ from gateway.forecast.windows import Role
 from trainer import registry
 from trainer.commands.arguments import budget_option, check_output, data_argument, parse_time, seed_option
 from trainer.comparison.contest import Contest, Entrant, default_start
-from trainer.comparison.report import Standings
+from trainer.comparison.report import TITLES, Standings
 from trainer.logs import ReadOptions, read_logs
 from trainer.logs.options import log_options
 from trainer.reports.page import Page
@@ -96,5 +96,6 @@ def _show(standings: Standings) -> None:
     )
     for row in rows:
         table.add_row(*row)
+    click.echo(f"\n{TITLES[standings.contest.role]}")
     Console().print(table)
     click.echo(standings.verdict())

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gateway.errors import InputError
 from gateway.forecast.bundle import Bundle
 from gateway.forecast.messages import HORIZON_HOURS
 from gateway.forecast.pond import HOUR
@@ -49,8 +48,6 @@ def warning_rows(study: Study) -> list[list[str]]:
 
 def write_report(path: Path, bundle: Bundle, log: Log, start: pd.Timestamp, limit: float, flattered: bool) -> str:
     """Returns the gist, for the terminal."""
-    if "do" not in log.table:
-        raise InputError("The report needs a log with DO: name its column with --column do=NAME.")
     study = study_warnings(bundle, log.table, start, limit)
     _page(bundle, log, start, study, flattered).write(path)
     caught, true, *_ = _cells(study.verdicts[GATEWAY])
