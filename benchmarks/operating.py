@@ -55,9 +55,11 @@ def main() -> None:
             timed(pi, "install", "pi", "--config", farm_file(folder, farm=""), "--wheels", folder / "wheels")
             timed(pi, "install", "pi")
             polls.clear()
+            time.sleep(2)  # so that polls lie on both sides of the switches
             timed(pi, "push", "--force", bundles.write(folder, "yesterday"), "pi")
             timed(pi, "push", "--force", STARTER, "pi")
             timed(pi, "rollback", "pi")
+            time.sleep(2)
             print(f"longest gap between 1 s polls meanwhile: {max(b - a for a, b in pairwise(polls)):.2f} s\n")
             timed(pi, "pull", "pi")
             timed(pi, "pull", "pi")

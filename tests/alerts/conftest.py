@@ -31,7 +31,7 @@ def farm(tmp_path, ntfy):
     """Starts a guard with these contacts, each an ntfy topic of the same name. Calling it again is a restart."""
     benches = []
 
-    def start(contacts=("ravi",), wall=None, monotonic=1000.0, **settings):
+    def start(contacts=("watch",), wall=None, monotonic=1000.0, **settings):
         contacts = [{"name": each, "url": ntfy.url(each)} if isinstance(each, str) else each for each in contacts]
         benches.append(Phones(configure(tmp_path, contact=contacts, **settings), wall, monotonic=monotonic))
         benches[-1].add(Alerts)

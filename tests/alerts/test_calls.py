@@ -47,10 +47,10 @@ def acknowledged(bench):
 
 
 def test_a_critical_alarm_repeats_and_escalates_until_a_phone_acknowledges(farm, ntfy):
-    bench = farm(["ravi", "mei", "owner"])
+    bench = farm(["watch", "manager", "owner"])
 
     def calls():
-        return [len(ntfy.on(name)) for name in ("ravi", "mei", "owner")]
+        return [len(ntfy.on(name)) for name in ("watch", "manager", "owner")]
 
     crash(bench)
     (first,) = ntfy.messages
@@ -60,15 +60,15 @@ def test_a_critical_alarm_repeats_and_escalates_until_a_phone_acknowledges(farm,
     assert calls() == [1, 0, 0]
     bench.run(MINUTE, stride=10)
     assert calls() == [2, 1, 0]
-    assert "Nobody has acknowledged for 5 min." in ntfy.on("mei")[0]["message"]
+    assert "Nobody has acknowledged for 5 min." in ntfy.on("manager")[0]["message"]
     bench.run(9 * MINUTE)
     assert calls() == [3, 2, 0]
     bench.run(MINUTE, stride=10)
     assert calls() == [4, 3, 1]
 
-    ntfy.tap(ntfy.on("mei")[0])
+    ntfy.tap(ntfy.on("manager")[0])
     eventually(lambda: acknowledged(bench))
-    assert (bench.replies[0].command.source, bench.replies[0].command.by) == ("phone", "mei")
+    assert (bench.replies[0].command.source, bench.replies[0].command.by) == ("phone", "manager")
     bench.run(15 * MINUTE)
     assert calls() == [5, 4, 2]
     assert {(m["title"], m["priority"]) for m in ntfy.messages[-3:]} == {
@@ -77,8 +77,8 @@ def test_a_critical_alarm_repeats_and_escalates_until_a_phone_acknowledges(farm,
 
 
 def test_a_dead_phone_costs_a_minute_and_not_its_turn(farm, ntfy):
-    ntfy.refuse |= {"ravi", "mei"}
-    bench = farm(["ravi", "mei", "owner", "vet", "neighbour"])
+    ntfy.refuse |= {"watch", "manager"}
+    bench = farm(["watch", "manager", "owner", "vet", "neighbour"])
     crash(bench)
     bench.run(2.5 * MINUTE, stride=15)
     assert [message["topic"] for message in ntfy.messages] == ["owner"]
@@ -89,14 +89,14 @@ def test_a_dead_phone_costs_a_minute_and_not_its_turn(farm, ntfy):
 
 def test_a_send_that_never_ends_holds_up_no_other_phone(farm, ntfy):
     with socket.create_server(("127.0.0.1", 0)) as mute:
-        bench = farm([{"name": "ravi", "url": f"ntfy://127.0.0.1:{mute.getsockname()[1]}/ravi?rto=600"}, "mei"])
+        bench = farm([{"name": "watch", "url": f"ntfy://127.0.0.1:{mute.getsockname()[1]}/watch?rto=600"}, "manager"])
         bench.run(2 * MINUTE)  # the URLs are checked
         bench.turn = lambda: Bench.turn(bench)  # the clock runs on while letters are on their way
         crash(bench)
         mute.settimeout(60)
         with mute.accept()[0]:
             bench.run(70, stride=5)
-            assert eventually(lambda: ntfy.on("mei"))[0]["priority"] == "max"
+            assert eventually(lambda: ntfy.on("manager"))[0]["priority"] == "max"
 
 
 def test_an_alarm_that_a_slow_disk_brings_back_late_rings(farm, ntfy):
@@ -129,9 +129,9 @@ def test_an_old_tap_does_not_silence_an_alarm_that_has_grown_worse(farm, ntfy):
     eventually(lambda: acknowledged(bench))
     bench.oxygen |= {"north": 0.5}
     bench.run(2 * MINUTE)
-    again = ntfy.on("ravi")[-1]
+    again = ntfy.on("watch")[-1]
     assert again["priority"] == "max" and "0.5 mg/L" in again["message"]
-    ntfy.tap(ntfy.on("ravi")[0])
+    ntfy.tap(ntfy.on("watch")[0])
     ntfy.tap(again)
     eventually(lambda: acknowledged(bench))
     assert len(bench.replies) == 2
@@ -175,7 +175,7 @@ def test_an_alarm_that_came_and_went_in_an_outage_is_still_reported_once(farm, n
     crash(bench)
     bench.oxygen["north"] = 6.0
     bench.run(32 * MINUTE)
-    assert any(isinstance(event, Health) and "ravi: the service could not" in event.problem for event in bench.events)
+    assert any(isinstance(event, Health) and "watch: the service could not" in event.problem for event in bench.events)
     ntfy.start()
     bench.run(8 * MINUTE)
     first = ntfy.messages[0]
@@ -191,7 +191,7 @@ def test_a_restart_repeats_nothing_and_still_hears_a_tap_made_meanwhile(farm, nt
     bench = restart(farm, bench, 10)
     ntfy.tap(ntfy.messages[0])
     eventually(lambda: acknowledged(bench))
-    assert len(ntfy.on("ravi")) == 1
+    assert len(ntfy.on("watch")) == 1
 
 
 def test_taps_are_heard_again_after_the_server_was_away(farm, ntfy, monkeypatch):
@@ -206,15 +206,15 @@ def test_taps_are_heard_again_after_the_server_was_away(farm, ntfy, monkeypatch)
 
 
 def test_a_warning_goes_once_to_the_first_phone_that_takes_it(farm, ntfy):
-    ntfy.refuse.add("ravi")
-    bench = farm(["ravi", "mei", "owner"], farm={"poll_seconds": 120})
+    ntfy.refuse.add("watch")
+    bench = farm(["watch", "manager", "owner"], farm={"poll_seconds": 120})
     crash(bench, do=2.3)
     bench.run(8 * MINUTE)
     ntfy.refuse.clear()
     bench.run(30 * MINUTE)
     assert [(message["topic"], message["priority"]) for message in ntfy.messages] == [
-        ("mei", "default"),
-        ("ravi", "default"),
+        ("manager", "default"),
+        ("watch", "default"),
     ]
 
 
@@ -232,22 +232,22 @@ def test_a_mistyped_url_is_passed_over_at_once_and_no_secret_is_logged(farm, ntf
     caplog.set_level(logging.DEBUG)
     ntfy.refuse.add("hunter2")
     typo, refused = {"name": "typo", "url": "ntyf://hunter2"}, {"name": "refused", "url": ntfy.url("hunter2")}
-    bench = farm([typo, {"name": "mei", "url": ntfy.url("mei"), "language": "zh"}, refused])
+    bench = farm([typo, {"name": "manager", "url": ntfy.url("manager"), "language": "zh"}, refused])
     bench.run(2 * MINUTE)
     assert Health("alerts", "typo: its url is not one that Apprise understands") in bench.events
     bench.step(Acknowledge())
     crash(bench)
     bench.run(6 * MINUTE)
-    call = next(message for message in ntfy.on("mei") if message["priority"] == "max")
+    call = next(message for message in ntfy.on("manager") if message["priority"] == "max")
     assert call["title"] == "【紧急】eluru：溶氧过低（north）" and call["actions"][0]["label"] == "确认报警"
     assert "Cannot reach refused: the service answered with error 403" in caplog.text
     assert "hunter2" not in caplog.text + str(bench.events) + str(bench.store.recall("alerts"))
 
 
 def test_a_login_is_used_to_listen_but_never_put_in_the_button(farm, ntfy):
-    bench = farm([{"name": "ravi", "url": f"ntfy://tk_secret@127.0.0.1:{ntfy.port}/ravi"}])
+    bench = farm([{"name": "watch", "url": f"ntfy://tk_secret@127.0.0.1:{ntfy.port}/watch"}])
     crash(bench)
-    eventually(lambda: ("GET", "/ravi-ack/json?since=all", "Bearer tk_secret") in ntfy.requests)
+    eventually(lambda: ("GET", "/watch-ack/json?since=all", "Bearer tk_secret") in ntfy.requests)
     assert "tk_secret" not in str(ntfy.messages)
 
 
@@ -271,12 +271,12 @@ def test_the_heartbeat_stops_while_a_critical_call_reaches_nobody(farm, ntfy):
 
 @pytest.mark.parametrize("ring", [False, True])
 def test_trying_the_contacts_names_each_problem(tmp_path, ntfy, ring):
-    ntfy.refuse.add("mei")
-    urls = {"ravi": f"json://127.0.0.1:{ntfy.port}/hook", "mei": ntfy.url("mei"), "typo": "tgram://["}
+    ntfy.refuse.add("manager")
+    urls = {"watch": f"json://127.0.0.1:{ntfy.port}/hook", "manager": ntfy.url("manager"), "typo": "tgram://["}
     config = configure(tmp_path, contact=[{"name": name, "url": url} for name, url in urls.items()])
     assert try_contacts(config, ring) == {
-        "ravi": None,
-        "mei": "the service answered with error 403" if ring else None,
+        "watch": None,
+        "manager": "the service answered with error 403" if ring else None,
         "typo": "its url is not one that Apprise understands",
     }
     assert [message["title"] for message in ntfy.messages] == ["eluru: test call"] * ring
@@ -286,5 +286,5 @@ def test_a_refusal_inside_an_ordinary_answer_is_reported_with_its_whole_code(mon
     answer = requests.Response()
     answer.status_code, answer.raw = 200, io.BytesIO(b'{"errcode": 93000}')
     monkeypatch.setattr(requests.Session, "request", lambda *_, **__: answer)  # WeCom's address is fixed
-    letter = Letter("mei", "wecombot://wrong-key", "title", "body")
+    letter = Letter("manager", "wecombot://wrong-key", "title", "body")
     assert courier.deliver(letter, *courier.prepare(letter)).problem == "the service answered with error 93000"

@@ -9,18 +9,18 @@ from tests.rig.programs import eventually, free_port
 def test_a_call_survives_an_outage_and_kill_9_and_its_tap_shows_on_the_page(tmp_path, broker, ntfy):
     port = free_port()
     with Farm(tmp_path, broker) as farm:
-        contact = f'[[contact]]\nname = "Ravi"\nurl = "{ntfy.url("ravi")}"\n'
+        contact = f'[[contact]]\nname = "Watch"\nurl = "{ntfy.url("watch")}"\n'
         farm.path.write_text(farm.path.read_text().replace("enabled = false", f"port = {port}") + contact)
         ntfy.stop()
         farm.probes["north"].fault = "silent"
         farm.spawn()
-        eventually(lambda: "Cannot reach Ravi" in farm.log.read_text(), 120)
+        eventually(lambda: "Cannot reach Watch" in farm.log.read_text(), 120)
         farm.process.kill()
         farm.process.wait()
 
         ntfy.start()
         farm.spawn()
-        call = eventually(lambda: ntfy.on("ravi"), 120)[0]
+        call = eventually(lambda: ntfy.on("watch"), 120)[0]
         assert (call["title"], call["priority"]) == ("CRITICAL at test: Probe lost (north)", "max")
         ntfy.tap(call)
 
@@ -29,4 +29,4 @@ def test_a_call_survives_an_outage_and_kill_9_and_its_tap_shows_on_the_page(tmp_
                 return response.read().decode()
 
         eventually(lambda: farm.alarms()["probe_lost"].acknowledged)
-        eventually(lambda: "Acknowledged: Probe lost. (Ravi, phone)" in page())
+        eventually(lambda: "Acknowledged: Probe lost. (Watch, phone)" in page())

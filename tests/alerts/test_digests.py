@@ -8,7 +8,7 @@ HOUR = 3600
 
 def test_dusk_ranks_the_ponds_and_lists_what_is_off_shelved_or_blind(farm, ntfy):
     ponds = ["calm", "north", pond("bare", aerators=0), "blind", "drained"]
-    bench = farm(["ravi", "mei"], wall=at("2026-06-10 17:50"), ponds=ponds)
+    bench = farm(["watch", "manager"], wall=at("2026-06-10 17:50"), ponds=ponds)
     bench.oxygen["blind"] = None
     bench.step(SetMode(pond="drained", mode="empty", confirm="drained"))
     bench.run(60)
@@ -23,7 +23,7 @@ def test_dusk_ranks_the_ponds_and_lists_what_is_off_shelved_or_blind(farm, ntfy)
     bench.run(3 * 60)
 
     (dusk,) = [message for message in ntfy.messages if message["title"].startswith("Dusk")]
-    assert (dusk["topic"], dusk["priority"]) == ("ravi", "low")
+    assert (dusk["topic"], dusk["priority"]) == ("watch", "low")
     assert dusk["message"].splitlines() == [
         "blind: Oxygen is unknown.",
         "bare: Low oxygen ahead; lowest 2.0 mg/L around 02:00; this pond has no aerator.",
@@ -38,7 +38,7 @@ def test_dusk_ranks_the_ponds_and_lists_what_is_off_shelved_or_blind(farm, ntfy)
 
 
 def test_the_morning_adds_up_the_night(farm, ntfy):
-    contacts = [{"name": "ravi", "url": ntfy.url("ravi"), "digests": False}]
+    contacts = [{"name": "watch", "url": ntfy.url("watch"), "digests": False}]
     contacts += [{"name": "owner", "url": ntfy.url("owner"), "digests": True}]
     settings = {"ponds": ["south", "north"], "farm": {"poll_seconds": 120}, "alerts": {"dusk": "2:00"}}
     bench = farm(contacts, wall=at("2026-06-11 02:00"), **settings)

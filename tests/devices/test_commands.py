@@ -114,7 +114,7 @@ def test_check_says_what_to_fix(farm, bus, broker, listener):
     bus.add(SimulatedProbe("renke-rs-ph", 2, ph=19))
     listener.publish("cmnd/north-paddle/POWER", "OFF", retain=True)
     more = '[[pond.probe]]\nmodel = "renke-rs-ph"\nport = PORT\naddress = 2\n[mains]\ntopic = "grid"\n'
-    more += '[[contact]]\nname = "Ravi"\nurl = "nosuch://secret-token"\n'
+    more += '[[contact]]\nname = "Watch"\nurl = "nosuch://secret-token"\n'
     with SimulatedTasmota("north-paddle", broker.port, kw=1.5) as paddle:
         eventually(lambda: paddle.commands)
         paddle.press(True)
@@ -129,7 +129,7 @@ def test_check_says_what_to_fix(farm, bus, broker, listener):
         "wheel": "pondcast scan",
         "cmnd/north-paddle/POWER": "retained",
         "mains": "not heard",
-        "Ravi": "url",
+        "Watch": "url",
     }.items():
         assert table[device].startswith("FIX") and said in table[device], result.stdout
     assert "secret-token" not in result.stdout + result.stderr
@@ -159,9 +159,9 @@ def test_check_notify_rings_every_contact(farm, broker):
 
     with HTTPServer(("127.0.0.1", 0), Phone) as server, SimulatedTasmota("north-paddle", broker.port):
         Thread(target=server.serve_forever, daemon=True).start()
-        path = farm(f'[[contact]]\nname = "Ravi"\nurl = "json://127.0.0.1:{server.server_port}"')
-        assert rows(pondcast("check", path))["Ravi"].startswith("ok") and not rung
-        assert "test sent" in rows(pondcast("check", path, "--notify"))["Ravi"]
+        path = farm(f'[[contact]]\nname = "Watch"\nurl = "json://127.0.0.1:{server.server_port}"')
+        assert rows(pondcast("check", path))["Watch"].startswith("ok") and not rung
+        assert "test sent" in rows(pondcast("check", path, "--notify"))["Watch"]
         server.shutdown()
     assert len(rung) == 1
 

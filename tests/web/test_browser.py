@@ -148,7 +148,7 @@ def test_with_a_password_one_logs_in_and_is_told_to_lock_the_isolator(farm, page
     bench = farm(web={"password": "鱼塘 password", "host": "127.0.0.1"})
     bench.run(60)
     page.goto(f"{bench.address}/pond?name=north")
-    page.get_by_label("Your name").fill("Ravi")
+    page.get_by_label("Your name").fill("Watch")
     page.get_by_label("password").fill("guess")
     tap(page, "Log in")
     expect(page.get_by_role("alert")).to_have_text("That is not the password.")
@@ -162,7 +162,7 @@ def test_with_a_password_one_logs_in_and_is_told_to_lock_the_isolator(farm, page
     expect(page.get_by_role("status")).to_contain_text("lock the isolator")
     expect(page.locator(".chip")).to_have_text("paddle-1 off by hand")
     expect(page.locator(".isolate")).to_be_visible()  # a refresh leaves the panel open
-    assert (bench.replies[0].command.source, bench.replies[0].command.by) == ("web", "Ravi")
+    assert (bench.replies[0].command.source, bench.replies[0].command.by) == ("web", "Watch")
     tap(page, "Log out")
     page.goto(bench.address)
     expect(page.locator("h1")).to_have_text("Log in")
