@@ -333,3 +333,17 @@ def test_a_shelly_that_has_tripped_on_overload_is_left_for_a_person_to_reset(ins
     it.device.errors.clear()
     it.device.press(True)
     assert it.farm.switch() == ON
+
+
+def test_the_answer_to_an_earlier_command_does_not_end_the_wait_for_a_start(install, listener, monkeypatch):
+    monkeypatch.setattr(over_mqtt, "CHANGE_SECONDS", 60)
+    it = install("tasmota")
+    it.farm.reports()
+    assert it.farm.switch(LEASE) == OFF
+    it.device.deaf, before = True, len(it.farm.events)
+    it.farm.devices.switch(Switch("north", "paddle"))
+    listener.publish("stat/pump/RESULT", {"POWER": "OFF"})
+    eventually(lambda: len(it.farm.events) > before)
+    assert it.farm.devices.busy
+    it.device.press(True)
+    eventually(lambda: not it.farm.devices.busy)

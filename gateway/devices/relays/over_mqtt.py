@@ -1,6 +1,7 @@
 """What all relays behind the broker have in common."""
 
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
@@ -11,6 +12,7 @@ from gateway.devices.relays.driver import Duty, Sighting
 from gateway.mqtt import MqttLink
 
 ANSWER_SECONDS = 5.0
+CHANGE_SECONDS = 2.0
 REVERIFY_SECONDS = 600  # settings can change without the relay ever going offline
 
 
@@ -30,6 +32,7 @@ class MqttRelay(ABC):
         self._lock = threading.RLock()
         self._reported: Sighting | None = None
         self._answer_due = self._verdict_due = self._stopped = False
+        self._change: tuple[bool, float] | None = None  # the state that was last ordered, and until when it may come
         self._verified_at = clock.now().monotonic
 
     @abstractmethod
@@ -59,6 +62,9 @@ class MqttRelay(ABC):
         """What a relay failed to give last time is not waited for."""
         with self._lock:
             last = self._reported or Sighting(True, True)
+            # The answer that has come may be to the command before.
+            if self._change and self.closed not in (None, self._change[0]) and time.monotonic() < self._change[1]:
+                return True
             return (self._answer_due and last.running is not None) or (self._verdict_due and last.timer_verified)
 
     def start(self) -> None:
@@ -83,7 +89,9 @@ class MqttRelay(ABC):
             verified, run = self.timer_verified, off_seconds is None
             self._await_answer()
             if run or verified or self.duty.off_without_timer:
-                self.send(run != self.relay.normally_closed, off_seconds if verified else None)
+                closed = run != self.relay.normally_closed
+                self._change = (closed, time.monotonic() + CHANGE_SECONDS) if closed != self.closed else None
+                self.send(closed, off_seconds if verified else None)
             elif self.has_timer or self.closed is None:
                 self.ask_state()
             else:
@@ -117,6 +125,8 @@ class MqttRelay(ABC):
         if self.closed is not None and closed != self.closed:
             self.watts = None  # measured before the change
         self.closed = closed
+        if self._change and self._change[0] == closed:
+            self._change = None
         due, self._answer_due = self._answer_due, False
         self._deadlines.clear(self._no_answer)
         self.review(due)
