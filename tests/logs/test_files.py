@@ -237,7 +237,7 @@ def test_doubt_is_refused_with_the_fix(header, row, message, spell, read):
 @pytest.mark.parametrize(
     "content",
     [
-        gzip.compress(b"time,do\n" * 999)[:-9],
+        gzip.compress(b"time,do\n" * 999, mtime=0)[:-9],
         b"PK\x03\x04 broken",
         b"\xd0\xcf\x11\xe0 broken",
         bytes(range(256)),
