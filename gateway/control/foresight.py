@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
+from gateway.control.alarms.machine import active
 from gateway.control.state import PondState
 from gateway.control.status import Severity
 from gateway.forecast.messages import Forecast, Outlook
@@ -95,8 +96,8 @@ def threat(pond: PondState, now: float, working_aerators: int, warned: bool) -> 
 
 
 def _rings(pond: PondState) -> bool:
-    alarm = slot.alarm if (slot := pond.alarms.get("forecast_low_do")) else None
-    return bool(alarm and alarm.active and alarm.severity != "notice")
+    alarm = active(pond.alarms, "forecast_low_do")
+    return alarm is not None and alarm.severity != "notice"
 
 
 def _has_bottomed_out(pond: PondState, path: Sequence[float], warned: bool) -> bool:

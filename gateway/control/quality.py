@@ -47,7 +47,8 @@ def take_reading(probe: ProbeState, reading: Reading, now: float, salinity: floa
 
     if probe.measures_do and "do" in possible and "temp" in possible:
         _watch_for_air(probe, now, possible["do"] / chemistry.saturation(possible["temp"], salinity, pressure_atm))
-    if "do" not in possible if probe.measures_do else not possible or len(possible) < len(values):
+    in_range = "do" in possible if probe.measures_do else 0 < len(possible) == len(values)
+    if not in_range:
         probe.condition = "out_of_range"
     elif now - probe.changed_at >= (DO_STUCK_SECONDS if probe.measures_do else OTHER_STUCK_SECONDS):
         probe.condition = "stuck"

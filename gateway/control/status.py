@@ -31,6 +31,10 @@ class Alarm(Struct, frozen=True):
     def ringing(self) -> bool:
         return self.active and not self.acknowledged and self.shelved_until is None
 
+    @property
+    def wakes_someone(self) -> bool:
+        return self.ringing and self.severity == "critical"
+
 
 class AeratorStatus(Struct, frozen=True):
     pond: str

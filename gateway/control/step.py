@@ -181,7 +181,7 @@ class Turn:
 
     def _sound_siren(self) -> None:
         alarms = (slot.alarm for slot in self.state.alarm_slots() if slot.alarm)
-        sounding = not self._stopping and any(alarm.ringing and alarm.severity == "critical" for alarm in alarms)
+        sounding = not self._stopping and any(alarm.wakes_someone for alarm in alarms)
         if self._whole_farm or sounding != self.state.siren:
             self.state.siren = sounding
             self.actions.append(Siren(sounding))

@@ -81,12 +81,12 @@ def _hold(state: State, pond: str | None, kind: str, slot: AlarmState, condition
         slot.eased_at, slot.level, slot.culprits = None, condition.level, slot.culprits | condition.culprits
     else:
         slot.alarm, slot.eased_at = replace(alarm, message=text), None
-        if alarm.ringing and alarm.severity == "critical":
+        if alarm.wakes_someone:
             slot.culprits |= condition.culprits
 
 
 def _is_worse(slot: AlarmState, alarm: Alarm, condition: Condition, now: float) -> bool:
-    if condition.severity != alarm.severity or (alarm.ringing and alarm.severity == "critical"):
+    if condition.severity != alarm.severity or alarm.wakes_someone:
         return False
     if condition.culprits - slot.culprits:
         return True

@@ -7,11 +7,13 @@ from collections import Counter, deque
 from contextlib import suppress
 
 from gateway.clock import Clock
+from gateway.control.quality import MISSES_UNTIL_LOST
 from gateway.devices.modbus.port import ADVICE, BusError, Cause, Port, Station
 
 log = logging.getLogger(__name__)
 
-MISSES_BEFORE_BACKOFF = 3  # until then every poll asks, so that backing off never makes a probe count as lost
+# Until then every poll asks, so that backing off never makes a probe count as lost.
+MISSES_BEFORE_BACKOFF = MISSES_UNTIL_LOST
 LONGEST_BACKOFF_SECONDS = 20
 CLOSING_SECONDS = 5
 
