@@ -104,7 +104,7 @@ def pond(config: Config, status: FarmStatus, name: str, days: int) -> View:
         return {
             "verdict": verdict,
             "night": tonight.sees_the_night(config, status.time),
-            "elsewhere": any(a.ringing and a.severity == "critical" and a.pond != name for a in status.alarms),
+            "elsewhere": any(a.wakes_someone and a.pond != name for a in status.alarms),
             "days": days,
             "chart": plots.chart(config, history, pond, status.time, days),
             "hours": plots.hours_ahead(pond, status.time),

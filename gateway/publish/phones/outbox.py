@@ -48,7 +48,7 @@ class Case(Struct):
 
     @property
     def wakes(self) -> bool:
-        return self.alarm.ringing and self.alarm.severity == "critical"
+        return self.alarm.wakes_someone
 
     def owed_since(self, contact: str) -> float | None:
         if contact not in self.called:
