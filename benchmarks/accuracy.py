@@ -17,9 +17,9 @@ os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_
 
 import pandas as pd
 
+from gateway.core.forecast import Site
 from gateway.forecast.bundle import STARTER, load_bundle
 from gateway.forecast.forecaster import Forecaster
-from gateway.forecast.messages import Site
 from simulator.logs import random_logs
 from trainer.forecasts import run_over
 

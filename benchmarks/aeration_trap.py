@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from gateway.core.forecast import Site
 from gateway.forecast.backtest import Sample, replay
 from gateway.forecast.bundle import STARTER, Bundle, load_bundle
-from gateway.forecast.messages import Site
 from simulator.logs import STEP_SECONDS, SimulatedLog, random_log
 from simulator.population import STUDY
 from trainer.packing import write_bundle

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import msgspec
 
-from gateway.clock import Clock
 from gateway.config.schema import Config
-from gateway.control.events import Event, Reading
+from gateway.core.events import Event, Reading
 from gateway.devices.hub import Devices
+from gateway.system.clock import Clock
 
 ADDRESSES = range(1, 17)
 SECONDS = 30

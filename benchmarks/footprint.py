@@ -77,7 +77,7 @@ def resident_mib(pids):
 
 def store_history(state_dir):
     """Ten days for each pond, so that the forecaster does its whole job."""
-    from gateway.control.actions import Sample
+    from gateway.core.actions import Sample
     from gateway.store.writer import Store
     from simulator.logs import random_logs
 

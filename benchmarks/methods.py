@@ -20,10 +20,10 @@ import click
 import numpy as np
 import pandas as pd
 
-from gateway.files import write_whole
+from gateway.core.forecast import HORIZON_HOURS
 from gateway.forecast.bundle import load_bundle
-from gateway.forecast.messages import HORIZON_HOURS
 from gateway.forecast.series import Array
+from gateway.system.files import write_whole
 from trainer.cases import all_cases, split
 from trainer.comparison.contest import Contest
 from trainer.forecasts import run_over

@@ -19,8 +19,8 @@ from urllib.request import Request, urlopen
 
 from msgspec import json
 
-from gateway.control.phrase import say
-from gateway.control.status import AeratorStatus, Alarm
+from gateway.core.message import say
+from gateway.core.status import AeratorStatus, Alarm
 from gateway.store import database, upkeep
 from tests.rig.broker import Broker
 from tests.rig.farm import Farm

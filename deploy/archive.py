@@ -10,8 +10,8 @@ import msgspec
 from msgspec.structs import replace
 
 from deploy.protocol import Farm, Mark, Pull, Rows
-from gateway.errors import InputError, PondcastError
-from gateway.files import write_whole
+from gateway.core.errors import InputError, PondcastError
+from gateway.system.files import write_whole
 
 TAIL_BYTES = 4096
 

@@ -9,7 +9,7 @@ import msgspec
 
 from deploy.link import Link, Listener
 from deploy.protocol import AGENT, Request
-from gateway.errors import PondcastError
+from gateway.core.errors import PondcastError
 
 AT_ONCE = 16
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from deploy import wire
 from deploy.wire import printable
-from gateway.errors import InputError, PondcastError
+from gateway.core.errors import InputError, PondcastError
 
 SSH_FAILED = 255
 NOT_FOUND = 127

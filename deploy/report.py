@@ -7,10 +7,10 @@ from pathlib import Path
 from msgspec import Struct, convert, structs
 
 from gateway.commands.options import find_state_dir
-from gateway.control.status import Alarm, PondStatus
+from gateway.core.forecast import Band, Skill
+from gateway.core.status import Alarm, PondStatus
 from gateway.daemon import bundles, requests
-from gateway.forecast.messages import Band, Skill
-from gateway.i18n import translator
+from gateway.locale.languages import translator
 
 
 class AeratorReport(Struct, frozen=True):

@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 from deploy.link import Link
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
 OLDEST_PYTHON = (3, 11)

@@ -10,7 +10,7 @@ import re
 import sys
 from collections.abc import Callable
 
-from gateway.errors import PondcastError
+from gateway.core.errors import PondcastError
 
 MARK = b"pondcast:"
 

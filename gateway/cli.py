@@ -7,7 +7,7 @@ from typing import NamedTuple
 import click
 
 from gateway import __version__
-from gateway.errors import PondcastError
+from gateway.core.errors import PondcastError
 
 
 class Entry(NamedTuple):

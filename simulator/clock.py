@@ -6,8 +6,8 @@ from collections.abc import Callable
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
-from gateway.clock import Clock
-from gateway.control.events import Now
+from gateway.core.time import Now
+from gateway.system.clock import Clock
 
 T = TypeVar("T")
 GLANCE_SECONDS = 0.005

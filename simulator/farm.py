@@ -10,14 +10,14 @@ from typing import Final, Protocol, Self
 from msgspec.structs import replace
 
 from gateway.config.devices import Aerator, Probe
-from gateway.config.outlets import LOOPBACK
+from gateway.config.outputs import LOOPBACK
 from gateway.config.schema import Config, Mqtt, Pond
-from gateway.control import chemistry
-from gateway.control.actions import Sample
-from gateway.control.events import Now
+from gateway.core import chemistry
+from gateway.core.actions import Sample
+from gateway.core.errors import PondcastError
+from gateway.core.time import Now
 from gateway.daemon.loop import Daemon
 from gateway.daemon.outlets import OUTLETS, OutletMaker
-from gateway.errors import PondcastError
 from gateway.store.writer import Store
 from simulator.broker import embedded_broker
 from simulator.clock import FastClock

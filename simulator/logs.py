@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gateway.forecast.messages import HORIZON_HOURS, Site
+from gateway.core.forecast import HORIZON_HOURS, Site
 from simulator.pond import Conditions, Pond, Water, advance, fresh_water, ph_of
 from simulator.population import (
     PRETRAINING,

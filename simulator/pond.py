@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gateway.control import chemistry
+from gateway.core import chemistry
 
 REFERENCE_TEMP = 28.0
 LIGHT_PER_WATT = 2.1  # µmol/m²/s in one W/m² of sunshine

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gateway.control import chemistry
+from gateway.core import chemistry
 from simulator.pond import Conditions, Pond
 from simulator.weather import DAY, HOUR, Climate, Series, Weather, chance_moments, episode, wander
 

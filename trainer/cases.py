@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from gateway.errors import InputError
+from gateway.core.errors import InputError
+from gateway.core.forecast import HORIZON_HOURS
 from gateway.forecast.history import COLUMN, HISTORY_SLOTS, SLOTS_PER_DAY
 from gateway.forecast.inputs import build_inputs
-from gateway.forecast.messages import HORIZON_HOURS
 from gateway.forecast.series import Array
 from gateway.forecast.windows import AHEAD_SLOTS, OUTPUTS, TARGETS, Role, Windows, is_ready
 from trainer.records import Record

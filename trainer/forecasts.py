@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
+from gateway.core.forecast import HORIZON_HOURS, Curve, Forecast
 from gateway.forecast.backtest import replay
 from gateway.forecast.bundle import Bundle
-from gateway.forecast.messages import HORIZON_HOURS, Curve, Forecast
 from gateway.forecast.pond import HOUR
 from trainer.records import samples_of, site_of, unix_times
 

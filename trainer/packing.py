@@ -10,11 +10,11 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from gateway.files import write_whole
+from gateway.core.forecast import Site
 from gateway.forecast.bundle import MANIFEST, example_layout, load_bundle, member_names, read_members
 from gateway.forecast.manifest import FORMAT, Manifest, ModelCard
-from gateway.forecast.messages import Site
 from gateway.forecast.windows import Role
+from gateway.system.files import write_whole
 from trainer.training import Trained
 
 LONGEST_STEM = 40

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gateway.columns import VARIABLES
+from gateway.core.forecast import Site
+from gateway.core.quantities import VARIABLES
 from gateway.forecast.backtest import Sample
 from gateway.forecast.history import (
     COLUMN,
@@ -18,7 +19,6 @@ from gateway.forecast.history import (
     SLOT_SECONDS,
     summarise,
 )
-from gateway.forecast.messages import Site
 from gateway.forecast.pond import zone_of
 from gateway.forecast.series import Array
 from gateway.forecast.windows import AHEAD_SLOTS

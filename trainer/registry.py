@@ -3,7 +3,7 @@
 import importlib
 from typing import NamedTuple
 
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from gateway.forecast.windows import Role
 from trainer.task import Method
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gateway.errors import PondcastError
+from gateway.core.errors import PondcastError
+from gateway.core.forecast import HORIZON_HOURS
 from gateway.forecast import series
 from gateway.forecast.backtest import pinball
 from gateway.forecast.manifest import ModelCard, Span
-from gateway.forecast.messages import HORIZON_HOURS
 from gateway.forecast.model import Model, Session
 from gateway.forecast.series import Array
 from gateway.forecast.windows import QUANTILES, Role, is_evening

@@ -8,7 +8,7 @@ import msgspec
 from deploy import protocol, wire
 from gateway import __version__
 from gateway.config.reader import read_config
-from gateway.errors import PondcastError
+from gateway.core.errors import PondcastError
 
 MAX_REQUEST_BYTES = 1 << 20
 LONGEST_SECONDS = 6 * 3600  # sshd may never notice that a link has died

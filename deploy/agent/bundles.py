@@ -14,10 +14,10 @@ from deploy import wire
 from deploy.agent.gate import judge
 from deploy.protocol import Push
 from gateway.config.schema import Config
+from gateway.core.errors import InputError, PondcastError
 from gateway.daemon import bundles, requests
-from gateway.errors import InputError, PondcastError
-from gateway.files import write_whole
 from gateway.forecast.bundle import LARGEST_BYTES, STARTER, Bundle, load_bundle
+from gateway.system.files import write_whole
 
 LONGEST_SECONDS = 30 * 60  # a graph that never ends must not hold the lock for ever
 STALE_SECONDS = 2 * LONGEST_SECONDS

@@ -10,8 +10,8 @@ from deploy import wire
 from deploy.protocol import Farm, Mark, Pull, Rows
 from deploy.settings import gather
 from gateway.config.schema import Config
-from gateway.control.actions import Sample
-from gateway.errors import PondcastError
+from gateway.core.actions import Sample
+from gateway.core.errors import PondcastError
 from gateway.store.history import BATCH_ROWS, LOG_HEADER, History, log_line
 
 

@@ -14,9 +14,9 @@ from deploy.wheels import fetch_wheels
 from deploy.wire import printable
 from gateway.config.reader import read_config
 from gateway.config.schema import Config
+from gateway.core.errors import InputError
 from gateway.devices.layout import refuse_mistakes
 from gateway.devices.profiles import probe_traits
-from gateway.errors import InputError
 
 
 @click.command()

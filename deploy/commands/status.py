@@ -11,7 +11,7 @@ from deploy.commands.options import ssh_config_option
 from deploy.report import Report, local_report
 from deploy.wire import printable
 from gateway.commands.options import config_option
-from gateway.errors import PondcastError
+from gateway.core.errors import PondcastError
 
 Findings = dict[str | None, Report | PondcastError]  # by host; None is this computer
 

@@ -16,10 +16,10 @@ from deploy.installer.system import CONFIG, MOSQUITTO, SETTINGS, apt_install, sy
 from deploy.settings import BROKER_EXTRA, BROKER_LOGINS, wants_local_broker
 from gateway.config.devices import Mains, Relay
 from gateway.config.schema import Config, Mqtt
+from gateway.core.errors import InputError, PondcastError
 from gateway.devices.layout import device_topics, relays_of
-from gateway.errors import InputError, PondcastError
-from gateway.mqtt import MqttLink
-from gateway.publish.topics import prefix
+from gateway.outputs.mqtt import prefix
+from gateway.system.broker_link import MqttLink
 
 LOGINS = SETTINGS / BROKER_LOGINS
 EXTRA = SETTINGS / BROKER_EXTRA

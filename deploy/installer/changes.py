@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from deploy.installer.system import ACCOUNT
-from gateway.files import replacing
+from gateway.system.files import replacing
 
 Owner = tuple[int, int]  # user and group
 

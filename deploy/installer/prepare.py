@@ -21,7 +21,7 @@ from pathlib import Path
 
 from deploy import wire
 from deploy.installer.system import ACCOUNT, CONFIG, HOME, LIBRARIES, RELEASES, STATE, apt_install, run
-from gateway.errors import PondcastError
+from gateway.core.errors import PondcastError
 
 SITE_PACKAGES = f"lib/python{sys.version_info.major}.{sys.version_info.minor}/site-packages"
 

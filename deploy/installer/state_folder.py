@@ -5,7 +5,7 @@ from pathlib import Path
 
 from deploy.installer.changes import Changes, ids
 from deploy.installer.system import ACCOUNT, ROOT, SETTINGS, STATE, UNIT, run
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from gateway.store.database import FILE_NAME
 
 DROP_IN = UNIT.with_name(f"{UNIT.name}.d") / "state.conf"

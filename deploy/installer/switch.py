@@ -23,8 +23,8 @@ from deploy.installer.system import (
 )
 from gateway.config.reader import read_config
 from gateway.config.schema import Config
+from gateway.core.errors import InputError, PondcastError
 from gateway.daemon.requests import GatewayStatus
-from gateway.errors import InputError, PondcastError
 
 RELEASE = Path(sys.prefix)
 

@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from gateway.errors import PondcastError
+from gateway.core.errors import PondcastError
 
 ACCOUNT = "pondcast"  # the user, the group and the service
 

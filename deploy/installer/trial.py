@@ -8,10 +8,10 @@ from pathlib import Path
 from deploy import wire
 from deploy.installer.system import ACCOUNT, systemctl
 from gateway.config.schema import Config
-from gateway.control.status import ProbeCondition
+from gateway.core.errors import PondcastError
+from gateway.core.status import ProbeCondition
 from gateway.daemon import bundles, requests
 from gateway.daemon.requests import GatewayStatus
-from gateway.errors import PondcastError
 
 TRIAL_POLLS = 3
 LONGEST_TRIAL_SECONDS = 60

@@ -8,14 +8,14 @@ from unicodedata import east_asian_width
 
 import click
 
+from gateway.commissioning.check import Checkup, Finding
+from gateway.commissioning.read_once import look_at
 from gateway.config.reader import read_config
 from gateway.config.schema import Config
-from gateway.control.status import FarmStatus
+from gateway.core.errors import PondcastError
+from gateway.core.status import FarmStatus
 from gateway.daemon import requests
-from gateway.devices.installing.checkup import Checkup, Finding
-from gateway.devices.installing.look import look_at
-from gateway.errors import PondcastError
-from gateway.publish.phones.trial import try_contacts
+from gateway.outputs.phones.test_call import try_contacts
 
 COLOURS = {"ok": "green", "note": "yellow", "FIX": "red"}
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import click
 
 from gateway.commands.options import config_option, find_config
-from gateway.errors import InputError
-from gateway.files import replacing
+from gateway.core.errors import InputError
 from gateway.store.history import LOG_HEADER, History, log_line
+from gateway.system.files import replacing
 
 
 @click.command()

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
-from gateway.devices.installing.template import first_configuration
-from gateway.errors import InputError
-from gateway.files import write_whole
+from gateway.commissioning.template import first_configuration
+from gateway.core.errors import InputError
+from gateway.system.files import write_whole
 
 
 def own_timezone() -> str:

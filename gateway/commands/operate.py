@@ -8,10 +8,10 @@ import click
 import msgspec
 
 from gateway.commands.options import config_option, find_state_dir
-from gateway.control.events import Command
+from gateway.core.commands import Command
+from gateway.core.errors import InputError
 from gateway.daemon import requests
-from gateway.errors import InputError
-from gateway.i18n import translator
+from gateway.locale.languages import translator
 
 minutes_range = click.FloatRange(0, 12 * 60, min_open=True)
 

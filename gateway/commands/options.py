@@ -6,8 +6,8 @@ import click
 
 from gateway.config.reader import read_config
 from gateway.config.schema import Config
+from gateway.core.errors import InputError
 from gateway.daemon.requests import SOCKET_NAME
-from gateway.errors import InputError
 
 USUAL_PLACES = (Path("farm.toml"), Path("/etc/pondcast/farm.toml"))
 INSTALLED_STATE_DIR = Path("/var/lib/pondcast")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from gateway.daemon.service import Service
+from gateway.daemon.lifecycle import Service
 
 
 @click.command()

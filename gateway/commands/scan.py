@@ -6,10 +6,10 @@ from typing import get_args
 
 import click
 
+from gateway.commissioning.scan import Find, Survey
 from gateway.config.devices import Baud, Parity
-from gateway.devices.installing.survey import Find, Survey
+from gateway.core.errors import InputError, PondcastError
 from gateway.devices.modbus.port import BusError, Port, Station
-from gateway.errors import InputError, PondcastError
 
 USUAL_ADDRESSES = "1-32,55"
 # Most devices answer a read of register 0, if only to refuse it. Some ignore all but their own registers; asking

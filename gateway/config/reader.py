@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from gateway.config.schema import Config
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 
 MAX_BYTES = 1 << 20
 PATH_KEYS = {"state_dir", "bundle", "ca_file", "cert_file", "key_file"}

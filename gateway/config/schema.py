@@ -10,11 +10,12 @@ from msgspec import Meta, field, structs
 
 from gateway.config.devices import Aerator, Mains, Probe, Relay
 from gateway.config.fields import Name, Positive, Section, TcpPort
-from gateway.config.outlets import Alerts, Contact, Web
+from gateway.config.outputs import Alerts, Contact, Web
 from gateway.config.schedule import minutes_of
-from gateway.config.species import Ammonia, Celsius, Limits, Oxygen, Ph, limits_of
-from gateway.control import chemistry
-from gateway.forecast.messages import Site
+from gateway.config.species import limits_of
+from gateway.core import chemistry
+from gateway.core.forecast import Site
+from gateway.core.limits import Ammonia, Celsius, Limits, Oxygen, Ph
 
 MAX_PONDS = 500
 

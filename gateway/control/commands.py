@@ -4,15 +4,17 @@ from math import inf
 
 from msgspec.structs import replace
 
-from gateway.control import aeration, water
-from gateway.control.actions import Action, Reply
+from gateway.control.aeration import policy
 from gateway.control.alarms import machine
 from gateway.control.alarms.table import FARM_RULES, POND_RULES
-from gateway.control.events import Acknowledge, Command, Now, Override, Record, SetMode, Shelve
-from gateway.control.phrase import Phrase, say
+from gateway.control.probes import water
 from gateway.control.state import AlarmState, Cycle, Handheld, Mean, PondState, State
-from gateway.control.status import Alarm
-from gateway.control.words import clock, mg
+from gateway.core.actions import Action, Reply
+from gateway.core.commands import Acknowledge, Command, Override, Record, SetMode, Shelve
+from gateway.core.formatting import clock, mg
+from gateway.core.message import Message, say
+from gateway.core.status import Alarm
+from gateway.core.time import Now
 
 MAX_OFF_MINUTES = 4 * 60
 HANDHELD_TOLERANCE = 0.5  # mg/L, or the share below if that is more
@@ -21,7 +23,7 @@ TEST_KIT_SECONDS = 24 * 3600
 
 
 class RefusalError(Exception):
-    def __init__(self, reason: Phrase) -> None:
+    def __init__(self, reason: Message) -> None:
         self.reason = reason
 
 
@@ -90,7 +92,7 @@ def _acknowledge(state: State, command: Acknowledge, now: float) -> list[Alarm]:
     return changed
 
 
-def _shelve(state: State, command: Shelve, now: Now) -> Phrase:
+def _shelve(state: State, command: Shelve, now: Now) -> Message:
     _check_kind(command.kind, list(FARM_RULES if command.pond is None else POND_RULES))
     alarms = state.alarms if command.pond is None else _pond(state, command.pond).alarms
     alarm = machine.active(alarms, command.kind)
@@ -99,13 +101,13 @@ def _shelve(state: State, command: Shelve, now: Now) -> Phrase:
     slot.shelved_up_to = "critical" if alarm and alarm.severity == "critical" else "warning"
     if slot.alarm:
         slot.alarm = replace(slot.alarm, shelved_until=None)
-    until = clock(state.config, now.wall + 60 * command.minutes)
+    until = clock(state.config.farm.zone, now.wall + 60 * command.minutes)
     if slot.shelved_up_to == "critical":
         return say("Shelved until {time}. It will not ring before then.", time=until)
     return say("Shelved until {time}. It still rings if it turns critical.", time=until)
 
 
-def _override(state: State, pond: PondState, command: Override, now: Now) -> Phrase:
+def _override(state: State, pond: PondState, command: Override, now: Now) -> Message:
     if not pond.motors:
         raise RefusalError(say("{pond} has no aerator.", pond=command.pond))
     if command.aerator is not None and command.aerator not in pond.motors:
@@ -115,7 +117,7 @@ def _override(state: State, pond: PondState, command: Override, now: Now) -> Phr
     if command.state == "on" and pond.mode == "empty":
         raise RefusalError(say("{pond} is marked empty; set it to normal first.", pond=command.pond))
     if command.state == "off":
-        if aeration.is_emergency(pond):
+        if policy.is_emergency(pond):
             raise RefusalError(say("Oxygen is critical or unknown, so aerators stay on. For work, lock the isolator."))
         if not all(motor.can_rest for motor in chosen):
             raise RefusalError(say("The relay's safety timer is not confirmed, so it stays on. Use the isolator."))
@@ -124,7 +126,7 @@ def _override(state: State, pond: PondState, command: Override, now: Now) -> Phr
     for motor in chosen:
         motor.override = None if command.state == "auto" else command.state
         motor.override_until = now.monotonic + 60 * minutes
-    until = clock(state.config, now.wall + 60 * minutes)
+    until = clock(state.config.farm.zone, now.wall + 60 * minutes)
     if command.state == "off":
         return say(
             "Off until {time}, or until oxygen is critical or unknown. It can start at any moment: "
@@ -134,7 +136,7 @@ def _override(state: State, pond: PondState, command: Override, now: Now) -> Phr
     return say("On until {time}.", time=until) if command.state == "on" else say("Back on automatic.")
 
 
-def _set_mode(pond: PondState, command: SetMode, now: Now) -> Phrase:
+def _set_mode(pond: PondState, command: SetMode, now: Now) -> Message:
     if command.mode == "empty" and command.confirm != command.pond:
         raise RefusalError(say("To mark a pond empty, type its name: {pond}.", pond=command.pond))
     if command.mode == "cleaning" and pond.mode == "empty":
@@ -145,7 +147,7 @@ def _set_mode(pond: PondState, command: SetMode, now: Now) -> Phrase:
     if command.mode == "normal":
         return say("{pond} is guarded as normal.", pond=command.pond)
     if command.mode == "cleaning":
-        pond.mode_until = now.monotonic + aeration.CLEANING_SECONDS
+        pond.mode_until = now.monotonic + policy.CLEANING_SECONDS
         _note_cleaning(pond, now)
         return say("Aerators are held for 30 minutes while you clean. Put the probe back when done.")
     for motor in pond.motors.values():
@@ -157,7 +159,7 @@ def _set_mode(pond: PondState, command: SetMode, now: Now) -> Phrase:
     )
 
 
-def _record(pond: PondState, command: Record, now: Now) -> Phrase:
+def _record(pond: PondState, command: Record, now: Now) -> Message:
     answers = []
     if command.cleaned:
         _note_cleaning(pond, now)
@@ -178,7 +180,7 @@ def _note_cleaning(pond: PondState, now: Now) -> None:
     pond.probes_apart = Mean()
 
 
-def _compare_with_handheld(pond: PondState, do: float, now: float) -> Phrase:
+def _compare_with_handheld(pond: PondState, do: float, now: float) -> Message:
     pond.handheld = Handheld(now, do, 0.0)
     heard = [probe for probe in pond.probes.values() if probe.is_heard and "do" in probe.values]
     if not heard or pond.mode == "cleaning":
@@ -195,7 +197,7 @@ def _compare_with_handheld(pond: PondState, do: float, now: float) -> Phrase:
     return say("the probe reads high ({do} mg/L) and is corrected downwards: clean and calibrate it", do=mg(reading))
 
 
-def _take_test_kit(pond: PondState, ammonia: float, now: float) -> Phrase:
+def _take_test_kit(pond: PondState, ammonia: float, now: float) -> Message:
     pond.kit_ammonia, pond.kit_until = ammonia, now + TEST_KIT_SECONDS
     fraction, probe = water.unionised_fraction(pond, pond.water.values), pond.water.values.get("ammonia")
     if fraction is None:

@@ -12,10 +12,11 @@ from msgspec import Struct
 
 from gateway.config.devices import Aerator, Probe
 from gateway.config.schema import Config, Pond
-from gateway.control.events import Mode, ProbeTraits
-from gateway.control.phrase import Phrase, say
-from gateway.control.status import AeratorStatus, Alarm, ProbeCondition, Severity
-from gateway.forecast.messages import Forecast
+from gateway.core.commands import Mode
+from gateway.core.events import ProbeTraits
+from gateway.core.forecast import Forecast
+from gateway.core.message import Message, say
+from gateway.core.status import AeratorStatus, Alarm, ProbeCondition, Severity
 
 Trail = tuple[tuple[float, float, float], ...]  # time, DO and temperature over the last minutes
 
@@ -52,7 +53,7 @@ class Motor(Struct):
     lease: float
     unsure_since: float | None  # since when the relay has been silent, or its timer unverified
     wanted: bool = False
-    reason: Phrase = say("Waiting for the first reading")
+    reason: Message = say("Waiting for the first reading")
     override: Literal["on", "off"] | None = None
     override_until: float = inf
     commanded: bool | None = None
@@ -87,7 +88,7 @@ class AlarmState(Struct):
     critical_at: float | None = None
     eased_at: float | None = None  # since when the condition has been milder than the alarm
     told_at: float = -inf
-    told: Phrase | None = None
+    told: Message | None = None
     acknowledged_at: float = -inf
     level: float | None = None  # the DO at the last call
     culprits: frozenset[str] = frozenset()  # what people have been called about

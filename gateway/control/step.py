@@ -1,48 +1,43 @@
 """The one function that decides. The daemon, replays and simulations all call it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from math import inf
 
 from msgspec.structs import replace
 
 from gateway.config.devices import Probe
 from gateway.config.schema import Config
-from gateway.control import aeration, chemistry, commands, memory, motors, quality, samples, switching, water
-from gateway.control.actions import Action, Siren
+from gateway.control import commands, snapshot
+from gateway.control.aeration import aerators, policy, switching
 from gateway.control.alarms import equipment_conditions, farm_conditions, machine, water_conditions
-from gateway.control.events import (
-    Event,
-    Health,
-    MainsReport,
-    Now,
-    ProbeFailed,
-    ProbeTraits,
-    Reading,
-    RelayReport,
-    Shutdown,
-)
+from gateway.control.probes import quality, samples, water
 from gateway.control.state import Motor, PondState, ProbeState, State
-from gateway.control.words import wall_time
-from gateway.forecast.messages import Forecast
+from gateway.core import chemistry
+from gateway.core.actions import Action, Siren
+from gateway.core.events import Event, FarmTraits, Health, MainsReport, ProbeFailed, Reading, RelayReport, Shutdown
+from gateway.core.forecast import Forecast
+from gateway.core.time import Now
 
 REVIEW_SECONDS = 30  # the whole farm is looked over at least this often, whatever has happened
 
 
-def start(config: Config, traits: Mapping[str, ProbeTraits], now: Now, kept: memory.Memory | None = None) -> State:
-    def probes(listed: Iterable[Probe]) -> dict[str, ProbeState]:
-        return {probe.label: ProbeState(probe, traits[probe.model], now.monotonic, now.wall) for probe in listed}
+def start(config: Config, traits: FarmTraits, now: Now, kept: snapshot.Memory | None = None) -> State:
+    def probes(pond: str | None, listed: Iterable[Probe]) -> dict[str, ProbeState]:
+        return {probe.label: ProbeState(probe, traits[pond, probe.label], now.monotonic, now.wall) for probe in listed}
 
-    leases = aeration.lease_seconds(config)
+    leases = policy.lease_seconds(config)
     ponds = {
         pond.name: PondState(
             pond,
-            probes(pond.probes),
+            probes(pond.name, pond.probes),
             {unit.name: Motor(unit, leases[pond.name, unit.name], now.monotonic) for unit in pond.aerators},
         )
         for pond in config.ponds
     }
-    state = State(config, chemistry.pressure_at(config.farm.altitude_m), now.monotonic, ponds, probes(config.weather))
-    return memory.restored(state, kept, now) if kept else state
+    state = State(
+        config, chemistry.pressure_at(config.farm.altitude_m), now.monotonic, ponds, probes(None, config.weather)
+    )
+    return snapshot.restored(state, kept, now) if kept else state
 
 
 def step(state: State, events: Iterable[Event], now: Now) -> tuple[State, list[Action]]:
@@ -70,7 +65,7 @@ class Turn:
             case Reading() | ProbeFailed():
                 self._take_poll(event)
             case RelayReport():
-                motors.take_report(self._pond(event.pond).motors[event.aerator], event, now.monotonic)
+                aerators.take_report(self._pond(event.pond).motors[event.aerator], event, now.monotonic)
                 self._whole_farm |= event.on is None
             case Forecast():
                 pond = self._pond(event.pond)
@@ -135,7 +130,7 @@ class Turn:
             quality.take_miss(probe, event.cause)
         else:
             salinity = pond.config.salinity if pond else 0.0
-            quality.take_reading(probe, event, now.monotonic, salinity, state.pressure_atm)
+            quality.take_reading(probe, event, salinity, state.pressure_atm)
         # A lost probe is asked last, when its round is already closed; it would begin the next one too early.
         late = pond and was_lost and not pond.answered and (probe.misses or self._others_live(pond, probe))
         if pond and not late and (sample := samples.note_answer(state, pond, event.probe, now)):
@@ -151,19 +146,19 @@ class Turn:
             if time >= pond.mode_until:
                 pond.mode, pond.mode_until = "normal", inf
             for probe in pond.probes.values():
-                quality.expire(probe, time, self.state.config.farm.poll_seconds)
+                quality.expire(probe, time)
             water.assess(self.state, pond, time)
 
     def _plan(self, ponds: list[PondState]) -> None:
         self._assess(ponds)
         for pond in ponds:
-            if not aeration.awaits_first_reading(self.state, pond, self.now.monotonic):
-                aeration.decide(self.state, pond, self.now)
+            if not policy.awaits_first_reading(self.state, pond, self.now.monotonic):
+                policy.decide(self.state, pond, self.now)
 
     def _has_newly_lost_probe(self, ponds: list[PondState]) -> bool:
         """It may be the whole bus, which has to be known before the pond raises an alarm of its own."""
         return any(
-            probe.condition == "lost" and probe.config.port not in self.state.dead_buses
+            probe.condition == "lost" and probe.traits.source not in self.state.dead_buses
             for pond in ponds
             if pond.mode == "normal" and not machine.active(pond.alarms, "probe_lost")
             for probe in pond.probes.values()
@@ -174,7 +169,7 @@ class Turn:
         elapsed = time - max(state.reviewed_at, state.began_at)
         state.reviewed_at, state.wake_at = time, state.next_beat(time, REVIEW_SECONDS)
         for sensor in state.weather.values():
-            quality.expire(sensor, time, state.config.farm.poll_seconds)
+            quality.expire(sensor, time)
         for pond in ponds:
             water.update_means(pond, elapsed, self.now.wall)
         farm_conditions.find_common_causes(state, time)
@@ -188,7 +183,7 @@ class Turn:
 
     def _show_aerators(self, pond: PondState) -> None:
         for motor in pond.motors.values():
-            until = round(wall_time(motor.override_until, self.now), -1) if motor.override else None
+            until = round(self.now.wall_at(motor.override_until), -1) if motor.override else None
             status, shown = switching.status_of(pond, motor, until), motor.shown
             motor.shown = status
             # Power and the figures in a reason change all the time, and are no news.

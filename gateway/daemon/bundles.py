@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from gateway.config.schema import Config
-from gateway.files import write_whole
+from gateway.system.files import write_whole
 
 NONE = "none"
 

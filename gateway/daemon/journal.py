@@ -2,9 +2,9 @@
 
 import logging
 
-from gateway.control.actions import Reply
-from gateway.control.status import AeratorStatus, Alarm
-from gateway.forecast.messages import Forecast
+from gateway.core.actions import Reply
+from gateway.core.forecast import Forecast
+from gateway.core.status import AeratorStatus, Alarm
 
 log = logging.getLogger(__name__)
 

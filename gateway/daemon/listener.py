@@ -9,8 +9,8 @@ from pathlib import Path
 
 from msgspec import DecodeError, json
 
+from gateway.core.errors import PondcastError
 from gateway.daemon.requests import SOCKET_NAME, Request, address
-from gateway.errors import PondcastError
 
 log = logging.getLogger(__name__)
 

@@ -10,27 +10,29 @@ from typing import TypeVar
 from msgspec import DecodeError, Struct, json, structs
 
 from gateway import __version__
-from gateway.clock import Clock
 from gateway.config.schema import Config
-from gateway.control.actions import Action, Reply, Sample, Siren, Switch
-from gateway.control.events import Command, Event, Now, Shutdown
-from gateway.control.memory import Memory, orphans, remember, restored
-from gateway.control.overview import farm_status
-from gateway.control.status import Alarm, FarmStatus
+from gateway.control.assessment import farm_status
+from gateway.control.snapshot import Memory, orphans, remember, restored
 from gateway.control.step import start, step
+from gateway.core.actions import Action, Reply, Sample, Siren, Switch
+from gateway.core.commands import Command
+from gateway.core.errors import PondcastError
+from gateway.core.events import Event, Shutdown
+from gateway.core.forecast import Forecast
+from gateway.core.status import Alarm, FarmStatus
+from gateway.core.time import Now
 from gateway.daemon import journal, systemd
-from gateway.daemon.child import Answered
+from gateway.daemon.assembly import wire
+from gateway.daemon.forecaster_process import Answered
+from gateway.daemon.health import Vitals
 from gateway.daemon.listener import Listener
 from gateway.daemon.outlets import OUTLETS, OutletMaker
 from gateway.daemon.requests import ActivateRequest, GatewayStatus, Outcome, Request, StatusRequest
 from gateway.daemon.supervisor import Activation, Supervisor
-from gateway.daemon.vitals import Vitals
-from gateway.daemon.wiring import wire
-from gateway.errors import PondcastError
-from gateway.forecast.messages import Forecast
-from gateway.outlet import News, Outlet
-from gateway.publish.topics.publisher import Publisher
+from gateway.outputs.mqtt.output import Publisher
+from gateway.outputs.protocol import News, Outlet
 from gateway.store.writer import Store
+from gateway.system.clock import Clock
 
 log = logging.getLogger(__name__)
 
@@ -68,11 +70,11 @@ class Daemon:
     ) -> None:
         self.config, self.clock = config, clock or Clock()
         self._inbox: SimpleQueue[Item] = SimpleQueue()
-        traits, self.link, self._devices = wire(config, self._inbox.put, self.clock)
+        self.traits, self.link, self._devices = wire(config, self._inbox.put, self.clock)
         self.store = Store(Path(config.farm.state_dir), config.farm.history_mb)
         self._awaits_memory = not (kept or self.store.has_recalled)
         self._kept = kept or self._recalled()
-        self._state = start(config, traits, self.clock.now(), self._kept)
+        self._state = start(config, self.traits, self.clock.now(), self._kept)
         self._supervisor = Supervisor(config, self._inbox.put)
         self._publisher = Publisher(self, self.link) if self.link else None
         self._makers = outlets

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from gateway.outlet import Guard, Outlet
+from gateway.outputs.protocol import Guard, Outlet
 
 OutletMaker = Callable[[Guard], Outlet | None]
 
@@ -10,7 +10,7 @@ OutletMaker = Callable[[Guard], Outlet | None]
 def alerts(guard: Guard) -> Outlet | None:
     if not (guard.config.contacts or guard.config.alerts.heartbeat_url):
         return None
-    from gateway.publish.alerts import Alerts
+    from gateway.outputs.phones.output import Alerts
 
     return Alerts(guard)
 
@@ -18,7 +18,7 @@ def alerts(guard: Guard) -> Outlet | None:
 def home_assistant(guard: Guard) -> Outlet | None:
     if not (guard.config.mqtt and guard.config.mqtt.home_assistant):
         return None
-    from gateway.publish.home_assistant import HomeAssistant
+    from gateway.outputs.home_assistant.output import HomeAssistant
 
     return HomeAssistant(guard)
 
@@ -26,7 +26,7 @@ def home_assistant(guard: Guard) -> Outlet | None:
 def page(guard: Guard) -> Outlet | None:
     if not guard.config.web.enabled:
         return None
-    from gateway.web.server import Page
+    from gateway.outputs.web.output import Page
 
     return Page(guard)
 

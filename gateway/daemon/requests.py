@@ -9,10 +9,10 @@ from typing import TypeVar
 
 from msgspec import DecodeError, Struct, json
 
-from gateway.control.actions import Reply
-from gateway.control.events import Command
-from gateway.control.status import FarmStatus
-from gateway.errors import PondcastError
+from gateway.core.actions import Reply
+from gateway.core.commands import Command
+from gateway.core.errors import PondcastError
+from gateway.core.status import FarmStatus
 
 SOCKET_NAME = "daemon.sock"
 MAX_ADDRESS_BYTES = 100

@@ -9,12 +9,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from gateway.config.schema import Config
-from gateway.control.actions import Sample
-from gateway.control.events import Event, Health, Now
+from gateway.core.actions import Sample
+from gateway.core.events import Event, Health
+from gateway.core.time import Now
 from gateway.daemon import bundles
-from gateway.daemon.child import Answered, Child
+from gateway.daemon.forecaster_process import Answered, Child
 from gateway.daemon.requests import Outcome
-from gateway.forecast.messages import Answer, Observed, Setup
+from gateway.forecast.protocol import Answer, Setup
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +51,7 @@ class Supervisor:
 
     def observe(self, sample: Sample) -> None:
         for child in self._children():
-            child.observe(Observed(sample.pond, sample.time, sample.values))
+            child.observe(sample)
 
     def ask_soon(self, now: Now) -> None:
         self.due_at = min(self.due_at, now.monotonic + EARLY_SECONDS)

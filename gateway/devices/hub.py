@@ -4,13 +4,12 @@ import logging
 from collections.abc import Callable
 from functools import partial
 
-from gateway.clock import Clock
 from gateway.config.devices import Probe
 from gateway.config.schema import Config
-from gateway.control.actions import Switch
-from gateway.control.aeration import lease_seconds
-from gateway.control.chemistry import pressure_at
-from gateway.control.events import Event, Health, RelayReport
+from gateway.control.aeration.policy import lease_seconds
+from gateway.core.actions import Switch
+from gateway.core.chemistry import pressure_at
+from gateway.core.events import Event, Health, RelayReport
 from gateway.devices.layout import adapter, refuse_mistakes
 from gateway.devices.mains import MainsInput
 from gateway.devices.modbus.bus import Bus, Unit
@@ -24,7 +23,8 @@ from gateway.devices.relays.over_mqtt import MqttRelay
 from gateway.devices.relays.shelly import Shelly
 from gateway.devices.relays.tasmota import Tasmota
 from gateway.devices.relays.waveshare import Waveshare
-from gateway.mqtt import MqttLink
+from gateway.system.broker_link import MqttLink
+from gateway.system.clock import Clock
 
 log = logging.getLogger(__name__)
 
@@ -119,7 +119,7 @@ class Devices:
         def add(pond: str | None, probe: Probe, salinity: float) -> None:
             water = Water(salinity, pressure_at(config.farm.altitude_m))
             self._sensors[self._bus(probe.port)].append(
-                ProbeUnit(pond, probe, profiles[probe.model], water, self._tell)
+                ProbeUnit(pond, probe, profiles[probe.model], water, self._clock, self._tell)
             )
 
         for pond in config.ponds:

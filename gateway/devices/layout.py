@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterator
 
 from gateway.config.devices import Mains, Probe, Relay
 from gateway.config.schema import Config
+from gateway.core.errors import InputError
 from gateway.devices.relays.shelly import reply_source
-from gateway.errors import InputError
 
 
 def probes_of(config: Config) -> Iterator[tuple[str, Probe]]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from gateway.config.devices import Mains
-from gateway.control.events import Event, Health, MainsReport
+from gateway.core.events import Event, Health, MainsReport
 from gateway.devices.modbus.bus import MISSES_BEFORE_BACKOFF, Unit
 from gateway.devices.modbus.port import READ_INPUTS, Cause, Port, Station
 from gateway.devices.payloads import WORDS, state_word

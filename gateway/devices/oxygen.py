@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from gateway.control.chemistry import saturation
+from gateway.core.chemistry import saturation
 
 COLDEST, WARMEST, USUAL = -2.0, 50.0, 25.0  # °C
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gateway.core.forecast import HORIZON_HOURS, Forecast, Site
 from gateway.forecast.bundle import Bundle
 from gateway.forecast.forecaster import Forecaster
 from gateway.forecast.history import HISTORY_SECONDS, SLOT_SECONDS
-from gateway.forecast.messages import HORIZON_HOURS, Forecast, Site
 from gateway.forecast.pond import HOUR, Pond, hour_before, zone_of
 from gateway.forecast.series import Array
 from gateway.forecast.tutor import HORIZON, slots_after

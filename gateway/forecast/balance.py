@@ -11,10 +11,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from gateway.control import chemistry
+from gateway.core import chemistry
+from gateway.core.forecast import Site
 from gateway.forecast import series
 from gateway.forecast.history import COLUMN, SLOT_SECONDS
-from gateway.forecast.messages import Site
 from gateway.forecast.series import Array
 
 SLOT_HOURS = SLOT_SECONDS / 3600

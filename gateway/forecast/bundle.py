@@ -14,11 +14,11 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from gateway.errors import InputError
+from gateway.core.errors import InputError
+from gateway.core.forecast import Site
 from gateway.forecast.history import COLUMNS, HISTORY_SLOTS
 from gateway.forecast.inputs import INPUTS
 from gateway.forecast.manifest import FORMAT, Manifest, ModelCard, Version
-from gateway.forecast.messages import Site
 from gateway.forecast.model import Model
 from gateway.forecast.series import Array
 from gateway.forecast.windows import OUTPUTS, QUANTILES, Role

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from gateway.core.forecast import HORIZON_HOURS, Band, Curve, Forecast, Outlook, Scenario, Site
 from gateway.forecast import balance
 from gateway.forecast.bundle import Bundle
 from gateway.forecast.history import HISTORY_SECONDS
 from gateway.forecast.memory import read_learned, write_learned
-from gateway.forecast.messages import HORIZON_HOURS, Band, Curve, Forecast, Outlook, Scenario, Site
 from gateway.forecast.pond import HOUR, Pond
 from gateway.forecast.series import Array
 from gateway.forecast.soft_sensor import SoftSensor

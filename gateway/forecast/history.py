@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from gateway.columns import VARIABLES
+from gateway.core.quantities import VARIABLES
 from gateway.forecast import series
 from gateway.forecast.series import Array
 

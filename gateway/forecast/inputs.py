@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from gateway.columns import VARIABLES
+from gateway.core.quantities import VARIABLES
 from gateway.forecast import series
 from gateway.forecast.features import features_and_sequence
 from gateway.forecast.history import SLOTS_PER_DAY

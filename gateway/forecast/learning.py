@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gateway.core.forecast import HORIZON_HOURS, Skill
 from gateway.forecast import series
-from gateway.forecast.messages import HORIZON_HOURS, Skill
 from gateway.forecast.series import Array
 from gateway.forecast.windows import OUTPUTS, QUANTILES
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from gateway.files import write_whole
 from gateway.forecast.learning import Learner
+from gateway.system.files import write_whole
 
 log = logging.getLogger(__name__)
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import onnxruntime
 
+from gateway.core.forecast import Site
 from gateway.forecast.graph_check import check_graph
 from gateway.forecast.inputs import build_inputs
 from gateway.forecast.manifest import ModelCard
-from gateway.forecast.messages import Site
 from gateway.forecast.series import Array
 from gateway.forecast.windows import Role, Windows
 

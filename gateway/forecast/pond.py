@@ -5,8 +5,8 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from gateway.core.forecast import Site
 from gateway.forecast.history import History
-from gateway.forecast.messages import Site
 from gateway.forecast.model import Answer, Model
 from gateway.forecast.windows import Windows, is_ready
 

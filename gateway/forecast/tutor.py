@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gateway.core.forecast import HORIZON_HOURS
 from gateway.forecast.history import SLOT_SECONDS
 from gateway.forecast.learning import Learner, Lesson
-from gateway.forecast.messages import HORIZON_HOURS
 from gateway.forecast.model import Model
 from gateway.forecast.pond import HOUR, Pond, hour_before
 from gateway.forecast.series import Array

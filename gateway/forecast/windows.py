@@ -6,9 +6,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from gateway.core.forecast import HORIZON_HOURS, Site
 from gateway.forecast import balance, series
 from gateway.forecast.history import COLUMN, SLOTS_PER_DAY
-from gateway.forecast.messages import HORIZON_HOURS, Site
 from gateway.forecast.rhythm import Rhythm
 from gateway.forecast.series import Array
 

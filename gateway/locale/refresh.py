@@ -9,7 +9,7 @@ from babel.messages.catalog import Catalog
 from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po, write_po
 
-from gateway.i18n import DOMAIN, LANGUAGES, LOCALE
+from gateway.locale.languages import DOMAIN, LANGUAGES, LOCALE
 
 GATEWAY = LOCALE.parent
 KEYWORDS = ("say", "translate", "_")

@@ -3,7 +3,7 @@
 import sqlite3
 from pathlib import Path
 
-from gateway.columns import VARIABLES
+from gateway.core.quantities import VARIABLES
 
 FILE_NAME = "history.sqlite"
 FORMAT_VERSION = 1

@@ -9,12 +9,12 @@ from zoneinfo import ZoneInfo
 
 from msgspec import json
 
-from gateway.columns import VARIABLES
-from gateway.control.actions import Reply, Sample
-from gateway.control.status import AeratorStatus, Alarm
-from gateway.errors import PondcastError
-from gateway.logfile import text_field, time_field
+from gateway.core.actions import Reply, Sample
+from gateway.core.errors import PondcastError
+from gateway.core.quantities import VARIABLES
+from gateway.core.status import AeratorStatus, Alarm
 from gateway.store import database
+from gateway.system.log_format import text_field, time_field
 
 BATCH_ROWS = 2000  # no read stays open for long, since the write-ahead log cannot be emptied under one
 LOG_HEADER = ",".join(("time", "pond", *VARIABLES)) + "\n"

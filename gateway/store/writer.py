@@ -11,10 +11,10 @@ from pathlib import Path
 
 from msgspec import Struct, json
 
-from gateway.columns import VARIABLES
-from gateway.control.actions import Reply, Sample
-from gateway.control.status import AeratorStatus, Alarm
-from gateway.forecast.messages import Forecast
+from gateway.core.actions import Reply, Sample
+from gateway.core.forecast import Forecast
+from gateway.core.quantities import VARIABLES
+from gateway.core.status import AeratorStatus, Alarm
 from gateway.store import database, upkeep
 
 log = logging.getLogger(__name__)

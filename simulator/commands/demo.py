@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from gateway.config.species import limits_of
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from gateway.forecast.bundle import load_bundle
 from simulator.demo.replay import replay
 from simulator.demo.script import two_days

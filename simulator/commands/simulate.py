@@ -15,7 +15,7 @@ from rich.text import Text
 
 from gateway.config.reader import read_config
 from gateway.config.schema import Config
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from gateway.forecast.bundle import load_bundle
 from simulator.study import report
 from simulator.study.compare import compare

@@ -5,7 +5,7 @@ from datetime import timedelta, timezone
 import pandas as pd
 
 from gateway.config.schema import Pond
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from gateway.forecast.history import HISTORY_SECONDS
 from simulator.demo.script import Script
 from simulator.farm import PondWater, paddlewheels

@@ -9,7 +9,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from gateway.control.status import FarmStatus, PondStatus
+from gateway.core.status import FarmStatus, PondStatus
 from simulator.demo.story import CHART_CELLS, Record, Story
 from simulator.weather import HOUR
 

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from gateway.config.schema import Pond
-from gateway.control import chemistry
+from gateway.core import chemistry
 from simulator import pond as physics
 from simulator.farm import PondWater, paddlewheels
 from simulator.waters import LivingWater

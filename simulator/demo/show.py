@@ -10,10 +10,10 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from gateway.config.outlets import Web
+from gateway.config.outputs import Web
 from gateway.config.schema import Config, Farm
 from gateway.daemon.outlets import OUTLETS
-from gateway.web.server import page_address
+from gateway.outputs.web.output import page_address
 from simulator.broker import free_port
 from simulator.demo import screen
 from simulator.demo.script import Script

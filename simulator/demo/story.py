@@ -9,11 +9,11 @@ from zoneinfo import ZoneInfo
 from rich.text import Text
 
 from gateway.config.schema import Pond
-from gateway.control.actions import Sample
-from gateway.control.status import AeratorStatus, Alarm
-from gateway.forecast.messages import Forecast
-from gateway.outlet import Guard, News
-from gateway.publish.wording import alarm_title
+from gateway.core.actions import Sample
+from gateway.core.forecast import Forecast
+from gateway.core.status import AeratorStatus, Alarm
+from gateway.outputs.protocol import Guard, News
+from gateway.outputs.wording import alarm_title
 from simulator.demo.script import Script
 from simulator.waters import LivingWater
 from simulator.weather import HOUR

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from pymodbus import ExcCodes
 
-from gateway.control.chemistry import saturation
+from gateway.core.chemistry import saturation
 from simulator.hardware.bus import Slave
 
 Values = Mapping[str, float]

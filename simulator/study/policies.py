@@ -6,10 +6,11 @@ from enum import IntEnum
 from functools import cache
 from pathlib import Path
 
-from gateway.control import chemistry
-from gateway.control.actions import Action, Sample, Switch
-from gateway.control.events import Event, Now, Reading, RelayReport
 from gateway.control.step import start, step
+from gateway.core import chemistry
+from gateway.core.actions import Action, Sample, Switch
+from gateway.core.events import Event, Reading, RelayReport
+from gateway.core.time import Now
 from gateway.daemon.supervisor import FORECAST_SECONDS
 from gateway.devices.profiles import probe_traits
 from gateway.forecast.bundle import load_bundle
@@ -94,7 +95,9 @@ class Gateway:
 
     def decide(self, row: int, do: float, temp: float) -> tuple[tuple[bool, ...], Alert]:
         now, before = Now(row * STEP_SECONDS, self._time[row]), dict(self._running)
-        reading = Reading(self._name, PROBE.label, {"do": do, "temp": temp}, at_ceiling=do >= self._ceiling)
+        reading = Reading(
+            self._name, PROBE.label, {"do": do, "temp": temp}, now.monotonic, at_ceiling=do >= self._ceiling
+        )
         actions = self._step([reading], now)
         forecast = None
         if self._forecaster:

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from gateway.config.devices import Aerator, Probe
 from gateway.config.schema import Config, Farm, Pond
-from gateway.control import chemistry
+from gateway.core import chemistry
 from simulator import pond as physics
 from simulator.population import STUDY, log_uniform, random_climate, random_conditions, random_pond, random_start
 from simulator.probe import OxygenProbe, random_probe

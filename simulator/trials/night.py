@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 from gateway.config.devices import Aerator, Mains, Probe
 from gateway.config.schema import Config, Farm, Mqtt, Pond
-from gateway.control import chemistry
-from gateway.control.actions import Switch
-from gateway.control.aeration import lease_seconds
-from gateway.control.events import Event, MainsReport, Now, Override, ProbeFailed, Reading, RelayReport, SetMode
-from gateway.control.memory import Memory, remember
+from gateway.control.aeration.policy import lease_seconds
+from gateway.control.snapshot import Memory, remember
 from gateway.control.step import start, step
+from gateway.core import chemistry
+from gateway.core.actions import Switch
+from gateway.core.commands import Override, SetMode
+from gateway.core.events import Event, MainsReport, ProbeFailed, Reading, RelayReport
+from gateway.core.forecast import HORIZON_HOURS, Band, Forecast, Outlook
+from gateway.core.time import Now
 from gateway.devices.profiles import probe_traits
-from gateway.forecast.messages import HORIZON_HOURS, Band, Forecast, Outlook
 from simulator import pond as physics
 from simulator.hardware.contact import Contact
 from simulator.trials.faults import NIGHT_SECONDS, TICK_SECONDS, Fault, Kind, random_faults
@@ -149,7 +151,7 @@ class Night:
             do = max(0.0, do + rng.gauss(0, PROBE_NOISE))
         if Kind.PROBE_FROZEN not in faults or pond not in self.shown:
             self.shown[pond] = {"do": round(do, 2), "temp": round(temp + rng.gauss(0, 0.02), 2)}
-        events: list[Event] = [Reading(pond, PROBE.label, self.shown[pond])]
+        events: list[Event] = [Reading(pond, PROBE.label, self.shown[pond], self.time)]
         if Kind.ROSY_FORECAST in faults:
             path = (7.0,) * HORIZON_HOURS
             rosy = Outlook(path, path, path, Band(7.0, 7.0, 7.0), self.now.wall)

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from gateway.publish.alerts import Alerts
+from gateway.outputs.phones.output import Alerts
 from tests.rig.guard import Bench, configure
 from tests.rig.ntfy import Ntfy
 

@@ -7,14 +7,16 @@ import socket
 import pytest
 import requests
 
-from gateway.control import memory
-from gateway.control.events import Acknowledge, Health, Now
+from gateway.control import snapshot
 from gateway.control.step import start
+from gateway.core.commands import Acknowledge
+from gateway.core.events import Health
+from gateway.core.time import Now
 from gateway.devices.profiles import probe_traits
-from gateway.publish.alerts import Alerts
-from gateway.publish.phones import courier, replies
-from gateway.publish.phones.post import Letter
-from gateway.publish.phones.trial import try_contacts
+from gateway.outputs.phones import apprise_worker, replies
+from gateway.outputs.phones.output import Alerts
+from gateway.outputs.phones.sender import Letter
+from gateway.outputs.phones.test_call import try_contacts
 from tests.rig.guard import Bench, configure
 from tests.rig.programs import eventually
 
@@ -32,7 +34,7 @@ def crash(bench, *ponds, do=1.0):
 
 
 def restart(farm, old, down_seconds, **settings):
-    kept = memory.remember(old.state, old.now())
+    kept = snapshot.remember(old.state, old.now())
     old.flush()
     old.outlets = []  # killed, so nothing is closed in good order
     old.close()
@@ -102,12 +104,12 @@ def test_a_send_that_never_ends_holds_up_no_other_phone(farm, ntfy):
 def test_an_alarm_that_a_slow_disk_brings_back_late_rings(farm, ntfy):
     bench = farm()
     crash(bench)
-    kept = memory.remember(bench.state, bench.now())
+    kept = snapshot.remember(bench.state, bench.now())
     bench.store.forget("alerts")
     bench = restart(farm, bench, 10)
     bench.state = start(bench.config, probe_traits(bench.config), bench.now())
     bench.turn()
-    bench.state = memory.restored(bench.state, kept, bench.now())
+    bench.state = snapshot.restored(bench.state, kept, bench.now())
     bench.run(MINUTE, stride=10)
     assert [message["priority"] for message in ntfy.messages] == ["max", "max"]
 
@@ -287,4 +289,7 @@ def test_a_refusal_inside_an_ordinary_answer_is_reported_with_its_whole_code(mon
     answer.status_code, answer.raw = 200, io.BytesIO(b'{"errcode": 93000}')
     monkeypatch.setattr(requests.Session, "request", lambda *_, **__: answer)  # WeCom's address is fixed
     letter = Letter("manager", "wecombot://wrong-key", "title", "body")
-    assert courier.deliver(letter, *courier.prepare(letter)).problem == "the service answered with error 93000"
+    assert (
+        apprise_worker.deliver(letter, *apprise_worker.prepare(letter)).problem
+        == "the service answered with error 93000"
+    )

@@ -5,9 +5,9 @@ from string import Formatter
 import pytest
 
 from gateway.control.alarms.table import RULES
-from gateway.i18n import translator
+from gateway.locale.languages import translator
 from gateway.locale.refresh import TRANSLATED, read_catalogue, source_phrases
-from gateway.publish.wording import ALARM_TITLES
+from gateway.outputs.wording import ALARM_TITLES
 
 
 def placeholders(text):

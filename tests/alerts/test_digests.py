@@ -1,6 +1,6 @@
 """The dusk and morning messages."""
 
-from gateway.control.events import Override, SetMode, Shelve
+from gateway.core.commands import Override, SetMode, Shelve
 from tests.rig.guard import at, pond
 
 HOUR = 3600

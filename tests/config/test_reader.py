@@ -1,7 +1,7 @@
 import pytest
 
 from gateway.config.reader import read_config
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from tests.rig.programs import pondcast
 
 EXAMPLE = """\

@@ -5,20 +5,17 @@ from copy import deepcopy
 import msgspec
 
 from gateway.config.schema import Config
-from gateway.control.actions import Reply, Sample, Switch
-from gateway.control.events import Now, ProbeFailed, ProbeTraits, Reading, RelayReport
-from gateway.control.memory import Memory, remember
-from gateway.control.overview import farm_status
-from gateway.control.status import Alarm
+from gateway.control.assessment import farm_status
+from gateway.control.snapshot import Memory, remember
 from gateway.control.step import start, step
-from gateway.forecast.messages import Band, Forecast, Outlook
+from gateway.core.actions import Reply, Sample, Switch
+from gateway.core.events import ProbeFailed, ProbeTraits, Reading, RelayReport
+from gateway.core.forecast import Band, Forecast, Outlook
+from gateway.core.status import Alarm
+from gateway.core.time import Now
 
 EVENING = 1798912800.0  # 18:00 UTC
-TRAITS = {
-    "do": ProbeTraits(frozenset({"do", "temp"})),
-    "ph": ProbeTraits(frozenset({"ph", "temp"})),
-    "ise": ProbeTraits(frozenset({"ammonium", "ph", "temp"}), ion_selective=True),
-}
+QUANTITIES = {"do": {"do", "temp"}, "ph": {"ph", "temp"}, "ise": {"ammonium", "ph", "temp"}}
 
 
 def pond(name="north", aerators=1, probes=("do",), port="bus", aerator=None, **settings):
@@ -139,7 +136,15 @@ class Bench:
         return [action for _, action in self.actions if isinstance(action, Sample)]
 
     def _begin(self, memory):
-        self.state, self._poll_at = start(self.config, TRAITS, self.now, memory), self.time
+        poll = self.config.farm.poll_seconds
+        traits = {
+            (each.name, probe.label): ProbeTraits(
+                frozenset(QUANTITIES[probe.model]), probe.port, poll, probe.model == "ise"
+            )
+            for each in self.config.ponds
+            for probe in each.probes
+        }
+        self.state, self._poll_at = start(self.config, traits, self.now, memory), self.time
         self.send(*(self.report(*key) for key in self.relays))
         self.run(0)
 
@@ -147,7 +152,9 @@ class Bench:
         if (values := self.water[name, probe]) is None:
             return ProbeFailed(name, probe, "silent")
         wobble = 0 if (name, probe) in self.frozen else 0.001 * (self.time // self.config.farm.poll_seconds % 2)
-        return Reading(name, probe, {key: value + wobble for key, value in values.items()}, values.get("do") == 20)
+        return Reading(
+            name, probe, {key: value + wobble for key, value in values.items()}, self.time, values.get("do") == 20
+        )
 
     def _obey(self, switch):
         relay = self.relays[switch.pond, switch.aerator]

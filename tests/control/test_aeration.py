@@ -2,8 +2,9 @@ from itertools import pairwise
 
 import pytest
 
-from gateway.control.actions import Switch
-from gateway.control.events import Health, MainsReport, Override, SetMode, Shutdown
+from gateway.core.actions import Switch
+from gateway.core.commands import Override, SetMode
+from gateway.core.events import Health, MainsReport, Shutdown
 from tests.control.bench import Bench, pond
 
 MINUTE = 60

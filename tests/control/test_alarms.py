@@ -2,10 +2,11 @@ import typing
 
 import pytest
 
-from gateway.control.actions import Siren
 from gateway.control.alarms.table import FARM_RULES
-from gateway.control.events import Acknowledge, Health, MainsReport, Record, Shelve
-from gateway.forecast.messages import Band, Curve
+from gateway.core.actions import Siren
+from gateway.core.commands import Acknowledge, Record, Shelve
+from gateway.core.events import Health, MainsReport
+from gateway.core.forecast import Band, Curve
 from tests.control.bench import Bench, pond
 
 MINUTE = 60

@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.control import chemistry
+from gateway.core import chemistry
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-from gateway.forecast.messages import Band, Forecast, Outlook
+from gateway.core.forecast import Band, Forecast, Outlook
 from tests.control.bench import Bench, pond
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from gateway.control.events import Reading, Record, SetMode
+from gateway.core.commands import Record, SetMode
+from gateway.core.events import Reading
 from tests.control.bench import Bench, pond
 
 MINUTE = 60
@@ -152,7 +153,7 @@ def test_a_handheld_check_that_is_lower_is_acted_on_and_a_higher_one_is_not():
 def test_a_probe_is_due_for_cleaning_after_a_week():
     bench = Bench()
     bench.wall_offset += 8 * 86400
-    bench.send(Reading("north", "p1", {"do": 6.1, "temp": 28}))
+    bench.send(Reading("north", "p1", {"do": 6.1, "temp": 28}, bench.time))
     assert bench.alarm("probe_due").severity == "notice"
     bench.send(Record(pond="north", cleaned=True))
     assert not bench.alarm("probe_due")

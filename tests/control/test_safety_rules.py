@@ -6,9 +6,10 @@ from itertools import pairwise
 
 import pytest
 
-from gateway.control.actions import Switch
-from gateway.control.events import Acknowledge, Health, Override, Reading, Record, SetMode, Shelve
 from gateway.control.step import step
+from gateway.core.actions import Switch
+from gateway.core.commands import Acknowledge, Override, Record, SetMode, Shelve
+from gateway.core.events import Health, Reading
 from tests.control.bench import Bench, pond
 
 PONDS = ("a", "b")
@@ -131,6 +132,8 @@ def test_step_changes_nothing_that_it_was_given(seed):
         disturb(bench, chance)
         bench.run(45)
         before = deepcopy(bench.state)
-        events = [Reading("a", "p1", {"do": chance.uniform(0, 8), "temp": 28}), Acknowledge()][: chance.randint(1, 2)]
+        events = [Reading("a", "p1", {"do": chance.uniform(0, 8), "temp": 28}, bench.time), Acknowledge()][
+            : chance.randint(1, 2)
+        ]
         assert step(bench.state, events, bench.now) == step(bench.state, events, bench.now)
         assert bench.state == before

@@ -9,7 +9,7 @@ import threading
 
 import pytest
 
-from gateway.control.events import SetMode
+from gateway.core.commands import SetMode
 from gateway.store import database
 from gateway.store.writer import Store
 from tests.rig.programs import eventually
@@ -18,7 +18,7 @@ ALARMS = "pondcast/test/north/alarm"
 
 
 def forecasters(parent=None):
-    listing = ["pgrep", "--parent", str(parent or os.getpid()), "--full", "gateway.forecast.child"]
+    listing = ["pgrep", "--parent", str(parent or os.getpid()), "--full", "gateway.forecast.worker"]
     return [int(pid) for pid in subprocess.run(listing, capture_output=True).stdout.split()]
 
 
@@ -99,7 +99,7 @@ def test_a_hung_forecaster_is_killed(make_farm, monkeypatch):
     farm.advance(10)
     eventually(lambda: farm.status().bundle)
     [child] = forecasters()
-    monkeypatch.setattr("gateway.daemon.child.ANSWER_SECONDS", 2)
+    monkeypatch.setattr("gateway.daemon.forecaster_process.ANSWER_SECONDS", 2)
     farm.advance(60)
     os.kill(child, signal.SIGSTOP)
     farm.advance(20 * 60)

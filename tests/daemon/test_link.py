@@ -1,5 +1,5 @@
 from gateway.config.schema import Mqtt
-from gateway.mqtt import MqttLink
+from gateway.system.broker_link import MqttLink
 from tests.rig.programs import eventually
 
 

@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from gateway.core.forecast import Site
 from gateway.forecast.bundle import MANIFEST, example_layout, member_names
 from gateway.forecast.manifest import FORMAT, Manifest, ModelCard, Span
-from gateway.forecast.messages import Site
 from gateway.forecast.model import Model
 
 

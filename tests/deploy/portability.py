@@ -37,7 +37,7 @@ FORECASTS = """
 import json, math, platform
 from gateway.forecast.backtest import replay
 from gateway.forecast.bundle import STARTER, load_bundle
-from gateway.forecast.messages import Site
+from gateway.core.forecast import Site
 
 def water(time):
     day = 2 * math.pi * time / 86400

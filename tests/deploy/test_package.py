@@ -13,7 +13,7 @@ from deploy.installer.broker import with_mqtt_keys
 from deploy.link import Link
 from deploy.target import REQUIREMENTS, Target
 from deploy.wheels import requirements_for
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from gateway.forecast.backtest import Score
 from tests.rig.programs import ROOT, program
 

@@ -8,9 +8,9 @@ import pytest
 
 from deploy.archive import Archive
 from deploy.protocol import Farm, Mark, Rows
-from gateway.errors import PondcastError
-from gateway.logfile import field_text
+from gateway.core.errors import PondcastError
 from gateway.store.database import FILE_NAME, set_aside
+from gateway.system.log_format import field_text
 from tests.deploy.gateways import add_readings, farm_file
 from trainer.logs import read_logs
 

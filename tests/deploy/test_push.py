@@ -13,8 +13,8 @@ import pytest
 from deploy import fleet, wire
 from deploy.link import Link
 from deploy.protocol import AGENT, Pull, Push
+from gateway.core.errors import PondcastError
 from gateway.daemon import requests
-from gateway.errors import PondcastError
 from gateway.forecast.bundle import LARGEST_BYTES, load_bundle
 from gateway.store.history import History
 from simulator.hardware import SimulatedBus, SimulatedProbe

@@ -6,7 +6,7 @@ import sys
 
 from deploy.report import AeratorReport, PondReport, Report
 from deploy.report_text import lines
-from gateway.forecast.messages import Band, Skill
+from gateway.core.forecast import Band, Skill
 from tests.rig.farm import Farm
 from tests.rig.programs import eventually, pondcast
 

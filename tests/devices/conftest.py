@@ -3,12 +3,13 @@
 import msgspec
 import pytest
 
-from gateway.clock import Clock
 from gateway.config.schema import Config
-from gateway.control.actions import Switch
-from gateway.control.events import Now, ProbeFailed, Reading, RelayReport
+from gateway.core.actions import Switch
+from gateway.core.events import ProbeFailed, Reading, RelayReport
+from gateway.core.time import Now
 from gateway.devices.hub import Devices
-from gateway.mqtt import MqttLink
+from gateway.system.broker_link import MqttLink
+from gateway.system.clock import Clock
 from simulator.hardware import SimulatedBus
 from tests.rig.programs import eventually
 

@@ -1,10 +1,12 @@
 """What a real RS485 bus does to its master."""
 
+from unittest.mock import ANY
+
 import pytest
 
-from gateway.control.actions import Switch
-from gateway.control.events import MainsReport, ProbeFailed, Reading, RelayReport
-from gateway.errors import InputError
+from gateway.core.actions import Switch
+from gateway.core.errors import InputError
+from gateway.core.events import MainsReport, ProbeFailed, Reading, RelayReport
 from simulator.hardware import SimulatedBoard, SimulatedBus, SimulatedProbe
 from tests.rig.programs import eventually
 
@@ -31,7 +33,7 @@ def test_two_buses_mixed_speeds_and_a_weather_sensor(bus, rig, tmp_path):
         farm = rig(probes(bus, 1) + probes(bus, 2, model="seeed-s-rjy-01"), weather=[sun])
         for _ in range(2):
             assert farm.poll() == {"p1": {"do": 1, "temp": 28}, "p2": {"do": 2, "temp": 28}, "sun": {"light": 500}}
-        assert Reading(None, "sun", {"light": 500}) in farm.events
+        assert Reading(None, "sun", {"light": 500}, ANY) in farm.events
 
 
 def test_two_names_of_one_adapter_are_one_bus(bus, rig, tmp_path):
@@ -87,7 +89,7 @@ def test_a_probe_comes_back_on_a_bus_that_is_never_idle(bus, rig):
     farm = rig(probes(bus, 1, 2))
     farm.poll()
     back.fault, slow.delay_seconds = None, 0.1
-    eventually(lambda: farm.devices.poll() or Reading("north", "p1", {"do": 1, "temp": 28}) in farm.events)
+    eventually(lambda: farm.devices.poll() or Reading("north", "p1", {"do": 1, "temp": 28}, ANY) in farm.events)
 
 
 def test_a_relay_command_overtakes_dead_probes(bus, rig):

@@ -8,9 +8,9 @@ from threading import Thread
 import pytest
 
 from gateway.config.reader import read_config
+from gateway.core.errors import PondcastError
 from gateway.daemon import requests
 from gateway.devices.layout import refuse_mistakes
-from gateway.errors import PondcastError
 from simulator.hardware import SimulatedBoard, SimulatedProbe, SimulatedShelly, SimulatedTasmota
 from tests.rig.programs import PONDCAST, eventually, pondcast
 

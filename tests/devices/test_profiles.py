@@ -6,11 +6,11 @@ import struct
 
 import pytest
 
-from gateway.control.chemistry import pressure_at, saturation
+from gateway.core.chemistry import pressure_at, saturation
+from gateway.core.errors import InputError
 from gateway.devices.oxygen import Water, corrected
 from gateway.devices.profiles import SHIPPED, load_profile, shipped_models
 from gateway.devices.profiles.schema import Value
-from gateway.errors import InputError
 from simulator.hardware import SimulatedProbe
 from simulator.hardware.bus import Slave
 from simulator.hardware.probes import MODELS
@@ -150,7 +150,7 @@ def test_byte_orders(order, wire):
 
 def test_ammonia_probes_say_what_they_measure():
     for model in ("dfrobot-sen0711", "yosemitech-y560"):
-        traits = load_profile(model).traits
+        traits = load_profile(model)
         assert traits.ion_selective
         assert {"ammonium", "ph", "temp"} == traits.quantities
 

@@ -6,11 +6,11 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
-from gateway.control.actions import Switch
-from gateway.control.events import Health, MainsReport
+from gateway.core.actions import Switch
+from gateway.core.errors import InputError
+from gateway.core.events import Health, MainsReport
 from gateway.devices.relays import over_mqtt
 from gateway.devices.relays.tasmota import pulse_time
-from gateway.errors import InputError
 from simulator.hardware import SimulatedBoard, SimulatedMqttRelay, SimulatedShelly, SimulatedTasmota
 from tests.rig.programs import eventually
 

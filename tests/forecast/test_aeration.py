@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from gateway.core.forecast import Site
 from gateway.forecast.backtest import compare
 from gateway.forecast.forecaster import Forecaster
-from gateway.forecast.messages import Site
 from tests.rig.ponds import DAY, MIDNIGHT, SITES, aerated, fed, record_of, ruled_bundle, waves
 from trainer.cases import all_cases
 

@@ -9,7 +9,7 @@ import onnx
 import pytest
 from onnx import TensorProto, helper
 
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from gateway.forecast.bundle import LARGEST_BYTES, MANIFEST, STARTER, load_bundle
 from gateway.forecast.graph_check import check_graph
 

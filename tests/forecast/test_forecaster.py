@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from msgspec import structs
 
+from gateway.core.forecast import Site
 from gateway.forecast.backtest import replay
 from gateway.forecast.forecaster import Forecaster
 from gateway.forecast.history import SLOT_SECONDS, History
-from gateway.forecast.messages import Site
 from tests.rig.ponds import DAY, HOUR, MIDNIGHT, SITES, fed, record_of, wave, waves
 from trainer.cases import all_cases
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import json
 
-from gateway.control.memory import Memory
+from gateway.control.snapshot import Memory
 from gateway.forecast.bundle import load_bundle
 from gateway.store.history import History
 from gateway.store.writer import Store

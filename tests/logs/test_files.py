@@ -9,7 +9,7 @@ import pytest
 import xlwt
 from pandas.testing import assert_frame_equal
 
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from trainer.logs import ReadOptions, read_logs, rows, sources
 
 

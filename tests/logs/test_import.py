@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gateway.cli import pondcast
-from gateway.columns import VARIABLES
-from gateway.errors import InputError
-from gateway.logfile import field_text, text_field, time_field
+from gateway.core.errors import InputError
+from gateway.core.quantities import VARIABLES
+from gateway.system.log_format import field_text, text_field, time_field
 from trainer.logs import read_logs
 
 NAMES = ["=1+1", "+north", "-", "@sum", "'=1", "007", "7", "1e5", "NA", "null", 'a, "b"', "北塘", "O'Neil"]

@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import pytest
 
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from trainer.logs import read_logs
 
 

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from trainer.logs import ReadOptions, read_logs
 
 EXCEL_START = pd.Timestamp("1899-12-30")

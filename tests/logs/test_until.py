@@ -5,7 +5,7 @@ from datetime import datetime
 import pandas as pd
 import pytest
 
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from trainer.logs import ReadOptions, read_logs
 
 UNTIL = datetime.fromisoformat("2024-03-14")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 
 NAN = np.nan
 

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from pytest import approx
 
 from gateway.cli import pondcast as cli
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from tests.methods.ponds import START, day, farm_log
 from tests.rig.programs import pondcast
 from trainer.comparison.contest import Contest, Entrant

@@ -11,11 +11,11 @@ from click.testing import CliRunner
 from pytest import approx
 
 from gateway.cli import pondcast
-from gateway.control.actions import Sample
-from gateway.errors import InputError
+from gateway.core.actions import Sample
+from gateway.core.errors import InputError
+from gateway.core.forecast import Site
 from gateway.forecast.bundle import load_bundle
 from gateway.forecast.forecaster import Forecaster
-from gateway.forecast.messages import Site
 from gateway.store.writer import Store
 from tests.methods.ponds import day, farm_log
 from tests.rig.farm import Farm

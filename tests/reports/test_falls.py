@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gateway.forecast.messages import Band, Forecast, Outlook
+from gateway.core.forecast import Band, Forecast, Outlook
 from trainer.reports.falls import Course, Warned, judge
 from trainer.reports.plain_rules import at_every_dusk, best_threshold
 from trainer.reports.replay import gateway_warnings

@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from gateway.cli import pondcast
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 
 NAME = '<script>$x^$ "北塘"'
 

@@ -10,12 +10,13 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from gateway.config.schema import Config
-from gateway.control.actions import Reply, Sample, Siren, Switch
-from gateway.control.events import Now, ProbeFailed, Reading, RelayReport
-from gateway.control.overview import farm_status
+from gateway.control.assessment import farm_status
 from gateway.control.step import start, step
+from gateway.core.actions import Reply, Sample, Siren, Switch
+from gateway.core.events import ProbeFailed, Reading, RelayReport
+from gateway.core.forecast import Band, Forecast, Outlook
+from gateway.core.time import Now
 from gateway.devices.profiles import probe_traits
-from gateway.forecast.messages import Band, Forecast, Outlook
 from gateway.store.writer import Store
 from tests.rig.programs import free_port
 
@@ -64,7 +65,8 @@ class Bench:
         self.config, self.link, self.clock = config, link, self
         self._now = Now(monotonic, wall or at("2026-06-10 22:00"))
         self.store = Store(Path(config.farm.state_dir))
-        self.state = start(config, probe_traits(config), self._now)
+        self.traits = probe_traits(config)
+        self.state = start(config, self.traits, self._now)
         self.oxygen = {each.name: 6.0 for each in config.ponds}
         self.others = {"temp": 29.0}
         self.outlets, self.events, self.replies = [], [], []
@@ -157,4 +159,9 @@ class Bench:
             if do is None:
                 yield ProbeFailed(name, "oxygen", "silent")
             else:
-                yield Reading(name, "oxygen", {**self.others, "do": do + ripple, "temp": self.others["temp"] + ripple})
+                yield Reading(
+                    name,
+                    "oxygen",
+                    {**self.others, "do": do + ripple, "temp": self.others["temp"] + ripple},
+                    self._now.monotonic,
+                )

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from gateway.control import chemistry
+from gateway.core import chemistry
+from gateway.core.forecast import Site
 from gateway.forecast.bundle import load_bundle
 from gateway.forecast.manifest import Span
-from gateway.forecast.messages import Site
 from trainer.cases import all_cases
 from trainer.graph import Graph
 from trainer.packing import write_bundle

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gateway.columns import VARIABLES
+from gateway.core.quantities import VARIABLES
 from simulator.logs import random_logs
 from simulator.population import PRETRAINING, STUDY
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from gateway.control import chemistry
+from gateway.core import chemistry
 from simulator.pond import Conditions, Pond, advance, carbon_at, fresh_water, ph_of, wind_transfer
 
 REFERENCE = Pond(aerator_transfer=chemistry.transfer_rate(kw=6, volume_m3=12_000))

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from gateway.config.outlets import Web
+from gateway.config.outputs import Web
 from gateway.config.schema import Config, Farm, Mqtt
 from simulator.demo.replay import replay
 from simulator.farm import SimulatedFarm

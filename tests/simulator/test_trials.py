@@ -4,7 +4,8 @@ from math import inf
 
 import pytest
 
-from gateway.control import aeration, quality
+from gateway.control.aeration import policy
+from gateway.control.probes import quality
 from simulator.trials.faults import Fault, Kind
 from simulator.trials.night import Night
 
@@ -36,7 +37,7 @@ def test_a_probe_lifted_into_cold_air_while_the_daemon_was_frozen_is_noticed():
     ("kind", "module", "constant"),
     [
         (Kind.PROBE_FROZEN, quality, "DO_STUCK_SECONDS"),
-        (Kind.DAEMON_DEAD, aeration, "LEASE_SECONDS"),
+        (Kind.DAEMON_DEAD, policy, "LEASE_SECONDS"),
     ],
 )
 def test_the_referee_catches_a_broken_controller(monkeypatch, kind, module, constant):

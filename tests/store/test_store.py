@@ -4,10 +4,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from gateway.control.actions import Sample
-from gateway.control.phrase import say
-from gateway.control.status import AeratorStatus
-from gateway.errors import PondcastError
+from gateway.core.actions import Sample
+from gateway.core.errors import PondcastError
+from gateway.core.message import say
+from gateway.core.status import AeratorStatus
 from gateway.store.history import History, log_line
 from gateway.store.writer import Store
 from tests.rig.programs import eventually

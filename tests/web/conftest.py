@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.web.server import Page
+from gateway.outputs.web.output import Page
 from tests.rig.guard import Bench, configure
 
 

@@ -10,9 +10,9 @@ from urllib.parse import urlencode
 import msgspec
 import pytest
 
-from gateway.config.outlets import Web
-from gateway.control.actions import Sample
-from gateway.control.events import Health
+from gateway.config.outputs import Web
+from gateway.core.actions import Sample
+from gateway.core.events import Health
 from tests.rig.programs import ROOT, eventually
 
 LOCKED = {"password": "long enough", "host": "127.0.0.1"}
@@ -159,6 +159,7 @@ def test_a_taken_port_is_reported_and_tried_again(farm):
 
 
 def test_the_outlets_load_no_web_or_alert_library_until_it_is_needed():
-    code = "import sys, gateway.web.server, gateway.publish.alerts, gateway.publish.home_assistant; print(*sys.modules)"
+    code = "".join(f"import gateway.outputs.{name}.output; " for name in ("web", "phones", "home_assistant"))
+    code += "import sys; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=ROOT, check=True).stdout
     assert {"bottle", "waitress", "apprise", "requests", "numpy"} & set(loaded.split()) == set()

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from gateway.forecast.messages import Skill
+from gateway.core.forecast import Skill
 from tests.rig.guard import at, pond
 from tests.rig.programs import program
 

@@ -6,9 +6,9 @@ import re
 import msgspec
 import pytest
 
-from gateway.control.events import Command
-from gateway.mqtt import MqttLink
-from gateway.publish.home_assistant import HomeAssistant
+from gateway.core.commands import Command
+from gateway.outputs.home_assistant.output import HomeAssistant
+from gateway.system.broker_link import MqttLink
 from tests.rig.broker import Listener
 from tests.rig.guard import Bench, configure, pond
 from tests.rig.programs import eventually

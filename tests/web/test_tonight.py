@@ -2,9 +2,10 @@
 
 import pytest
 
-from gateway.control.events import Acknowledge, MainsReport, Override
-from gateway.forecast.messages import Skill
-from gateway.publish import tonight
+from gateway.core.commands import Acknowledge, Override
+from gateway.core.events import MainsReport
+from gateway.core.forecast import Skill
+from gateway.outputs import tonight
 from tests.rig.guard import at, pond
 
 

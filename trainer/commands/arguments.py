@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from gateway.forecast.bundle import STARTER
 from trainer.logs.sources import refuse_overwriting
 

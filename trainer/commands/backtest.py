@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from gateway.forecast.backtest import LOW_DO
 from gateway.forecast.bundle import Bundle, load_bundle
 from trainer.commands.arguments import bundle_path, check_output, data_argument, parse_time

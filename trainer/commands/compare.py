@@ -8,7 +8,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from gateway.errors import PondcastError
+from gateway.core.errors import PondcastError
 from gateway.forecast.windows import Role
 from trainer import registry
 from trainer.commands.arguments import budget_option, check_output, data_argument, parse_time, seed_option

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from trainer.logs import ReadOptions, read_logs
 from trainer.logs.options import log_options
 from trainer.logs.sources import refuse_overwriting

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from gateway.forecast.bundle import load_bundle
 from gateway.forecast.windows import Role
 from trainer import registry

@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from gateway.errors import InputError
+from gateway.core.errors import InputError
+from gateway.core.forecast import HORIZON_HOURS
 from gateway.forecast import series
 from gateway.forecast.history import COLUMN, HISTORY_SLOTS, SLOTS_PER_DAY
-from gateway.forecast.messages import HORIZON_HOURS
 from gateway.forecast.series import Array
 from gateway.forecast.windows import TARGETS, Role
 from trainer import registry

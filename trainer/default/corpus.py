@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gateway.errors import InputError
+from gateway.core.errors import InputError
+from gateway.core.forecast import Site
 from gateway.forecast.features import COMPANIONS
 from gateway.forecast.history import COLUMN, SLOT_SECONDS, SLOTS_PER_DAY
-from gateway.forecast.messages import Site
 from simulator.logs import random_logs
 from simulator.population import log_uniform
 from trainer.cases import all_cases

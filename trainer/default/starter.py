@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from gateway.forecast.bundle import STARTER
 from gateway.forecast.manifest import Span
 from trainer.cases import all_cases

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import SupportsInt
 
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 
 
 class NoReadingsError(InputError):

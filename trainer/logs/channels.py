@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from gateway.columns import VARIABLES
-from gateway.errors import InputError
+from gateway.core.errors import InputError
+from gateway.core.quantities import VARIABLES
 from trainer.logs.account import listing
 from trainer.logs.labels import POSITIONS, SESSIONS, TIME_OF_DAY, Label, describe, squash
 from trainer.logs.options import ReadOptions

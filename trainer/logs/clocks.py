@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gateway.errors import InputError
-from gateway.logfile import has_daylight_saving
+from gateway.core.errors import InputError
+from gateway.system.log_format import has_daylight_saving
 from trainer.logs.account import Account, quoted
 from trainer.logs.dates import ORDERS, calendar, day_numbers, settle_order
 from trainer.logs.extract import Extract, Stream

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from trainer.logs.options import DateOrder
 from trainer.logs.stamps import DAY, FIRST_YEAR, MISSING, SHORT_YEAR, YEAR_LAST, Integers, Stamps, full_year
 

@@ -11,7 +11,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 from typing import Any, TextIO
 
-from gateway.columns import VARIABLES
+from gateway.core.quantities import VARIABLES
 from trainer.logs.account import NoReadingsError
 from trainer.logs.labels import describe
 

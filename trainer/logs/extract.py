@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gateway.columns import VARIABLES
-from gateway.errors import InputError
-from gateway.logfile import field_text
+from gateway.core.errors import InputError
+from gateway.core.quantities import VARIABLES
+from gateway.system.log_format import field_text
 from trainer.logs.account import Account, NoReadingsError, listing, quoted
 from trainer.logs.arrangement import column_of, is_written_once, quantity_column, under_other_times
 from trainer.logs.channels import Channel, choose_channels, chosen_by_user

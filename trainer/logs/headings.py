@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from itertools import zip_longest
 
-from gateway.columns import VARIABLES
+from gateway.core.quantities import VARIABLES
 from trainer.logs.labels import describe, plain
 
 Row = list[str]

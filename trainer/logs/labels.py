@@ -8,7 +8,7 @@ from functools import lru_cache
 from importlib.resources import files
 from typing import NamedTuple
 
-from gateway.columns import VARIABLES
+from gateway.core.quantities import VARIABLES
 from trainer.logs.units import CONVERSIONS
 
 _TABLE = tomllib.loads(files(__package__).joinpath("headers.toml").read_text(encoding="utf-8"))

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from itertools import islice
 
-from gateway.columns import VARIABLES
+from gateway.core.quantities import VARIABLES
 from trainer.logs.account import NoReadingsError, listing
 from trainer.logs.headings import completed, divides, spanned, stacked, with_units
 from trainer.logs.labels import describe, pond_in, squash

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gateway.columns import VARIABLES
-from gateway.errors import InputError
+from gateway.core.errors import InputError
+from gateway.core.quantities import VARIABLES
 from trainer.logs.account import Account, listing, quoted
 from trainer.logs.ponds import Part
 from trainer.logs.units import Values

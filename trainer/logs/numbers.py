@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from trainer.logs.account import Account, quoted
 from trainer.logs.labels import plain
 from trainer.logs.units import Values

@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo, available_timezones
 
 import click
 
-from gateway.columns import VARIABLES
-from gateway.errors import InputError
+from gateway.core.errors import InputError
+from gateway.core.quantities import VARIABLES
 from trainer.logs.zones import NO_OFFSET, fixed_zone, stated_offset
 
 DateOrder = Literal["dmy", "mdy", "ymd"]

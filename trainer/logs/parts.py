@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from gateway.columns import UNITS
-from gateway.errors import InputError
+from gateway.core.errors import InputError
+from gateway.core.quantities import UNITS
 from trainer.logs.account import Account, quoted
 from trainer.logs.channels import Channel
 from trainer.logs.clocks import FarmClock

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from gateway.columns import VARIABLES
-from gateway.errors import InputError
+from gateway.core.errors import InputError
+from gateway.core.quantities import VARIABLES
 from trainer.logs.account import Account, listing, quoted
 from trainer.logs.labels import describe, plain
 from trainer.logs.sources import SUFFIXES, Sheet

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gateway.columns import VARIABLES
-from gateway.errors import InputError
+from gateway.core.errors import InputError
+from gateway.core.quantities import VARIABLES
 from trainer.logs.account import Account, NoReadingsError, listing
 from trainer.logs.clocks import FarmClock, set_clock
 from trainer.logs.extract import Extract, extract

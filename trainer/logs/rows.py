@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from trainer.logs.account import Account
 from trainer.logs.layout import DELIMITERS, LINES_IN_A_CELL, LONGEST_LINE, Layout, delimited
 from trainer.logs.numbers import BLANK_CELLS

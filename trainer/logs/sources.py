@@ -13,7 +13,7 @@ from typing import IO, TextIO, cast
 import chardet
 from python_calamine import CalamineError, CalamineWorkbook
 
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from trainer.logs.account import NoReadingsError
 from trainer.logs.documents import as_text, row_reader
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gateway.columns import VARIABLES
+from gateway.core.quantities import VARIABLES
 from trainer.logs.account import Account, quoted
 from trainer.logs.units import Values
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gateway.control.chemistry import KELVIN, saturation
+from gateway.core.chemistry import KELVIN, saturation
 
 Values = NDArray[np.float64]
 

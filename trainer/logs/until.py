@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from trainer.logs.account import Account
 from trainer.logs.clocks import FarmClock
 from trainer.logs.extract import Extract

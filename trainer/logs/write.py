@@ -1,12 +1,12 @@
-"""Writes logs and forecasts as CSV, by the rules of `gateway.logfile`."""
+"""Writes logs and forecasts as CSV, by the rules of `gateway.system.log_format`."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from gateway.files import replacing
-from gateway.logfile import text_field
+from gateway.system.files import replacing
+from gateway.system.log_format import text_field
 
 CHUNK_ROWS = 200_000
 

@@ -10,7 +10,7 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 from sklearn.decomposition import PCA
 
-from gateway.errors import InputError
+from gateway.core.errors import InputError
 from gateway.forecast import series
 from gateway.forecast.papers.clues import Clues, signs
 from gateway.forecast.papers.gaps import DAY

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gateway.forecast.messages import HORIZON_HOURS, Forecast
+from gateway.core.forecast import HORIZON_HOURS, Forecast
 from gateway.forecast.series import Array
 from trainer.cases import all_cases
 from trainer.records import records_of

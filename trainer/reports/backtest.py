@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from gateway.core.forecast import HORIZON_HOURS
 from gateway.forecast.bundle import Bundle
-from gateway.forecast.messages import HORIZON_HOURS
 from gateway.forecast.pond import HOUR
 from trainer.logs import Log
 from trainer.reports import plots

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
-from gateway.forecast.messages import HORIZON_HOURS, Forecast
+from gateway.core.forecast import HORIZON_HOURS, Forecast
 from gateway.forecast.pond import HOUR
 from gateway.forecast.series import Array
 from trainer.reports.accuracy import Outcomes

@@ -11,15 +11,15 @@ import numpy as np
 
 from gateway.config.devices import Probe
 from gateway.config.schema import Config, Farm, Pond
-from gateway.control import foresight
-from gateway.control.events import Now, ProbeTraits, Reading
-from gateway.control.status import Alarm
+from gateway.control import forecast_rules
 from gateway.control.step import start, step
-from gateway.forecast.messages import Forecast
+from gateway.core.events import ProbeTraits, Reading
+from gateway.core.forecast import Forecast
+from gateway.core.status import Alarm
+from gateway.core.time import Now
 from trainer.reports.falls import Course, Warned
 
 PROBE = Probe(model="log", port="log", address=1)
-TRAITS = {PROBE.model: ProbeTraits(frozenset({"do"}))}
 SHORTEST_POLL = 60
 
 
@@ -39,13 +39,14 @@ def _config(pond: str, limit: float, poll_seconds: float) -> Config:
 def _readings(pond: str, course: Course, since: float) -> Iterator[tuple[float, Reading | Forecast]]:
     kept = (course.time >= since) & (np.diff(np.ceil(course.time / SHORTEST_POLL), append=inf) > 0)
     for time, do in zip(course.time[kept].tolist(), course.do[kept].tolist(), strict=True):
-        yield time, Reading(pond, PROBE.label, {"do": do})
+        yield time, Reading(pond, PROBE.label, {"do": do}, time)
 
 
 def gateway_warnings(pond: str, course: Course, forecasts: Iterable[Forecast], since: float) -> Stages:
     """`forecasts` are this pond's, in order. An alarm that finds DO already low warns of nothing, and is left out."""
     poll_seconds = max(SHORTEST_POLL, float(np.median(np.diff(course.time))) if len(course.time) > 1 else 0)
-    state = start(_config(pond, course.limit, poll_seconds), TRAITS, Now(since, since))
+    traits = ProbeTraits(frozenset({"do"}), PROBE.port, poll_seconds)
+    state = start(_config(pond, course.limit, poll_seconds), {(pond, PROBE.label): traits}, Now(since, since))
     early: dict[str, tuple[float, float]] = {}  # by alarm: when it was raised, and when it expected the fall
     timed: dict[str, tuple[float, float]] = {}
     ended: dict[str, float] = {}
@@ -59,8 +60,10 @@ def gateway_warnings(pond: str, course: Course, forecasts: Iterable[Forecast], s
             if not alarm.active:
                 ended.setdefault(alarm.id, time)
             elif watched.forecast and (outlook := watched.forecast.unaided):
-                early.setdefault(alarm.id, (time, foresight.crossing(watched, outlook.q50, course.limit, time) or time))
-                threat = foresight.threat(watched, time, working_aerators=0, warned=True)
+                early.setdefault(
+                    alarm.id, (time, forecast_rules.crossing(watched, outlook.q50, course.limit, time) or time)
+                )
+                threat = forecast_rules.threat(watched, time, working_aerators=0, warned=True)
                 if threat and threat.at is not None:
                     timed.setdefault(alarm.id, (time, threat.at))
 

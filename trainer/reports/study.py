@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from gateway.core.forecast import HORIZON_HOURS, Forecast
 from gateway.forecast.bundle import Bundle
-from gateway.forecast.messages import HORIZON_HOURS, Forecast
 from gateway.forecast.pond import HOUR
 from trainer.forecasts import run_over
 from trainer.records import unix_times

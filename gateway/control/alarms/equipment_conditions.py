@@ -1,11 +1,12 @@
 """What is wrong with a pond's probes and aerators."""
 
-from gateway.control import foresight, motors
+from gateway.control import forecast_rules
+from gateway.control.aeration import aerators
 from gateway.control.alarms.table import Condition, Conditions
-from gateway.control.events import Now
-from gateway.control.phrase import Phrase, say
 from gateway.control.state import Motor, PondState, ProbeState, State
-from gateway.control.words import mg
+from gateway.core.formatting import mg
+from gateway.core.message import Message, say
+from gateway.core.time import Now
 
 PROBES_APART = 2.0  # mg/L, averaged over hours: top and bottom differ every afternoon
 
@@ -27,12 +28,12 @@ def names(states: list[ProbeState] | list[Motor]) -> str:
 
 def _lost_probes(state: State, pond: PondState) -> Conditions:
     lost = [probe for probe in pond.probes.values() if probe.condition == "lost"]
-    alone = [probe for probe in lost if probe.config.port not in state.dead_buses]
+    alone = [probe for probe in lost if probe.traits.source not in state.dead_buses]
     if not alone:
         # The bus has its own alarm.
         return {"probe_lost": None} if lost else {}
     if alone[0].cause == "port":
-        what = say("the adapter {port} of probe {probes} is missing", port=alone[0].config.port, probes=names(alone))
+        what = say("the adapter {port} of probe {probes} is missing", port=alone[0].traits.source, probes=names(alone))
     else:
         what = say("probe {probes} does not answer", probes=names(alone))
     return {"probe_lost": _probe_condition(pond, alone, what, say("Check its cable and power."))}
@@ -52,7 +53,7 @@ def _suspect_probes(pond: PondState, now: float) -> Conditions:
         return {"probe_suspect": _probe_condition(pond, [probe], what, advice)}
 
     advice = say("Clean it, compare it with a handheld meter, and calibrate it if they differ.")
-    forecast = foresight.usable(pond, now)
+    forecast = forecast_rules.usable(pond, now)
     if pond.handheld and pond.handheld.gap:
         what = say("the oxygen probe is {gap} mg/L off the handheld meter", gap=f"{pond.handheld.gap:+.1f}")
         return {"probe_suspect": Condition("warning", what, advice)}
@@ -66,7 +67,7 @@ def _suspect_probes(pond: PondState, now: float) -> Conditions:
     return {"probe_suspect": Condition("notice", what, advice)}
 
 
-def _probe_condition(pond: PondState, probes: list[ProbeState], what: Phrase, advice: Phrase) -> Condition:
+def _probe_condition(pond: PondState, probes: list[ProbeState], what: Message, advice: Message) -> Condition:
     labels = frozenset(probe.config.label for probe in probes)
     if not (pond.water.blind and any(probe.measures_do for probe in probes)):
         return Condition("warning", what, advice, culprits=labels)
@@ -96,14 +97,14 @@ def _aerators(state: State, pond: PondState, now: float) -> Conditions:
     if any(motor.unsure_since is not None for motor in units):
         met |= {"aerator_failed": None, "relay_unsafe": None}
 
-    faults = [(motor, fault) for motor in units if (fault := motors.fault(motor, now))]
+    faults = [(motor, fault) for motor in units if (fault := aerators.fault(motor, now))]
     if own := [(motor, fault) for motor, fault in faults if fault != "silent" or not state.relays_lost]:
         what = say("{faults}", faults=tuple(_fault_words(*each) for each in own))
         advice = say("Check its breaker, motor and relay, and start it by hand. Lock the isolator before touching it.")
-        pressing = any(motors.is_missed(pond, motor, now) for motor, _ in own)
+        pressing = any(aerators.is_missed(pond, motor, now) for motor, _ in own)
         culprits = frozenset(motor.config.name for motor, _ in own)
         met["aerator_failed"] = Condition("critical" if pressing else "warning", what, advice, culprits=culprits)
-    if stopped := [motor for motor in units if now - motor.foreign_off_at < motors.FOREIGN_OFF_MEMORY]:
+    if stopped := [motor for motor in units if now - motor.foreign_off_at < aerators.FOREIGN_OFF_MEMORY]:
         what = say("{aerators} was switched off by something else, and is being restarted", aerators=names(stopped))
         advice = say("Find out who or what did it. To work on an aerator, lock its isolator.")
         met["aerator_switched_off"] = Condition("critical" if pond.needs_aeration else "warning", what, advice)
@@ -111,14 +112,14 @@ def _aerators(state: State, pond: PondState, now: float) -> Conditions:
 
 
 def _unsafe_relays(pond: PondState, now: float) -> Conditions:
-    unsafe = [motor for motor in pond.motors.values() if motor.confirmed is not None and motors.is_unsure(motor, now)]
+    unsafe = [motor for motor in pond.motors.values() if motor.confirmed is not None and aerators.is_unsure(motor, now)]
     if not unsafe:
         return {}
     what = say("the safety timer of {aerators} is not confirmed, so it is kept running", aerators=names(unsafe))
     return {"relay_unsafe": Condition("warning", what, say("Run pondcast check, and correct the relay's settings."))}
 
 
-def _fault_words(motor: Motor, fault: motors.Fault) -> Phrase:
+def _fault_words(motor: Motor, fault: aerators.Fault) -> Message:
     name = motor.config.name
     if fault == "silent":
         return say("the relay of {aerator} does not answer", aerator=name)

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 
-from gateway.control import motors, water
+from gateway.control.aeration import aerators
 from gateway.control.alarms.equipment_conditions import names
 from gateway.control.alarms.table import FARM_RULES, Condition, Conditions
-from gateway.control.phrase import Phrase, say
+from gateway.control.probes import water
 from gateway.control.state import PondState, ProbeState, State
-from gateway.control.status import Severity
-from gateway.control.words import mg
+from gateway.core.formatting import mg
+from gateway.core.message import Message, say
+from gateway.core.status import Severity
 
 PONDS_NAMED = 6
 SETTLING_SECONDS = 120  # after a start, before anything unheard of counts as well
@@ -23,12 +24,12 @@ def find_common_causes(state: State, now: float) -> None:
     for name, pond in state.ponds.items():
         if pond.mode != "empty":
             for probe in pond.probes.values():
-                buses[probe.config.port].append((name, probe))
+                buses[probe.traits.source].append((name, probe))
     # A bus that has come back keeps its mark while the last of its probes are asked again.
     recovery = max(60, BUS_RECOVERY_POLLS * state.config.farm.poll_seconds)
     state.dead_buses = {port: seen for port, seen in state.dead_buses.items() if now - seen < recovery}
     for port, probes in buses.items():
-        if len({name for name, _ in probes}) > 1 and _is_dead([probe for _, probe in probes], state, now):
+        if len({name for name, _ in probes}) > 1 and _is_dead([probe for _, probe in probes], now):
             state.dead_buses[port] = now
 
     silent = [pond for pond in _stocked(state) if any(motor.confirmed is None for motor in pond.motors.values())]
@@ -58,10 +59,9 @@ def conditions(state: State, now: float) -> Conditions:
     return met
 
 
-def _is_dead(probes: list[ProbeState], state: State, now: float) -> bool:
-    overdue = now - 2.5 * state.config.farm.poll_seconds
+def _is_dead(probes: list[ProbeState], now: float) -> bool:
     return any(probe.condition == "lost" for probe in probes) and all(
-        probe.misses > 1 or probe.heard_at < overdue for probe in probes
+        probe.misses > 1 or now - probe.heard_at > 2.5 * probe.traits.interval for probe in probes
     )
 
 
@@ -69,13 +69,13 @@ def _stocked(state: State) -> list[PondState]:
     return [pond for pond in state.ponds.values() if pond.mode != "empty"]
 
 
-def _worst_first(ponds: list[PondState]) -> tuple[Phrase, ...]:
+def _worst_first(ponds: list[PondState]) -> tuple[Message, ...]:
     ranked = sorted(ponds, key=water.urgency)
     more = [say("{count} more", count=str(len(ranked) - PONDS_NAMED))] if len(ranked) > PONDS_NAMED else []
     return (*map(_standing, ranked[:PONDS_NAMED]), *more)
 
 
-def _standing(pond: PondState) -> Phrase:
+def _standing(pond: PondState) -> Message:
     name, do, left = pond.config.name, pond.water.do, water.minutes_left(pond)
     if do is None:
         if not pond.trail:
@@ -94,7 +94,7 @@ def _power_cut(state: State, now: float) -> Condition:
         f"{pond.config.name}/{motor.config.name}"
         for pond in _stocked(state)
         for motor in pond.motors.values()
-        if motor.wanted and (motors.fault(motor, now) or not motor.budgeted)
+        if motor.wanted and (aerators.fault(motor, now) or not motor.budgeted)
     ]
     if failed:
         listed = ", ".join(failed[:PONDS_NAMED]) + ("…" if len(failed) > PONDS_NAMED else "")
@@ -103,7 +103,7 @@ def _power_cut(state: State, now: float) -> Condition:
 
 
 def _bus_lost(state: State, ports: list[str]) -> Condition:
-    ponds = [pond for pond in _stocked(state) if any(probe.config.port in ports for probe in pond.probes.values())]
+    ponds = [pond for pond in _stocked(state) if any(probe.traits.source in ports for probe in pond.probes.values())]
     what = say("no probe answers on {ports}", ports=", ".join(ports))
     advice = say("Check the adapter, the cable and the probes' power.")
     if not (blind := [pond for pond in ponds if pond.water.blind]):
@@ -117,11 +117,11 @@ def _bus_lost(state: State, ports: list[str]) -> Condition:
 
 
 def _relays_lost(state: State, now: float) -> Condition | None:
-    ponds = [pond for pond in _stocked(state) if any(motors.fault(m, now) == "silent" for m in pond.motors.values())]
+    ponds = [pond for pond in _stocked(state) if any(aerators.fault(m, now) == "silent" for m in pond.motors.values())]
     if not ponds:
         return None
     missed = frozenset(
-        pond.config.name for pond in ponds if any(motors.is_missed(pond, m, now) for m in pond.motors.values())
+        pond.config.name for pond in ponds if any(aerators.is_missed(pond, m, now) for m in pond.motors.values())
     )
     advice = say(
         "Check the power, the network and the broker, and see that the aerators turn in: {ponds}.",

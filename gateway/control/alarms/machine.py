@@ -6,10 +6,10 @@ from zlib import crc32
 from msgspec.structs import replace
 
 from gateway.control.alarms.table import RULES, Condition, Conditions, message
-from gateway.control.events import Now
 from gateway.control.state import AlarmState, State
-from gateway.control.status import SEVERITY_RANK, Alarm
-from gateway.control.words import clock, wall_time
+from gateway.core.formatting import clock
+from gateway.core.status import SEVERITY_RANK, Alarm
+from gateway.core.time import Now
 
 FURTHER_FALL = 0.5
 STILL_CRITICAL_SECONDS = 20 * 60
@@ -68,8 +68,8 @@ def _hold(state: State, pond: str | None, kind: str, slot: AlarmState, condition
     alarm = slot.alarm if slot.alarm and slot.alarm.active else None
     if alarm is None and time < due:
         return
-    since = alarm.since if alarm else wall_time(slot.met_at, now)
-    text = message(pond or state.config.farm.name, condition, clock(state.config, since))
+    since = alarm.since if alarm else now.wall_at(slot.met_at)
+    text = message(pond or state.config.farm.name, condition, clock(state.config.farm.zone, since))
     if alarm is None:
         identity = crc32(repr((state.config.farm.name, pond, kind, now)).encode())
         slot.alarm, slot.level = Alarm(f"{identity:08x}", pond, kind, severity, since, text), condition.level
@@ -116,7 +116,7 @@ def _apply_shelf(slot: AlarmState, now: Now) -> None:
         return
     shelved = now.monotonic < slot.shelved_until and SEVERITY_RANK[alarm.severity] <= SEVERITY_RANK[slot.shelved_up_to]
     if shelved and alarm.shelved_until is None:
-        slot.alarm = replace(alarm, shelved_until=wall_time(slot.shelved_until, now))
+        slot.alarm = replace(alarm, shelved_until=now.wall_at(slot.shelved_until))
     elif not shelved and alarm.shelved_until is not None:
         slot.alarm = replace(alarm, shelved_until=None, acknowledged=False, calls=alarm.calls + 1)
         slot.shelved_until = -inf

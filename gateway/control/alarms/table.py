@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from gateway.control.phrase import Phrase, say
-from gateway.control.status import Severity
+from gateway.core.message import Message, say
+from gateway.core.status import Severity
 
 
 class Rule(Struct, frozen=True):
@@ -14,8 +14,8 @@ class Rule(Struct, frozen=True):
 
 class Condition(Struct, frozen=True):
     severity: Severity
-    what: Phrase
-    advice: Phrase
+    what: Message
+    advice: Message
     level: float | None = None  # a DO that calls people again if it falls further
     culprits: frozenset[str] = frozenset()  # one more of these calls people again too
 
@@ -60,7 +60,7 @@ FARM_RULES = {
 RULES = POND_RULES | FARM_RULES
 
 
-def message(place: str, condition: Condition, since: str) -> Phrase:
+def message(place: str, condition: Condition, since: str) -> Message:
     return say(
         "{place}: {what} (since {since}). {advice}",
         place=place,

@@ -1,12 +1,14 @@
 """What is wrong with a pond's water, now or in the hours ahead."""
 
-from gateway.control import aeration, foresight, motors, water
+from gateway.control import forecast_rules
+from gateway.control.aeration import aerators, policy
 from gateway.control.alarms.machine import active
 from gateway.control.alarms.table import Condition, Conditions
-from gateway.control.events import Now
-from gateway.control.phrase import Phrase, say
+from gateway.control.probes import water
 from gateway.control.state import PondState, State
-from gateway.control.words import mg, rough_clock, wall_time
+from gateway.core.formatting import mg, rough_clock
+from gateway.core.message import Message, say
+from gateway.core.time import Now
 
 DO_DEADBAND = 0.5
 PH_DEADBAND = 0.2
@@ -63,11 +65,11 @@ def _still_falling(pond: PondState, now: float) -> Conditions:
     if do is None or pond.water.blind or pond.rate is None:
         return {"do_falling": None}
     all_tried = pond.motors and all(
-        motor.runs and now - motor.started_at >= aeration.STILL_FALLING_SECONDS for motor in pond.motors.values()
+        motor.runs and now - motor.started_at >= policy.STILL_FALLING_SECONDS for motor in pond.motors.values()
     )
     # Aerators slow a fall as DO sinks, so one that is still above the warning limit may yet level off.
     low = do <= pond.config.limits.do_warn
-    if not (all_tried and low and pond.rate < aeration.FALLING_RATE) or left is None or left > FALLING_HORIZON_MINUTES:
+    if not (all_tried and low and pond.rate < policy.FALLING_RATE) or left is None or left > FALLING_HORIZON_MINUTES:
         return {}
     what = say("all aerators are on and oxygen is still falling, now {do} mg/L", do=mg(do))
     if left >= 1:
@@ -76,15 +78,15 @@ def _still_falling(pond: PondState, now: float) -> Conditions:
 
 
 def _forecast(state: State, pond: PondState, now: Now) -> Conditions:
-    forecast, limits = foresight.usable(pond, now.monotonic), pond.config.limits
+    forecast, limits = forecast_rules.usable(pond, now.monotonic), pond.config.limits
     met: Conditions = {}
     if forecast is None:
         # A warning from before a restart stands until the forecaster has had time to speak.
-        fresh_start = now.monotonic - state.began_at < foresight.MAX_AGE_SECONDS
+        fresh_start = now.monotonic - state.began_at < forecast_rules.MAX_AGE_SECONDS
         return dict.fromkeys(("forecast_low_do", "estimated_low_do", "forecast_poor") if fresh_start else ())
 
-    working = sum(m.override != "off" and not motors.fault(m, now.monotonic) for m in pond.motors.values())
-    if threat := foresight.threat(pond, now.monotonic, working, bool(active(pond.alarms, "forecast_low_do"))):
+    working = sum(m.override != "off" and not aerators.fault(m, now.monotonic) for m in pond.motors.values())
+    if threat := forecast_rules.threat(pond, now.monotonic, working, bool(active(pond.alarms, "forecast_low_do"))):
         pond.fall_is_near = threat.at is not None
         what, advice = _threat_words(state, pond, threat, now)
         met["forecast_low_do"] = Condition(threat.severity, what, advice)
@@ -101,11 +103,11 @@ def _forecast(state: State, pond: PondState, now: Now) -> Conditions:
     return met
 
 
-def _threat_words(state: State, pond: PondState, threat: foresight.Threat, now: Now) -> tuple[Phrase, Phrase]:
+def _threat_words(state: State, pond: PondState, threat: forecast_rules.Threat, now: Now) -> tuple[Message, Message]:
     limit, low = mg(pond.config.limits.do_warn), mg(threat.low)
     if threat.at is None:
         return say("oxygen is forecast to go down to {low} mg/L within 12 hours", low=low), _add_aeration()
-    time = rough_clock(state.config, wall_time(threat.at, now))
+    time = rough_clock(state.config.farm.zone, now.wall_at(threat.at))
     if threat.at <= now.monotonic:
         what = say("oxygen is forecast to go down to {low} mg/L", low=low)
     elif threat.low > pond.config.limits.do_warn - DO_DEADBAND:
@@ -121,7 +123,7 @@ def _threat_words(state: State, pond: PondState, threat: foresight.Threat, now: 
     return what, _add_aeration()
 
 
-def _add_aeration() -> Phrase:
+def _add_aeration() -> Message:
     return say("Stop feeding, and bring an aerator or fresh water.")
 
 
@@ -140,7 +142,7 @@ def _ammonia(pond: PondState, now: float) -> Conditions:
     elif day.value >= limits.nh3_warn * margin:
         what = say("toxic ammonia averages {nh3} mg/L NH3-N", nh3=f"{day.value:.2f}")
         met["nh3"] = Condition("warning", what, advice)
-    if (ahead := foresight.nh3_ahead(pond, now)) is not None:
+    if (ahead := forecast_rules.nh3_ahead(pond, now)) is not None:
         what = say("toxic ammonia is forecast to reach {nh3} mg/L NH3-N within 12 hours", nh3=f"{ahead:.2f}")
         met["forecast_nh3"] = Condition("warning", what, advice)
     return met

@@ -6,9 +6,9 @@ from abc import ABC, abstractmethod
 from collections import Counter, deque
 from contextlib import suppress
 
-from gateway.clock import Clock
-from gateway.control.quality import MISSES_UNTIL_LOST
+from gateway.control.probes.quality import MISSES_UNTIL_LOST
 from gateway.devices.modbus.port import ADVICE, BusError, Cause, Port, Station
+from gateway.system.clock import Clock
 
 log = logging.getLogger(__name__)
 

@@ -5,11 +5,12 @@ import time
 from collections.abc import Callable
 
 from gateway.config.devices import Probe
-from gateway.control.events import Event, ProbeFailed, Reading
+from gateway.core.events import Event, ProbeFailed, Reading
 from gateway.devices.modbus.bus import Unit
 from gateway.devices.modbus.port import BusError, Cause, Port, Station
 from gateway.devices.oxygen import Water, corrected
 from gateway.devices.profiles.schema import Profile
+from gateway.system.clock import Clock
 
 LONGEST_MEASUREMENT_SECONDS = 2  # a relay command may be waiting
 SATURATION_CEILING = 2.0  # optical probes read up to 200 %
@@ -31,11 +32,17 @@ def measure(port: Port, station: Station, profile: Profile) -> dict[str, float]:
 
 class ProbeUnit(Unit):
     def __init__(
-        self, pond: str | None, probe: Probe, profile: Profile, water: Water, emit: Callable[[Event], None]
+        self,
+        pond: str | None,
+        probe: Probe,
+        profile: Profile,
+        water: Water,
+        clock: Clock,
+        emit: Callable[[Event], None],
     ) -> None:
         self.name = f"probe {probe.label} of pond {pond}" if pond else f"weather sensor {probe.label}"
         self.station = profile.station(probe.address).configured(probe)
-        self._pond, self._label = pond, probe.label
+        self._pond, self._label, self._clock = pond, probe.label, clock
         self._profile, self._water, self._emit = profile, water, emit
         named = {quantity for block in profile.blocks for quantity in block.values}
         self._oxygen = next((quantity for quantity in ("do", "saturation") if quantity in named), None)
@@ -55,7 +62,7 @@ class ProbeUnit(Unit):
                 # The correction moves with temperature, which would make a frozen probe look alive.
                 values["do"] = self._last_oxygen[1]
             self._last_oxygen = raw, values["do"]
-        self._emit(Reading(self._pond, self._label, values, at_ceiling))
+        self._emit(Reading(self._pond, self._label, values, self._clock.now().monotonic, at_ceiling))
 
     def failed(self, cause: Cause) -> None:
         self._emit(ProbeFailed(self._pond, self._label, cause))

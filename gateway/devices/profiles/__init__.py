@@ -7,9 +7,9 @@ from pathlib import Path
 import msgspec
 
 from gateway.config.schema import Config
-from gateway.control.events import ProbeTraits
+from gateway.core.errors import InputError
+from gateway.core.events import FarmTraits, ProbeTraits
 from gateway.devices.profiles.schema import Profile
-from gateway.errors import InputError
 
 SHIPPED = Path(__file__).parent
 
@@ -38,5 +38,13 @@ def profiles_of(config: Config) -> dict[str, Profile]:
     return {model: load_profile(model) for model in dict.fromkeys(probe.model for probe in probes)}
 
 
-def probe_traits(config: Config) -> dict[str, ProbeTraits]:
-    return {model: profile.traits for model, profile in profiles_of(config).items()}
+def probe_traits(config: Config) -> FarmTraits:
+    profiles = profiles_of(config)
+    places = [*((pond.name, pond.probes) for pond in config.ponds), (None, config.weather)]
+    return {
+        (place, probe.label): ProbeTraits(
+            profiles[probe.model].quantities, probe.port, config.farm.poll_seconds, profiles[probe.model].ion_selective
+        )
+        for place, probes in places
+        for probe in probes
+    }

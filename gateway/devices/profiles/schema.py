@@ -8,7 +8,6 @@ from msgspec import Meta, field
 
 from gateway.config.devices import Address, Baud, Parity
 from gateway.config.fields import Positive, Section
-from gateway.control.events import ProbeTraits
 from gateway.devices.modbus.port import Station
 
 Register = Annotated[int, Meta(ge=0, le=0xFFFF)]
@@ -99,10 +98,6 @@ class Profile(Section, frozen=True, kw_only=True):
     def quantities(self) -> frozenset[str]:
         """The keys of its readings."""
         return frozenset("do" if name == "saturation" else name for block in self.blocks for name in block.values)
-
-    @property
-    def traits(self) -> ProbeTraits:
-        return ProbeTraits(self.quantities, self.ion_selective)
 
     def station(self, address: int) -> Station:
         return Station(address, self.baud, self.parity, self.stop_bits)

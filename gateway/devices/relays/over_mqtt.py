@@ -5,11 +5,11 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
-from gateway.clock import Clock
 from gateway.config.devices import Aerator
 from gateway.devices.relays.deadlines import Deadlines
 from gateway.devices.relays.driver import Duty, Sighting
-from gateway.mqtt import MqttLink
+from gateway.system.broker_link import MqttLink
+from gateway.system.clock import Clock
 
 ANSWER_SECONDS = 5.0
 CHANGE_SECONDS = 2.0

@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct, convert
 
+from gateway.core.forecast import HORIZON_HOURS
 from gateway.forecast import series
-from gateway.forecast.messages import HORIZON_HOURS
 from gateway.forecast.papers import gaps
 from gateway.forecast.papers.denoising import Denoiser
 from gateway.forecast.papers.gaps import DAY, by_day

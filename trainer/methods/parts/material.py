@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from gateway.columns import VARIABLES
+from gateway.core.quantities import VARIABLES
 from gateway.forecast.history import COLUMN
 from gateway.forecast.papers.hours import Hours, Spread
 from gateway.forecast.series import Array

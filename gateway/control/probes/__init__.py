@@ -1,0 +1,1 @@
+"""From readings to what is believed about a pond's water."""

@@ -1,0 +1,40 @@
+"""Everything that the controller can ask for. A changed `Alarm` or `AeratorStatus` is an action too: tell people."""
+
+from msgspec import Struct
+
+from gateway.core.commands import Command
+from gateway.core.message import Message
+from gateway.core.status import AeratorStatus, Alarm
+
+
+class Switch(Struct, frozen=True):
+    """Start an aerator, or rest it for a while. Repeated for as long as it is wanted; there is no plain "off"."""
+
+    pond: str
+    aerator: str
+    off_seconds: float | None = None  # None starts it; otherwise the relay must start it by itself after this long
+
+    @property
+    def on(self) -> bool:
+        return self.off_seconds is None
+
+
+class Siren(Struct, frozen=True):
+    on: bool
+
+
+class Sample(Struct, frozen=True, tag=True):
+    """One row of the log: what a round of polls found in a pond. What could not be believed is absent."""
+
+    pond: str
+    time: float
+    values: dict[str, float]
+
+
+class Reply(Struct, frozen=True):
+    command: Command
+    accepted: bool
+    message: Message
+
+
+Action = Switch | Siren | Sample | Alarm | AeratorStatus | Reply

@@ -1,0 +1,63 @@
+"""A forecast, and what it must know of a pond."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Scenario = Literal["off", "on", "as_logged"]
+HORIZON_HOURS = 12
+
+
+class Site(Struct, frozen=True):
+    """What the configuration knows of a pond that its readings do not show."""
+
+    timezone: str = "UTC"
+    salinity: float = 0.0
+    pressure_atm: float = 1.0
+    transfer_rate: float | None = None  # all aerators together, per hour at 20 °C, where the nameplates give it
+
+
+class Band(Struct, frozen=True):
+    q10: float
+    q50: float
+    q90: float
+
+
+class Curve(Struct, frozen=True):
+    """Quantiles for 1, 2, ... 12 hours after the origin."""
+
+    q10: tuple[float, ...]
+    q50: tuple[float, ...]
+    q90: tuple[float, ...]
+
+
+class Outlook(Curve, frozen=True):
+    """The DO ahead under one scenario."""
+
+    low: Band
+    low_at: float  # Unix time
+
+
+class Skill(Struct, frozen=True):
+    """How recent forecasts fared against what happened, as mean absolute errors in mg/L."""
+
+    mae: float
+    yesterday_mae: float
+    forecasts: int
+
+
+class Forecast(Struct, frozen=True):
+    pond: str
+    origin: float  # Unix time
+    bundle: str
+    cluster: int | None = None
+    scenarios: dict[Scenario, Outlook] = {}  # empty while DO cannot be forecast
+    ammonia: Curve | None = None  # total ammonia, mg/L as N
+    estimate: Band | None = None  # present DO according to the other probes
+    drift: float | None = None  # probe minus estimate, set only once they have parted for hours
+    skill: Skill | None = None
+
+    @property
+    def unaided(self) -> Outlook | None:
+        """What happens if nobody starts an aerator."""
+        return self.scenarios.get("off") or self.scenarios.get("as_logged")

@@ -1,0 +1,163 @@
+"""What Home Assistant is told: one device for the farm and one for each pond, and the summaries that they read."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any
+from zlib import crc32
+
+import msgspec
+
+from gateway import __version__
+from gateway.config.schema import Config, Pond
+from gateway.core.commands import Acknowledge, Command, Override
+from gateway.core.events import FarmTraits
+from gateway.core.message import say
+from gateway.core.status import Alarm
+from gateway.locale.languages import translator
+from gateway.outputs.mqtt import prefix
+from gateway.outputs.tonight import Verdict
+from gateway.outputs.wording import ALARM_TITLES
+
+Json = dict[str, Any]
+
+MISSED_POLLS = 4
+WATCHED_KINDS = ("low_do", "forecast_low_do", "probe_lost")
+# Home Assistant has no device class for what is dissolved in water, and allows pH no unit.
+MEASUREMENTS = {
+    "do": (say("Dissolved oxygen"), None, "mg/L", 1),
+    "temp": (say("Water temperature"), "temperature", "°C", 1),
+    "ph": (say("pH"), "ph", None, 1),
+    "ammonia": (say("Total ammonia"), None, "mg/L", 2),
+    "salinity": (say("Salinity"), None, "g/kg", 1),
+    "turbidity": (say("Turbidity"), None, "NTU", 0),
+}
+
+
+def identifier(*names: str) -> str:
+    """Only letters, digits and _ are allowed; the checksum keeps apart names that have none of them."""
+    readable = re.sub(r"[^a-z0-9]+", "_", " ".join(names).lower()).strip("_")
+    return f"{readable}_{crc32('/'.join(names).encode()):08x}".lstrip("_")
+
+
+def summary_topic(config: Config, pond: str | None) -> str:
+    return f"{prefix(config)}/{pond}/summary" if pond else f"{prefix(config)}/summary"
+
+
+def devices(config: Config, traits: FarmTraits) -> Iterator[tuple[str, Json]]:
+    """Each device's summary topic and discovery message."""
+    yield summary_topic(config, None), _farm_device(config)
+    for pond in config.ponds:
+        sensed = {quantity for probe in pond.probes for quantity in traits[pond.name, probe.label].quantities}
+        sensed |= {"ammonia"} if "ammonium" in sensed else set()
+        yield summary_topic(config, pond.name), _pond_device(config, pond, sensed)
+
+
+def _farm_device(config: Config) -> Json:
+    translate = translator(config.farm.language)
+    components = {
+        **_state_components(config, None),
+        "acknowledge": _button(config, translate("Acknowledge"), Acknowledge(source="mqtt")),
+    }
+    return _device(config, (config.farm.name,), {"name": config.farm.name, "model": "gateway"}, components)
+
+
+def _pond_device(config: Config, pond: Pond, quantities: Collection[str]) -> Json:
+    translate, summary = translator(config.farm.language), summary_topic(config, pond.name)
+    components = _state_components(config, pond.name)
+    for key, (name, device_class, unit, decimals) in MEASUREMENTS.items():
+        if key in quantities:
+            components[key] = _sensor(name.render(translate), f"{prefix(config)}/{pond.name}/reading", key) | {
+                "device_class": device_class,
+                "unit_of_measurement": unit,
+                "state_class": "measurement",
+                "suggested_display_precision": decimals,
+                "expire_after": round(max(60, MISSED_POLLS * config.farm.poll_seconds)),
+            }
+    components["low"] = _sensor(translate("Lowest oxygen ahead"), summary, "low") | {"unit_of_measurement": "mg/L"}
+    components["low_at"] = _sensor(translate("Time of the low"), summary, "low_at") | {"device_class": "timestamp"}
+    for kind in WATCHED_KINDS:
+        components[kind] = _flag(ALARM_TITLES[kind].render(translate), summary, kind, "problem")
+    for aerator in pond.aerators:
+        components[aerator_key(aerator.name)] = _flag(aerator.name, summary, aerator_key(aerator.name), "running")
+    components["acknowledge"] = _button(config, translate("Acknowledge"), Acknowledge(source="mqtt", pond=pond.name))
+    if pond.aerators:
+        run = Override(source="mqtt", pond=pond.name, state="on")
+        components["run"] = _button(config, translate("Aerate for 1 hour"), run)
+    device = {"name": pond.name, "model": pond.species, "via_device": device_id(config.farm.name)}
+    return _device(config, (config.farm.name, pond.name), device, components)
+
+
+def aerator_key(name: str) -> str:
+    return f"aerator_{identifier(name)}"
+
+
+def device_id(*names: str) -> str:
+    return f"pondcast_{identifier(*names)}"
+
+
+def alarm_summary(alarms: Sequence[Alarm], translate: Callable[[str], str]) -> Json:
+    serious = [alarm for alarm in alarms if alarm.active and alarm.severity != "notice"]
+    return {
+        "alarm": bool(serious),
+        "critical": any(alarm.severity == "critical" for alarm in serious),
+        "messages": [alarm.message.render(translate) for alarm in serious],
+    }
+
+
+def pond_summary(verdict: Verdict, translate: Callable[[str], str]) -> Json:
+    pond = verdict.pond
+    ahead = pond.forecast.unaided if pond.forecast else None
+    active = {alarm.kind for alarm in verdict.alarms if alarm.active and alarm.severity != "notice"}
+    return {
+        "level": verdict.level,
+        "headline": verdict.headline.render(translate),
+        "low": round(ahead.low.q50, 1) if ahead else None,
+        "low_at": datetime.fromtimestamp(round(ahead.low_at), UTC) if ahead else None,
+        **alarm_summary(verdict.alarms, translate),
+        **{kind: kind in active for kind in WATCHED_KINDS},
+        **{aerator_key(aerator.name): aerator.confirmed for aerator in pond.aerators},
+    }
+
+
+def _device(config: Config, names: tuple[str, ...], device: Json, components: Json) -> Json:
+    identity = device_id(*names)
+    return {
+        "device": {"identifiers": [identity], "manufacturer": "pondcast", **device},
+        "origin": {"name": "pondcast", "sw_version": __version__},
+        "availability_topic": f"{prefix(config)}/status",
+        "components": {
+            key: {"unique_id": f"{identity}_{key}", **{name: v for name, v in component.items() if v is not None}}
+            for key, component in components.items()
+        },
+    }
+
+
+def _state_components(config: Config, pond: str | None) -> Json:
+    translate, summary = translator(config.farm.language), summary_topic(config, pond)
+    attributes = {"json_attributes_topic": summary}
+    return {
+        "status": _sensor(translate("Status"), summary, "headline")
+        | attributes
+        | {"json_attributes_template": "{{ {'level': value_json.level} | tojson }}"},
+        "alarm": _flag(translate("Alarm"), summary, "alarm", "problem")
+        | attributes
+        | {"json_attributes_template": "{{ {'messages': value_json.messages} | tojson }}"},
+        "critical": _flag(translate("Critical alarm"), summary, "critical", "safety"),
+    }
+
+
+def _sensor(name: str, topic: str, key: str) -> Json:
+    """A key that is absent or null renders as None, which Home Assistant shows as unknown."""
+    template = f"{{{{ value_json.get('{key}') }}}}"
+    return {"platform": "sensor", "name": name, "state_topic": topic, "value_template": template}
+
+
+def _flag(name: str, topic: str, key: str, device_class: str) -> Json:
+    flag = {"platform": "binary_sensor", "device_class": device_class, "payload_on": "True", "payload_off": "False"}
+    return _sensor(name, topic, key) | flag
+
+
+def _button(config: Config, name: str, command: Command) -> Json:
+    payload = msgspec.json.encode(msgspec.structs.replace(command, by="Home Assistant")).decode()
+    return {"platform": "button", "name": name, "command_topic": f"{prefix(config)}/command", "payload_press": payload}

@@ -1,0 +1,187 @@
+"""The two quiet messages of the day: the night ahead at dusk, and the night behind in the morning."""
+
+import math
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from msgspec import Struct
+
+from gateway.config.outputs import time_of_day
+from gateway.config.schema import Config, Pond
+from gateway.core.errors import PondcastError
+from gateway.core.formatting import clock, mg, rough_clock
+from gateway.core.message import Message, say
+from gateway.core.status import FarmStatus
+from gateway.outputs import tonight
+from gateway.outputs.runs import aerator_runs
+from gateway.outputs.wording import alarm_title, duration, listing
+from gateway.store.history import History
+
+CATCH_UP_SECONDS = 3 * 3600  # a gateway that was down at the hour still writes, unless it is this late
+PONDS_IN_FULL = 12
+MAX_NAMED = 20
+BLIND_WORTH_TELLING_SECONDS = 15 * 60
+
+
+class Night(Struct):
+    pond: Pond
+    low: float = math.inf
+    low_at: float = 0.0
+    seconds_read: float = 0.0
+    seconds_low: float = 0.0
+    seconds_critical: float = 0.0
+    aerator_hours: float = 0.0
+    kwh: float | None = 0.0  # None where the power of an aerator that ran is unknown
+
+
+def due(config: Config, wall: float, written: Mapping[str, str]) -> tuple[str, str] | None:
+    """The message whose hour has come, if any, with its date."""
+    for which in ("dusk", "morning"):
+        moment = _latest(config, getattr(config.alerts, which), wall)
+        if wall - moment.timestamp() < CATCH_UP_SECONDS and written.get(which) != moment.date().isoformat():
+            return which, moment.date().isoformat()
+    return None
+
+
+def write(which: str, config: Config, status: FarmStatus) -> tuple[Message, tuple[Message, ...]]:
+    """A title and lines. The morning's reads the disk."""
+    farm = config.farm.name
+    if which == "morning":
+        return say("Last night at {farm}", farm=farm), (*_night_behind(config, status), *_loose_ends(config, status))
+    verdicts = tonight.verdicts(config, status)
+    stocked = [verdict for verdict in verdicts if verdict.level != "empty"]
+    lines = [_night_ahead(config, verdict) for verdict in stocked[:PONDS_IN_FULL]]
+    groups: dict[str, list[tonight.Verdict]] = {}
+    for verdict in stocked[PONDS_IN_FULL:]:
+        groups.setdefault(verdict.headline.template, []).append(verdict)
+    for group in groups.values():
+        lines += _named(group[0].headline, [verdict.pond.name for verdict in group])
+    _, headline, _ = tonight.farm_verdict(config, status, verdicts)
+    return say("Dusk at {farm}: {headline}", farm=farm, headline=headline), (*lines, *_loose_ends(config, status))
+
+
+def _latest(config: Config, time: str, wall: float) -> datetime:
+    zone = config.farm.zone
+    today = datetime.combine(datetime.fromtimestamp(wall, zone).date(), time_of_day(time), zone)
+    return today if today.timestamp() <= wall else today - timedelta(days=1)
+
+
+def _night_ahead(config: Config, verdict: tonight.Verdict) -> Message:
+    pond = verdict.pond
+    parts = []
+    if pond.forecast and (ahead := pond.forecast.unaided):
+        low, time = mg(ahead.low.q50), rough_clock(config.farm.zone, ahead.low_at)
+        if pond.aerators and ahead.low.q50 <= pond.limits.do_aerate:
+            parts.append(say("{low} mg/L around {time} unless aerated", low=low, time=time))
+        else:
+            parts.append(say("lowest {low} mg/L around {time}", low=low, time=time))
+        parts += [say("may fall further")] if tonight.ends_falling(pond.forecast) else []
+    elif "do" in pond.values:
+        parts += [say("{do} mg/L now", do=mg(pond.values["do"])), say("no forecast")]
+    parts += [verdict.plan] if verdict.plan else []
+    if verdict.troubled or not parts:
+        parts.insert(0, verdict.headline)
+    return say("{pond}: {text}.", pond=pond.name, text=tuple(parts))
+
+
+def _loose_ends(config: Config, status: FarmStatus) -> list[Message]:
+    """What is easily forgotten: things switched off or shelved, ponds without eyes, and alarms that still stand."""
+
+    def until(what: Message, time: float) -> Message:
+        return say("{what} until {time}", what=what, time=clock(config.farm.zone, time))
+
+    ponds, farm = status.ponds, config.farm.name
+    off = [
+        until(say("{title} ({ponds})", title=aerator.name, ponds=pond.name), aerator.override_until)
+        for pond in ponds
+        for aerator in pond.aerators
+        if aerator.override == "off" and aerator.override_until
+    ]
+    shelved = [
+        until(say("{title} ({ponds})", title=alarm_title(alarm), ponds=alarm.pond or farm), alarm.shelved_until)
+        for alarm in status.alarms
+        if alarm.shelved_until
+    ]
+    lines = [
+        *_named(say("Switched off"), off),
+        *_named(say("Shelved"), shelved),
+        *_named(say("No oxygen reading"), [p.name for p in ponds if p.mode != "empty" and "do" not in p.values]),
+        *_named(say("Marked empty, so not guarded"), [pond.name for pond in ponds if pond.mode == "empty"]),
+        *_named(say("Oxygen alarms are off"), [pond.name for pond in config.ponds if not pond.do_alarms]),
+    ]
+    standing = [a for a in status.alarms if a.active and not a.shelved_until and not tonight.repeats_forecast(a)]
+    for kind in dict.fromkeys(alarm.kind for alarm in standing):
+        alarms = [alarm for alarm in standing if alarm.kind == kind]
+        lines += _named(alarm_title(alarms[0]), [alarm.pond or farm for alarm in alarms])
+    return lines
+
+
+def _named(label: Message, items: list[str] | list[Message]) -> list[Message]:
+    names = listing(items, MAX_NAMED)
+    return [say("{label}: {names}.", label=label, names=names)] if names else []
+
+
+def _night_behind(config: Config, status: FarmStatus) -> list[Message]:
+    since, until = _latest(config, config.alerts.dusk, status.time).timestamp(), status.time
+    empty = {pond.name for pond in status.ponds if pond.mode == "empty"}
+    try:
+        with History(Path(config.farm.state_dir)) as history:
+            nights = [_measure(config, history, pond, since, until) for pond in config.ponds if pond.name not in empty]
+    except PondcastError:
+        return [say("The history cannot be read.")]
+    nights.sort(key=lambda night: night.low - night.pond.limits.do_critical if night.seconds_read else -math.inf)
+    lines = [_night_in_words(config, night, until - since) for night in nights[:PONDS_IN_FULL]]
+    rest = [
+        say("{title} ({ponds})", title=night.pond.name, ponds=mg(night.low) if night.seconds_read else "?")
+        for night in nights[PONDS_IN_FULL:]
+    ]
+    lines += _named(say("Lows of the other ponds"), rest)
+    if len(nights) > 1 and (hours := sum(night.aerator_hours for night in nights)):
+        known = [night.kwh for night in nights if night.kwh is not None]
+        total = _aeration(hours, sum(known) if len(known) == len(nights) else None)
+        lines.append(say("In all: {text}.", text=total))
+    return lines
+
+
+def _measure(config: Config, history: History, pond: Pond, since: float, until: float) -> Night:
+    night, before = Night(pond), since
+    for sample in history.samples(pond.name, since, until):
+        if (do := sample.values.get("do")) is None:
+            continue
+        # A reading speaks for the time since the one before, but not across a gap.
+        seconds, before = min(sample.time - before, 3 * config.farm.poll_seconds), sample.time
+        night.seconds_read += seconds
+        night.seconds_low += seconds * (do <= pond.limits.do_warn)
+        night.seconds_critical += seconds * (do <= pond.limits.do_critical)
+        if do < night.low:
+            night.low, night.low_at = do, sample.time
+    for aerator in pond.aerators:
+        runs = aerator_runs(history, pond.name, aerator.name, since, until)
+        hours = sum(run.end - run.start for run in runs) / 3600
+        kw = aerator.kw or max((run.watts or 0 for run in runs), default=0) / 1000
+        night.aerator_hours += hours
+        night.kwh = None if night.kwh is None or (hours and not kw) else night.kwh + kw * hours
+    return night
+
+
+def _night_in_words(config: Config, night: Night, seconds: float) -> Message:
+    limits, parts = night.pond.limits, []
+    if night.seconds_read:
+        parts.append(say("lowest {low} mg/L at {time}", low=mg(night.low), time=clock(config.farm.zone, night.low_at)))
+    for below, limit in ((night.seconds_low, limits.do_warn), (night.seconds_critical, limits.do_critical)):
+        if below:
+            parts.append(say("{minutes} min below {limit}", minutes=str(math.ceil(below / 60)), limit=mg(limit)))
+    if (blind := seconds - night.seconds_read) >= BLIND_WORTH_TELLING_SECONDS:
+        parts.append(say("no readings for {time}", time=duration(blind)))
+    if night.pond.aerators:
+        parts.append(_aeration(night.aerator_hours, night.kwh))
+    return say("{pond}: {text}.", pond=night.pond.name, text=tuple(parts))
+
+
+def _aeration(hours: float, kwh: float | None) -> Message:
+    if not hours:
+        return say("no aeration")
+    if kwh is None:
+        return say("{hours} aerator hours", hours=f"{hours:.1f}")
+    return say("{hours} aerator hours, about {kwh} kWh", hours=f"{hours:.1f}", kwh=f"{kwh:.1f}")

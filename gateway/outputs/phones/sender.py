@@ -1,0 +1,70 @@
+"""Sending letters. Apprise weighs as much as the whole guard, so a child process loads it, sends, and ends."""
+
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+COURIER = [sys.executable, "-P", "-m", "gateway.outputs.phones.apprise_worker"]
+TIME_LIMIT_SECONDS = 90
+
+Urgency = Literal["quiet", "normal", "wake"]
+
+
+class Button(Struct, frozen=True):
+    label: str
+    answer: str  # what the phone posts when it is tapped
+
+
+class Letter(Struct, frozen=True):
+    contact: str
+    url: str
+    title: str = ""
+    body: str = ""  # without one, the URL is checked and nothing is sent
+    urgency: Urgency = "quiet"
+    button: Button | None = None
+
+
+class ReplyTopic(Struct, frozen=True):
+    """Where the taps of a contact's buttons can be read."""
+
+    url: str
+    headers: dict[str, str] = {}
+
+
+class Receipt(Struct, frozen=True):
+    contact: str
+    problem: str | None = None  # never quotes the URL
+    permanent: bool = False  # the URL itself is wrong, so trying again is useless
+    reply_topic: ReplyTopic | None = None
+
+
+def post(letters: Sequence[Letter]) -> Iterator[Receipt]:
+    """Send at most one letter per contact, side by side, and yield each receipt as it comes. Blocks."""
+    waiting = {letter.contact for letter in letters}
+    # Secrets travel on stdin, which `ps` does not show. Apprise's log may quote them, so stderr is dropped.
+    with (
+        suppress(OSError, RuntimeError, msgspec.DecodeError),
+        subprocess.Popen(COURIER, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child,
+    ):
+        assert child.stdin and child.stdout
+        limit = threading.Timer(TIME_LIMIT_SECONDS, child.kill)
+        limit.daemon = True
+        try:
+            limit.start()
+            child.stdin.write(msgspec.json.encode(letters))
+            child.stdin.close()
+            for line in child.stdout:
+                receipt = msgspec.json.decode(line, type=Receipt)
+                waiting.discard(receipt.contact)
+                yield receipt
+        finally:
+            limit.cancel()
+            child.kill()
+    for contact in waiting:
+        yield Receipt(contact, "sending did not finish")

@@ -1,0 +1,79 @@
+"""The page as an outlet. It listens from the start, but loads its libraries only when the first visitor knocks."""
+
+import errno
+import logging
+import select
+import socket
+import threading
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from gateway.config.outputs import Web
+from gateway.core.events import Health
+
+if TYPE_CHECKING:
+    from gateway.outputs.protocol import Guard, News
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 30
+
+
+def page_address(web: Web) -> str:
+    """What to type into a browser."""
+    host = f"{socket.gethostname()}.local" if web.address in ("0.0.0.0", "::") else web.address
+    return f"http://{f'[{host}]' if ':' in host else host}:{web.port}/"
+
+
+class Page:
+    def __init__(self, guard: "Guard") -> None:
+        self._guard = guard
+        self._thread: threading.Thread | None = None
+        self._retry_at = self._ticked_at = guard.clock.now().monotonic
+        self._problem: str | None = None
+        self._closer, self._closed = socket.socketpair()
+        self.tick()
+
+    def tell(self, news: "News") -> None:
+        """The page asks for what it shows."""
+
+    def tick(self) -> None:
+        web, now = self._guard.config.web, self._guard.clock.now().monotonic
+        self._ticked_at = now
+        if not web.enabled or now < self._retry_at or (self._thread and self._thread.is_alive()):
+            return
+        self._retry_at = now + RETRY_SECONDS
+        try:
+            family = socket.AF_INET6 if ":" in web.address else socket.AF_INET
+            listener = socket.create_server((web.address, web.port), family=family)
+        except OSError as error:
+            taken = error.errno == errno.EADDRINUSE
+            self._report(f"port {web.port} is taken" if taken else f"cannot listen on {web.address}:{web.port}")
+            return
+        self._report(None)
+        log.info("The page is at %s", page_address(web))
+        self._thread = threading.Thread(target=self._serve, args=(listener,), name="page", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closer.close()
+        if self._thread:
+            self._thread.join(2)  # so that a reloaded configuration finds the port free
+        self._closed.close()
+
+    def _silence(self) -> float:
+        """For how long the control loop has not turned."""
+        return self._guard.clock.now().monotonic - self._ticked_at
+
+    def _report(self, problem: str | None) -> None:
+        if problem != self._problem:
+            self._problem = problem
+            self._guard.emit(Health("page", problem))
+
+    def _serve(self, listener: socket.socket) -> None:
+        with listener, suppress(OSError):
+            if self._closed not in select.select([listener, self._closed], [], [])[0]:
+                from gateway.outputs.web.app import Site
+                from gateway.outputs.web.http import serve
+
+                serve(Site(self._guard, self._silence).app, listener, self._closed)

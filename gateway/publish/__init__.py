@@ -1,1 +1,0 @@
-"""Tells the outside world: MQTT topics, Home Assistant and phones."""

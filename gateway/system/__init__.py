@@ -1,0 +1,1 @@
+"""Plumbing: the clock, whole files, the broker connection and the log's CSV spelling."""
