@@ -25,7 +25,7 @@ class Vitals:
         self._offset = offset
         found = [
             Health("storage", self._store.problem),
-            Health("database", self._store.damage),
+            Health("database", self._store.damage or self._store.loss),
             Health("broker", self._link.problem if self._link else None),
             Health("clock", self._jump if now.monotonic - self._jumped_at < CLOCK_NOTICE_SECONDS else None),
         ]

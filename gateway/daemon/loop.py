@@ -147,6 +147,7 @@ class Daemon:
             events = [] if item is None else self._events(item, now)
             if ticking := now.monotonic >= tick_at:
                 tick_at = now.monotonic + TICK_SECONDS
+                self.store.deliver_late()
                 events += vitals.changes(now)
             if events or now.monotonic >= self._state.wake_at:
                 self._step(events, now)

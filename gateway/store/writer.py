@@ -16,6 +16,7 @@ from gateway.core.forecast import Forecast
 from gateway.core.quantities import VARIABLES
 from gateway.core.status import AeratorStatus, Alarm
 from gateway.store import database, upkeep
+from gateway.store.saved import SavedValues
 
 log = logging.getLogger(__name__)
 
@@ -37,23 +38,18 @@ class Row(Struct):
     id: int | None = None
 
 
-class Store:
+class Store(SavedValues):
     """No method waits for the disk, except the constructor and `close`, and those only briefly."""
 
     def __init__(self, state_dir: Path, max_mb: int = 2000) -> None:
+        super().__init__()
         self.path = state_dir / database.FILE_NAME
         self.damage: str | None = None
         self.last_reading_id = 0
-        self.has_recalled = False  # whether what was remembered before has been read
         self._max_bytes = max_mb * 1_000_000
         self._error: str | None = None
-        self._memory: dict[str, bytes] = {}
-        self._unsaved: dict[str, bytes | None] = {}
-        self._receipts: list[Callable[[], None]] = []
         self._jobs: deque[Job] = deque(maxlen=MAX_WAITING)
         self.together = threading.Lock()  # what is added while this is held is committed as one
-        self._lock = threading.Lock()
-        self._wake = threading.Event()
         self._opened = threading.Event()
         self._closing = False
         self._busy_since: float | None = None
@@ -109,26 +105,21 @@ class Store:
             case Reply():
                 self._execute("INSERT INTO commands VALUES (NULL, ?, ?)", wall, body)
 
+    @property
+    def has_recalled(self) -> bool:
+        return self.has_loaded
+
     def remember(self, key: str, value: bytes, receipt: Callable[[], None] | None = None) -> None:
-        """Keep a value through a power cut. `receipt` is called on the store's thread once it is on the disk."""
-        with self._lock:
-            self._memory[key] = self._unsaved[key] = value
-            if receipt and not self._error:
-                self._receipts.append(receipt)
-        self._wake.set()
+        self._put({key: value}, receipt)
 
     def recall(self, key: str) -> bytes | None:
-        return self._memory.get(key)
+        return self._values.get(key)
 
     def recall_all(self, prefix: str) -> dict[str, bytes]:
-        with self._lock:
-            return {key: value for key, value in self._memory.items() if key.startswith(prefix)}
+        return {key: value for key, value in self._values.copy().items() if key.startswith(prefix)}
 
     def forget(self, key: str) -> None:
-        with self._lock:
-            self._memory.pop(key, None)
-            self._unsaved[key] = None
-        self._wake.set()
+        self._put({key: None})
 
     def close(self) -> None:
         self._submit(self._tidy)
@@ -173,8 +164,8 @@ class Store:
         for key, value in connection.execute("SELECT key, value FROM memory WHERE typeof(value) = 'blob'").fetchall():
             with self._lock:
                 if key not in self._unsaved:
-                    self._memory.setdefault(key, value)
-        self.has_recalled = True
+                    self._values.setdefault(key, value)
+        self.has_loaded = True
         return connection
 
     def _write(self, connection: sqlite3.Connection) -> None:
@@ -183,7 +174,7 @@ class Store:
             self._jobs.clear()
             self._unsaved, self._receipts = {}, []
         try:
-            # Readings may lose their last seconds to a power cut; what is remembered may not.
+            # Readings may lose their last seconds to a power cut; saved values may not.
             if values:
                 connection.execute("PRAGMA synchronous = FULL")
             connection.execute("BEGIN IMMEDIATE")
@@ -211,7 +202,7 @@ class Store:
                 self.damage = f"the old one is kept as {database.set_aside(self.path).name}"
                 log.error("The history is damaged (%s); %s", error, self.damage)
                 with self._lock:
-                    self._unsaved = dict(self._memory)
+                    self._unsaved = dict(self._values)
                 return True
         if not self._error:
             log.error("History cannot be saved in %s: %s", self.path, error)

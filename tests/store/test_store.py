@@ -9,6 +9,7 @@ from gateway.core.errors import PondcastError
 from gateway.core.message import say
 from gateway.core.status import AeratorStatus
 from gateway.store.history import History, log_line
+from gateway.store.saved import Saved
 from gateway.store.writer import Store
 from tests.rig.programs import eventually
 
@@ -21,7 +22,7 @@ def fill(folder, samples, **options):
         store.add_sample(sample)
         if index % 5000 == 0:
             written = threading.Event()
-            store.remember("mark", b"", written.set)
+            store.save(Saved("mark", int), index, written.set)
             written.wait(60)
     store.close()
     return History(folder)
@@ -67,17 +68,6 @@ def test_aerator_changes_begin_with_the_state_before(tmp_path):
         (7200, False),
         (10800, True),
     ]
-
-
-def test_memory_outlives_the_store(tmp_path):
-    store = Store(tmp_path)
-    store.remember("kept", b"1")
-    store.remember("dropped", b"2")
-    store.forget("dropped")
-    store.close()
-    store = Store(tmp_path)
-    assert store.recall_all("") == {"kept": b"1"}
-    store.close()
 
 
 def test_a_locked_database_delays_no_caller_and_loses_nothing(tmp_path):
