@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gateway.config.schema import Config
-from gateway.devices.layout import probes_of
+from gateway.devices.inventory import probes_of
 
 MAIN = "farm.toml"
 BROKER_LOGINS = "broker-logins.json"

@@ -100,7 +100,7 @@ class SimulatedFarm:
 
     def _await_relays(self) -> None:
         deadline = time.monotonic() + CONNECT_SECONDS
-        while any(unit.confirmed is None for pond in self.daemon.status().ponds for unit in pond.aerators):
+        while any(aerator.confirmed is None for pond in self.daemon.status().ponds for aerator in pond.aerators):
             self._pause()
             if time.monotonic() > deadline:
                 raise PondcastError("The simulated relays were not reached: allow connections to 127.0.0.1.")

@@ -15,8 +15,8 @@ from deploy.wire import printable
 from gateway.config.reader import read_config
 from gateway.config.schema import Config
 from gateway.core.errors import InputError
-from gateway.devices.layout import refuse_mistakes
-from gateway.devices.profiles import probe_traits
+from gateway.devices.inventory import refuse_mistakes
+from gateway.devices.probes import probe_traits
 
 
 @click.command()

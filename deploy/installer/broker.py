@@ -14,10 +14,10 @@ from deploy import wire
 from deploy.installer.changes import Changes, ids
 from deploy.installer.system import CONFIG, MOSQUITTO, SETTINGS, apt_install, systemctl
 from deploy.settings import BROKER_EXTRA, BROKER_LOGINS, wants_local_broker
-from gateway.config.devices import Mains, Relay
 from gateway.config.schema import Config, Mqtt
 from gateway.core.errors import InputError, PondcastError
-from gateway.devices.layout import device_topics, relays_of
+from gateway.devices.inventory import relays_of
+from gateway.devices.relays.driver import driver_of
 from gateway.outputs.mqtt import prefix
 from gateway.system.broker_link import MqttLink
 
@@ -90,12 +90,13 @@ def access_rules(config: Config, gateway: str) -> str:
         ],
         "viewer": [f"read {farm}/#"],
     }
-    devices: list[Relay | Mains] = [relay for _, relay in relays_of(config)]
-    for device in [*devices, *([config.mains] if config.mains else [])]:
-        if device.topic:
-            login = "mains" if isinstance(device, Mains) else "relay-" + re.sub(r"[\s:/]", "-", device.topic)
-            reads, writes = device_topics(device)
-            rules.setdefault(login, []).extend([*(f"read {t}" for t in reads), *(f"write {t}" for t in writes)])
+    for _, relay in relays_of(config):
+        if relay.topic:
+            reads, writes = driver_of(relay).topics(relay)
+            own = rules.setdefault("relay-" + re.sub(r"[\s:/]", "-", relay.topic), [])
+            own += [*(f"read {topic}" for topic in reads), *(f"write {topic}" for topic in writes)]
+    if config.mains and config.mains.topic:
+        rules["mains"] = [f"write {config.mains.topic}"]
     if gateway in rules:
         raise InputError(f"The broker login {gateway!r} belongs to another client: change `username` in [mqtt].")
     return "".join(

@@ -8,8 +8,8 @@ from unicodedata import east_asian_width
 
 import click
 
-from gateway.commissioning.check import Checkup, Finding
-from gateway.commissioning.read_once import look_at
+from gateway.commissioning.check import Check, Finding
+from gateway.commissioning.read_once import read_once
 from gateway.config.reader import read_config
 from gateway.config.schema import Config
 from gateway.core.errors import PondcastError
@@ -20,7 +20,7 @@ from gateway.outputs.phones.test_call import try_contacts
 COLOURS = {"ok": "green", "note": "yellow", "FIX": "red"}
 
 
-def running_service(config: Config) -> FarmStatus | None:
+def running_daemon(config: Config) -> FarmStatus | None:
     try:
         return requests.status(Path(config.farm.state_dir)).farm
     except PondcastError:
@@ -47,9 +47,9 @@ def width(text: str) -> int:
 def show(findings: list[Finding]) -> None:
     places, devices = max(width(row.place) for row in findings), max(width(row.device) for row in findings)
     for row in findings:
-        verdict = click.style(row.verdict.ljust(4), fg=COLOURS[row.verdict])
+        mark = click.style(row.mark.ljust(4), fg=COLOURS[row.mark])
         place, device = row.place + " " * (places - width(row.place)), row.device + " " * (devices - width(row.device))
-        click.echo(f"{verdict}  {place}  {device}  {row.found}")
+        click.echo(f"{mark}  {place}  {device}  {row.found}")
         if row.advice:
             click.echo(f"{'':{places + 8}}> {row.advice}")
 
@@ -60,13 +60,13 @@ def show(findings: list[Finding]) -> None:
 def check(path: Path, notify: bool) -> None:
     """Read every probe and relay of CONFIG once, and say what to put right.
 
-    It switches nothing and changes no setting, so it is safe beside the running service. The exit status is 1 if
+    It switches nothing and changes no setting, so it is safe beside the running daemon. The exit status is 1 if
     anything is marked FIX.
     """
     logging.disable(logging.WARNING)  # the table says it all
     config = read_config(path)
-    findings = [*Checkup(config, look_at(config), running_service(config)).findings(), *ways_to_call(config, notify)]
+    findings = [*Check(config, read_once(config), running_daemon(config)).findings(), *ways_to_call(config, notify)]
     show(findings)
-    faults = sum(finding.verdict == "FIX" for finding in findings)
+    faults = sum(finding.mark == "FIX" for finding in findings)
     click.echo(f"\n{faults} to fix." if faults else "\nNothing to fix.")
     sys.exit(1 if faults else 0)

@@ -6,7 +6,7 @@ from typing import get_args
 
 import click
 
-from gateway.commissioning.scan import Find, Survey
+from gateway.commissioning.scan import Find, Scanner
 from gateway.config.devices import Baud, Parity
 from gateway.core.errors import InputError, PondcastError
 from gateway.devices.modbus.port import BusError, Port, Station
@@ -54,14 +54,14 @@ def scan(port: str, addresses: str, bauds: tuple[int, ...], parity: Parity, stop
         line.open()
     except BusError:
         raise InputError(line.problem) from None
-    survey, found = Survey(line), 0
+    scanner, found = Scanner(line), 0
     tried = f"addresses {addresses} at {' and '.join(map(str, bauds))} baud"
     click.echo(f"Trying {tried}.")
     wipe = "\r\x1b[K" if sys.stderr.isatty() else ""
     for index, address in enumerate(wanted):
         for baud in bauds:
             click.echo(wipe and f"address {address}...", nl=False, err=True)
-            find = survey.visit(Station(address, baud, parity, stop_bits, timeout / 1000), index < THOROUGH_ADDRESSES)
+            find = scanner.visit(Station(address, baud, parity, stop_bits, timeout / 1000), index < THOROUGH_ADDRESSES)
             click.echo(wipe, nl=False, err=True)
             if find:
                 found += 1

@@ -7,10 +7,10 @@ from msgspec import Struct, structs
 from gateway.commissioning.readings import describe, impossible
 from gateway.core.errors import PondcastError
 from gateway.devices.modbus.port import READ_COILS, READ_REGISTERS, BusError, Port, Station
-from gateway.devices.modbus.probe import measure
-from gateway.devices.oxygen import Water, corrected
-from gateway.devices.profiles import load_profile, shipped_models
-from gateway.devices.profiles.schema import Profile
+from gateway.devices.probes.modbus import measure
+from gateway.devices.probes.oxygen import corrected
+from gateway.devices.probes.profiles import load_profile, shipped_models
+from gateway.devices.probes.profiles.schema import Profile
 
 
 class Find(Struct, frozen=True):
@@ -19,7 +19,7 @@ class Find(Struct, frozen=True):
     candidates: list[str]  # what it could be, each with what it would be reading
 
 
-class Survey:
+class Scanner:
     def __init__(self, port: Port) -> None:
         self._port = port
         # Without its trigger, a probe shows its last measurement.
@@ -68,7 +68,7 @@ class Survey:
 
     def _believable(self, station: Station, profile: Profile) -> dict[str, float]:
         try:
-            values = corrected(measure(self._port, station, profile), Water())
+            values = corrected(measure(self._port, station, profile))
         except BusError:
             return {}
         # Registers of another kind, read as floats, come out as next to nothing.

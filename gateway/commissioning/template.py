@@ -13,7 +13,7 @@ import msgspec
 from gateway.config.schema import Config
 from gateway.config.species import SPECIES
 from gateway.core.errors import InputError
-from gateway.devices.profiles import shipped_models
+from gateway.devices.probes.profiles import shipped_models
 
 
 def first_configuration(**texts: str) -> str:
@@ -34,6 +34,4 @@ def first_configuration(**texts: str) -> str:
 
 
 def comment(choices: Iterable[str]) -> str:
-    return textwrap.fill(
-        ", ".join(choices), 110, initial_indent="#   ", subsequent_indent="#   ", break_on_hyphens=False
-    )
+    return textwrap.indent(textwrap.fill(", ".join(choices), 106, break_on_hyphens=False), "#   ")

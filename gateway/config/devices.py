@@ -13,8 +13,6 @@ Parity = Literal["none", "even", "odd"]
 Port = Annotated[str, Meta(pattern=r"\A[^\x00-\x1f]+\Z")]
 Topic = Annotated[str, Meta(max_length=200, pattern=r"\A[^+#\x00-\x1f\x7f-\x9f]+\Z")]
 
-RELAY_NEEDS = {"tasmota": ("topic",), "shelly": ("topic",), "modbus": ("port",), "mqtt": ("topic", "state_topic")}
-
 
 class Wired(Section, frozen=True, kw_only=True):
     """How a device on RS485 is spoken to. What is left out is as its maker ships it."""
@@ -40,7 +38,7 @@ class Probe(Wired, frozen=True, kw_only=True):
 
 
 class Relay(Wired, frozen=True, kw_only=True):
-    relay: Literal["tasmota", "shelly", "modbus", "mqtt"]
+    relay: Literal["tasmota", "shelly", "modbus", "mqtt"]  # each is a module of devices/relays/
     topic: Topic | None = None
     channel: Annotated[int, Meta(ge=0, le=32)] | None = None  # as the device numbers them: Shelly from 0, others from 1
     port: Port | None = None
@@ -56,21 +54,8 @@ class Relay(Wired, frozen=True, kw_only=True):
     payload_off: str = "OFF"
 
     def __post_init__(self) -> None:
-        needs = RELAY_NEEDS[self.relay]
-        for key in ("topic", "state_topic", "port"):
-            if key in needs and getattr(self, key) is None:
-                raise ValueError(f'relay = "{self.relay}" needs `{key}`; add it')
-            if key not in needs and getattr(self, key) is not None:
-                raise ValueError(f'relay = "{self.relay}" does not use `{key}`; remove it, or change `relay`')
-        if self.channel == 0 and self.relay != "shelly":
-            raise ValueError("only a Shelly has a channel 0; this relay's first is channel = 1")
-        if self.relay == "mqtt" and self.topic == self.state_topic:
+        if self.topic and self.topic == self.state_topic:
             raise ValueError("a command would pass for its own confirmation; give the relay's own `state_topic`")
-
-    @property
-    def output(self) -> int:
-        """The channel, which is the device's first unless given."""
-        return int(self.relay != "shelly") if self.channel is None else self.channel
 
 
 class Aerator(Relay, frozen=True, kw_only=True):

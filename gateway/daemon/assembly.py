@@ -7,7 +7,7 @@ from gateway.config.schema import Config
 from gateway.core.errors import InputError
 from gateway.core.events import Event, FarmTraits
 from gateway.devices.hub import Devices
-from gateway.devices.profiles import probe_traits
+from gateway.devices.probes import probe_traits
 from gateway.outputs.mqtt import prefix
 from gateway.system.broker_link import MqttLink
 from gateway.system.clock import Clock
@@ -17,7 +17,7 @@ def wire(config: Config, emit: Callable[[Event], None], clock: Clock) -> tuple[F
     traits = probe_traits(config)
     for pond in config.ponds:
         if not any("do" in traits[pond.name, probe.label].quantities for probe in pond.probes):
-            raise InputError(f"The pond {pond.name!r} has no oxygen probe, so it cannot be guarded: add one.")
+            raise InputError(f"The pond {pond.name!r} has no oxygen probe, so it cannot be protected: add one.")
     client_id = f"pondcast-{crc32(config.farm.name.encode()):08x}"
     link = MqttLink(config.mqtt, client_id, f"{prefix(config)}/status") if config.mqtt else None
     return traits, link, Devices(config, emit, link, clock)

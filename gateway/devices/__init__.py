@@ -1,1 +1,1 @@
-"""Wires to events, and the controller's orders to frames and messages. `hub.Devices` is the way in."""
+"""Turns what devices say into events, and switches into frames and messages. `hub.Devices` is the way in."""

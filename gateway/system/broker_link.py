@@ -28,15 +28,13 @@ class MqttLink:
     def __init__(self, settings: Mqtt, client_id: str, status_topic: str | None = None) -> None:
         self.connected = False
         self.problem: str | None = "not connected yet"
-        self._settings = settings
-        self._status_topic = status_topic
+        self._settings, self._client_id, self._status_topic = settings, client_id, status_topic
         self._filters: set[str] = set()
         self._handlers: Any = MQTTMatcher()  # type: ignore[no-untyped-call]
         self._watchers: list[Callable[[bool], None]] = []
         self._receipts: dict[int, Callable[[], None]] = {}
         self._early_receipts: set[int] = set()
         self._lock = threading.Lock()
-        self._client_id = client_id
         self._was_accepted = False
         self._lost = threading.Event()
         self._closed = threading.Event()
@@ -78,12 +76,11 @@ class MqttLink:
     def _keep_connected(self) -> None:
         """Each connection gets a new client: paho would resend what the last one left, after newer messages."""
         settings, pause = self._settings, 0.25
+        port = settings.port or (8883 if settings.tls else 1883)
         while not self._closed.is_set():
             self._lost.clear()
             try:
-                self._client.connect(
-                    settings.host, settings.port or (8883 if settings.tls else 1883), KEEPALIVE_SECONDS
-                )
+                self._client.connect(settings.host, port, KEEPALIVE_SECONDS)
                 self._client.loop_start()
                 if self._closed.is_set():
                     self._client.disconnect()

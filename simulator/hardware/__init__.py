@@ -3,18 +3,9 @@
 Nothing here is built from the gateway's profiles or drivers, so a mistake in those is not mirrored.
 """
 
-from simulator.hardware.board import SimulatedBoard
-from simulator.hardware.bus import SimulatedBus
-from simulator.hardware.generic import SimulatedMqttRelay
-from simulator.hardware.probes import SimulatedProbe
-from simulator.hardware.shelly import SimulatedShelly
-from simulator.hardware.tasmota import SimulatedTasmota
-
-__all__ = [
-    "SimulatedBoard",
-    "SimulatedBus",
-    "SimulatedMqttRelay",
-    "SimulatedProbe",
-    "SimulatedShelly",
-    "SimulatedTasmota",
-]
+from simulator.hardware.board import SimulatedBoard as SimulatedBoard
+from simulator.hardware.bus import SimulatedBus as SimulatedBus
+from simulator.hardware.generic import SimulatedMqttRelay as SimulatedMqttRelay
+from simulator.hardware.probes import SimulatedProbe as SimulatedProbe
+from simulator.hardware.shelly import SimulatedShelly as SimulatedShelly
+from simulator.hardware.tasmota import SimulatedTasmota as SimulatedTasmota

@@ -53,7 +53,7 @@ class SimulatedBus:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.close()
+        self.unplug()
 
     def add(self, slave: S) -> S:
         self.slaves.append(slave)
@@ -77,9 +77,6 @@ class SimulatedBus:
             self._late.clear()
             for descriptor in (self._wire, self._terminal, self._stop_signal, self._stop):
                 os.close(descriptor)
-
-    def close(self) -> None:
-        self.unplug()
 
     def _serve(self) -> None:
         heard = b""

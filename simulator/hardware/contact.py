@@ -1,4 +1,4 @@
-"""A relay's contact, its timer, and the motor behind it."""
+"""A relay's contact, its timer, and the aerator behind it."""
 
 import threading
 import time
@@ -11,7 +11,7 @@ Now = Callable[[], float]  # monotonic seconds, real or simulated
 class Contact:
     """The timer is looked at whenever the contact is, so it keeps pace with any clock.
 
-    Faults: `stuck` keeps the contact as it is, and `tripped` stops the motor behind a contact that says "run".
+    Faults: `stuck` keeps the contact as it is, and `tripped` stops the aerator behind a contact that says "run".
     """
 
     def __init__(self, now: Now = time.monotonic, normally_closed: bool = False, kw: float = 1.5) -> None:
@@ -38,7 +38,7 @@ class Contact:
 
     @property
     def running(self) -> bool:
-        """Whether the motor turns."""
+        """Whether the aerator turns."""
         return self.on != self.normally_closed and not self.tripped
 
     @property

@@ -51,7 +51,7 @@ class WifiRelay(ABC):
 
     @property
     def running(self) -> bool:
-        """Whether the first channel's motor turns. Looking also lets a timer that is due run out."""
+        """Whether the first channel's aerator turns. Looking also lets a timer that is due run out."""
         return self.relays[0].running
 
     @abstractmethod

@@ -12,7 +12,7 @@ from gateway.core.actions import Action, Sample, Switch
 from gateway.core.events import Event, Reading, RelayReport
 from gateway.core.time import Now
 from gateway.daemon.supervisor import FORECAST_SECONDS
-from gateway.devices.profiles import probe_traits
+from gateway.devices.probes import probe_traits
 from gateway.forecast.bundle import load_bundle
 from gateway.forecast.forecaster import Forecaster
 from simulator.study.seasons import PROBE, STEP_SECONDS, Season

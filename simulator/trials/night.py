@@ -14,7 +14,7 @@ from gateway.core.commands import Override, SetMode
 from gateway.core.events import Event, MainsReport, ProbeFailed, Reading, RelayReport
 from gateway.core.forecast import HORIZON_HOURS, Band, Forecast, Outlook
 from gateway.core.time import Now
-from gateway.devices.profiles import probe_traits
+from gateway.devices.probes import probe_traits
 from simulator import pond as physics
 from simulator.hardware.contact import Contact
 from simulator.trials.faults import NIGHT_SECONDS, TICK_SECONDS, Fault, Kind, random_faults

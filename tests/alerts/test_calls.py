@@ -12,7 +12,7 @@ from gateway.control.step import start
 from gateway.core.commands import Acknowledge
 from gateway.core.events import Health
 from gateway.core.time import Now
-from gateway.devices.profiles import probe_traits
+from gateway.devices.probes import probe_traits
 from gateway.outputs.phones import apprise_worker, replies
 from gateway.outputs.phones.output import Alerts
 from gateway.outputs.phones.sender import Letter

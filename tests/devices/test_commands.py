@@ -10,7 +10,7 @@ import pytest
 from gateway.config.reader import read_config
 from gateway.core.errors import PondcastError
 from gateway.daemon import requests
-from gateway.devices.layout import refuse_mistakes
+from gateway.devices.inventory import refuse_mistakes
 from simulator.hardware import SimulatedBoard, SimulatedProbe, SimulatedShelly, SimulatedTasmota
 from tests.rig.programs import PONDCAST, eventually, pondcast
 
@@ -18,7 +18,7 @@ from tests.rig.programs import PONDCAST, eventually, pondcast
 def rows(result):
     """Each row of the table, with its advice, by device."""
     table = re.findall(r"^(ok|note|FIX) +\S+ +(.+?)  +(.*(?:\n +> .*)?)", result.stdout, re.MULTILINE)
-    return {device: f"{verdict} {found}" for verdict, device, found in table}
+    return {device: f"{mark} {found}" for mark, device, found in table}
 
 
 @pytest.fixture
@@ -166,7 +166,7 @@ def test_check_notify_rings_every_contact(farm, broker):
     assert len(rung) == 1
 
 
-def test_check_beside_the_running_service(farm, bus, broker, tmp_path):
+def test_check_beside_the_running_daemon(farm, bus, broker, tmp_path):
     bus.add(SimulatedProbe("renke-rs-ldo", 1, do=6.25))
     bus.add(SimulatedBoard(9))
     path = farm(BOARD)
@@ -178,12 +178,12 @@ def test_check_beside_the_running_service(farm, bus, broker, tmp_path):
             return False
         return pond.values and all(aerator.confirmed is not None for aerator in pond.aerators)
 
-    with SimulatedTasmota("north-paddle", broker.port), subprocess.Popen([*PONDCAST, "run", path]) as service:
+    with SimulatedTasmota("north-paddle", broker.port), subprocess.Popen([*PONDCAST, "run", path]) as daemon:
         try:
             eventually(ready)
             result = pondcast("check", path)
         finally:
-            service.terminate()
+            daemon.terminate()
     table = rows(result)
     assert result.returncode == 0, result.stdout
     assert "DO 6.25 mg/L" in table["renke-rs-ldo@1"]

@@ -8,9 +8,9 @@ import pytest
 
 from gateway.core.chemistry import pressure_at, saturation
 from gateway.core.errors import InputError
-from gateway.devices.oxygen import Water, corrected
-from gateway.devices.profiles import SHIPPED, load_profile, shipped_models
-from gateway.devices.profiles.schema import Value
+from gateway.devices.probes.oxygen import corrected
+from gateway.devices.probes.profiles import SHIPPED, load_profile, shipped_models
+from gateway.devices.probes.profiles.schema import Value
 from simulator.hardware import SimulatedProbe
 from simulator.hardware.bus import Slave
 from simulator.hardware.probes import MODELS
@@ -120,13 +120,13 @@ def test_the_correction_does_not_disguise_a_frozen_probe(bus, rig):
 
 
 def test_a_wrong_saturation_never_hides_a_crash():
-    assert corrected({"do": 0.4, "saturation": 0.9, "temp": 28}, Water(30))["do"] <= 0.4
+    assert corrected({"do": 0.4, "saturation": 0.9, "temp": 28}, 30)["do"] <= 0.4
 
 
 @pytest.mark.parametrize("temp", [-273.15, 6553.1])
 def test_an_absurd_temperature_spoils_only_what_depends_on_it(temp):
-    assert corrected({"do": 3.0, "saturation": 0.4, "temp": temp}, Water())["do"] == 3.0
-    assert "do" not in corrected({"saturation": 0.4, "temp": temp}, Water())
+    assert corrected({"do": 3.0, "saturation": 0.4, "temp": temp})["do"] == 3.0
+    assert "do" not in corrected({"saturation": 0.4, "temp": temp})
 
 
 @pytest.mark.parametrize("bad", [math.nan, math.inf])

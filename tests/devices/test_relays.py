@@ -9,7 +9,7 @@ import pytest
 from gateway.core.actions import Switch
 from gateway.core.errors import InputError
 from gateway.core.events import Health, MainsReport
-from gateway.devices.relays import over_mqtt
+from gateway.devices.relays import behind_broker
 from gateway.devices.relays.tasmota import pulse_time
 from simulator.hardware import SimulatedBoard, SimulatedMqttRelay, SimulatedShelly, SimulatedTasmota
 from tests.rig.programs import eventually
@@ -23,7 +23,7 @@ ON, OFF, ON_UNVERIFIED, UNKNOWN = (True, True), (False, True), (True, False), (N
 @pytest.fixture
 def install(request, rig, bus, clock, monkeypatch):
     """One relay of a kind, and the gateway's driver for it."""
-    monkeypatch.setattr(over_mqtt, "ANSWER_SECONDS", 3)
+    monkeypatch.setattr(behind_broker, "ANSWER_SECONDS", 3)
     with ExitStack() as stack:
 
         def make(kind, normally_closed=False, prepare=lambda device: None, kw=None, as_siren=False, **keys):
@@ -38,7 +38,7 @@ def install(request, rig, bus, clock, monkeypatch):
                 keys |= {"port": bus.port, "timeout_seconds": 1.5}
             prepare(device)
             tables = {"siren": keys} if as_siren else {"aerators": [{"name": "paddle", **keys}]}
-            return SimpleNamespace(farm=rig(broker=broker, **tables), device=device, motor=device.relays[0])
+            return SimpleNamespace(farm=rig(broker=broker, **tables), device=device, aerator=device.relays[0])
 
         yield make
 
@@ -52,23 +52,23 @@ def test_off_is_a_lease_that_the_relay_ends(kind, normally_closed, install, cloc
     for _ in range(3):
         assert it.farm.switch(LEASE) == OFF
         clock.seconds += LEASE - 1
-        assert not it.motor.running
+        assert not it.aerator.running
     clock.seconds += 1
-    assert it.motor.running
+    assert it.aerator.running
 
 
 @pytest.mark.parametrize("normally_closed", [False, True])
 @pytest.mark.parametrize("kind", TIMED)
-def test_on_lasts_and_repeating_it_never_interrupts_the_motor(kind, normally_closed, install, clock):
+def test_on_lasts_and_repeating_it_never_interrupts_the_aerator(kind, normally_closed, install, clock):
     it = install(kind, normally_closed)
     it.farm.switch(LEASE)
     assert it.farm.switch() == ON
-    it.motor.history.clear()
+    it.aerator.history.clear()
     for _ in range(3):
         clock.seconds += 2 * LEASE
         assert it.farm.switch() == ON
-    assert it.motor.running
-    assert not it.motor.history
+    assert it.aerator.running
+    assert not it.aerator.history
 
 
 @pytest.mark.parametrize("kind", TIMED)
@@ -77,16 +77,16 @@ def test_a_short_lease_sent_just_before_closing_arrives(kind, install, clock):
     it.farm.switch(LEASE)
     it.farm.devices.switch(Switch("north", "paddle", 15))
     it.farm.close()
-    eventually(lambda: it.motor.timer[0] == 15)
+    eventually(lambda: it.aerator.timer[0] == 15)
     clock.seconds += 15
-    eventually(lambda: it.motor.running or setattr(clock, "seconds", clock.seconds + 1))
+    eventually(lambda: it.aerator.running or setattr(clock, "seconds", clock.seconds + 1))
     assert clock.seconds < LEASE
 
 
 @pytest.mark.parametrize("kind", TIMED)
 def test_state_is_what_the_relay_says(kind, install):
     it = install(kind)
-    it.motor.stuck = True
+    it.aerator.stuck = True
     assert it.farm.switch() == OFF
 
 
@@ -94,7 +94,7 @@ def test_state_is_what_the_relay_says(kind, install):
 def test_an_off_by_another_hand_is_reported(kind, install, clock):
     it = install(kind)
     it.farm.switch()
-    it.motor.set(False) if kind == "modbus" else it.device.press(False)
+    it.aerator.set(False) if kind == "modbus" else it.device.press(False)
     clock.seconds += 30
     it.farm.poll()
     eventually(lambda: it.farm.report() == OFF)
@@ -123,7 +123,7 @@ def test_without_a_timer_off_needs_the_opt_in(kind, opt_in, install):
     it = install(kind, prepare=NO_TIMER[kind], allow_off_without_timer=opt_in)
     assert it.farm.switch() == ON_UNVERIFIED
     assert it.farm.switch(LEASE) == (not opt_in, False)
-    assert it.motor.running != opt_in
+    assert it.aerator.running != opt_in
 
 
 @pytest.mark.parametrize("kind", ["tasmota", "shelly"])
@@ -134,7 +134,7 @@ def test_settings_that_were_reset_are_set_again(kind, install, clock):
     assert it.farm.switch(LEASE) == OFF
     it.device.power_cycle()
     clock.seconds += LEASE
-    assert it.motor.running
+    assert it.aerator.running
 
 
 @pytest.mark.parametrize("kind", ["tasmota", "shelly"])
@@ -171,7 +171,7 @@ def test_no_command_waits_for_the_broker_and_none_is_retained(kind, install, bro
     eventually(lambda: it.farm.report() == ON)
     it.farm.switch(LEASE)
     it.device.close()
-    it.motor.set(True)
+    it.aerator.set(True)
     it.device.start()
     eventually(lambda: it.farm.report() == ON)
 
@@ -179,14 +179,14 @@ def test_no_command_waits_for_the_broker_and_none_is_retained(kind, install, bro
 @pytest.mark.parametrize("kind", ["tasmota", "shelly"])
 def test_power_is_metered(kind, install):
     it = install(kind, kw=1.5)
-    for it.motor.tripped, watts in ((False, 1500), (True, 0)):
+    for it.aerator.tripped, watts in ((False, 1500), (True, 0)):
         it.farm.switch()
         it.farm.switch()
         assert it.farm.reports()[-1].watts == watts
 
 
 @pytest.mark.parametrize("keys", [{"kw": None}, {"kw": 1.5, "metered": False}, {"kw": 1.5, "normally_closed": True}])
-def test_a_meter_that_does_not_see_the_motor_is_ignored(keys, install):
+def test_a_meter_that_does_not_see_the_aerator_is_ignored(keys, install):
     it = install("tasmota", **keys)
     it.farm.switch()
     it.farm.switch()
@@ -198,9 +198,9 @@ def test_a_siren_gets_no_timer(kind, install, clock):
     it = install(kind, as_siren=True)
     for on in (True, False):
         it.farm.devices.siren(on)
-        eventually(lambda on=on: it.motor.running == on)
+        eventually(lambda on=on: it.aerator.running == on)
         clock.seconds += 10 * LEASE
-        assert it.motor.running == on
+        assert it.aerator.running == on
     eventually(lambda: it.farm.events[-1:] == [Health("siren", None)])
 
 
@@ -231,7 +231,7 @@ def test_nonsense_on_a_relays_topics_changes_nothing(kind, install, listener, ca
     assert "failed" not in caplog.text
 
 
-def test_tasmota_gets_no_pulse_time_that_would_stop_the_motor(install):
+def test_tasmota_gets_no_pulse_time_that_would_stop_the_aerator(install):
     it = install("tasmota", prepare=NO_TIMER["tasmota"])
     written = [topic.rpartition("/")[2] for topic, payload in it.device.commands if payload]
     assert "PowerOnState" in written
@@ -274,7 +274,7 @@ def test_a_board_that_ignores_writes_during_a_flash_still_starts(install, clock)
     it.farm.switch(LEASE)
     it.farm.switch()
     clock.seconds += 0.1
-    assert it.motor.running
+    assert it.aerator.running
 
 
 def test_an_echo_is_not_a_board(rig, bus):
@@ -336,7 +336,7 @@ def test_a_shelly_that_has_tripped_on_overload_is_left_for_a_person_to_reset(ins
 
 
 def test_the_answer_to_an_earlier_command_does_not_end_the_wait_for_a_start(install, listener, monkeypatch):
-    monkeypatch.setattr(over_mqtt, "CHANGE_SECONDS", 60)
+    monkeypatch.setattr(behind_broker, "CHANGE_SECONDS", 60)
     it = install("tasmota")
     it.farm.reports()
     assert it.farm.switch(LEASE) == OFF

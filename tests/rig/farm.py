@@ -79,7 +79,7 @@ class Farm(ExitStack):
         self._thread = threading.Thread(target=self.daemon.run)
         self._thread.start()
         self.callback(self.stop)
-        eventually(lambda: all(unit.confirmed is not None for unit in self._aerators()) and self._aerators())
+        eventually(lambda: all(aerator.confirmed is not None for aerator in self._aerators()) and self._aerators())
 
     def stop(self):
         self.daemon.stop()
@@ -110,7 +110,7 @@ class Farm(ExitStack):
         return not relay.running and any(payload == "OFF" for _, payload in list(relay.commands))
 
     def _aerators(self):
-        return [unit for pond in self.daemon.status().ponds for unit in pond.aerators]
+        return [aerator for pond in self.daemon.status().ponds for aerator in pond.aerators]
 
     def _relay_time(self):
         return (self.clock.now().monotonic if self.clock else time.monotonic()) + self.relay_offset

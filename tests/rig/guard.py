@@ -16,7 +16,7 @@ from gateway.core.actions import Reply, Sample, Siren, Switch
 from gateway.core.events import ProbeFailed, Reading, RelayReport
 from gateway.core.forecast import Band, Forecast, Outlook
 from gateway.core.time import Now
-from gateway.devices.profiles import probe_traits
+from gateway.devices.probes import probe_traits
 from gateway.store.writer import Store
 from tests.rig.programs import free_port
 

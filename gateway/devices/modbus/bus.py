@@ -3,11 +3,11 @@
 import logging
 import threading
 from abc import ABC, abstractmethod
-from collections import Counter, deque
+from collections import deque
 from contextlib import suppress
 
 from gateway.control.probes.quality import MISSES_UNTIL_LOST
-from gateway.devices.modbus.port import ADVICE, BusError, Cause, Port, Station
+from gateway.devices.modbus.port import ADVICE, BusError, Cause, Port
 from gateway.system.clock import Clock
 
 log = logging.getLogger(__name__)
@@ -18,11 +18,14 @@ LONGEST_BACKOFF_SECONDS = 20
 CLOSING_SECONDS = 5
 
 
-class Unit(ABC):
+class BusDevice(ABC):
     """Something on the bus. Each turn ends in `serve` returning, or in `failed`."""
 
     name: str
-    station: Station
+    poll_seconds = 0.0  # the least time from one poll to the next
+    # Kept by the bus:
+    misses, due_at, retry_at = 0, 0.0, 0.0
+    cause: Cause | None = None
 
     @abstractmethod
     def serve(self, port: Port) -> None: ...
@@ -32,18 +35,16 @@ class Unit(ABC):
 
 
 class Bus:
-    """Commands go first, then the devices that answered last time, then those that did not."""
+    """Switches go first, then the devices that answered last time, then those that did not."""
 
     def __init__(self, path: str, clock: Clock) -> None:
         self.port = Port(path)
         self._clock = clock
-        self._commands: deque[Unit] = deque()
-        self._answering: deque[Unit] = deque()
-        self._doubtful: deque[Unit] = deque()
-        self._serving: Unit | None = None
-        self._misses: Counter[Unit] = Counter()
-        self._causes: dict[Unit, Cause] = {}
-        self._retry_at: dict[Unit, float] = {}
+        self._devices: list[BusDevice] = []
+        self._urgent: deque[BusDevice] = deque()
+        self._answering: deque[BusDevice] = deque()
+        self._doubtful: deque[BusDevice] = deque()
+        self._serving: BusDevice | None = None
         self._closing = False
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._run, name=f"bus {path}", daemon=True)
@@ -51,37 +52,43 @@ class Bus:
     @property
     def busy(self) -> bool:
         with self._changed:
-            return bool(self._serving or self._commands or self._answering or self._doubtful)
+            return bool(self._serving or self._urgent or self._answering or self._doubtful)
+
+    def add(self, device: BusDevice) -> None:
+        device.due_at = self._clock.now().monotonic + device.poll_seconds
+        self._devices.append(device)
 
     def start(self) -> None:
         with suppress(BusError):  # `port.problem` says why, and every turn tries again
             self.port.open()
         self._thread.start()
 
-    def poll(self, units: list[Unit]) -> None:
+    def poll(self) -> None:
+        """A device that still waits for its turn from the poll before is read once for both."""
         now = self._clock.now().monotonic
         with self._changed:
             if self._answering and self._doubtful:
                 # The bus is never idle, so a device that has come back would otherwise wait for ever.
                 self._answering.append(self._doubtful.popleft())
-            for unit in units:
-                waiting = unit in self._answering or unit in self._doubtful
-                if unit in self._causes and (waiting or now < self._retry_at.get(unit, now)):
-                    unit.failed(self._causes[unit])
+            for device in (device for device in self._devices if now >= device.due_at):
+                device.due_at = now + device.poll_seconds
+                waiting = device in self._answering or device in self._doubtful
+                if device.cause and (waiting or now < device.retry_at):
+                    device.failed(device.cause)
                 elif not waiting:
-                    (self._doubtful if unit in self._causes else self._answering).append(unit)
+                    (self._doubtful if device.cause else self._answering).append(device)
             self._changed.notify()
 
-    def command(self, unit: Unit) -> None:
-        """Serve this unit next, unless it is silent: a dead relay board must not starve the probes."""
+    def serve_next(self, device: BusDevice) -> None:
+        """Serve this device next, unless it is silent: a dead relay board must not starve the probes."""
         with self._changed:
-            queue = self._doubtful if self._causes.get(unit) == "silent" and not self._closing else self._commands
-            if unit not in queue:
-                queue.append(unit)
+            queue = self._doubtful if device.cause == "silent" and not self._closing else self._urgent
+            if device not in queue:
+                queue.append(device)
             self._changed.notify()
 
     def close(self) -> None:
-        """Commands that wait are still sent; polls are dropped."""
+        """Switches that wait are still sent; polls are dropped."""
         with self._changed:
             self._closing = True
             self._changed.notify()
@@ -91,48 +98,41 @@ class Bus:
             self._thread.join(CLOSING_SECONDS)
 
     def _run(self) -> None:
-        while unit := self._next():
+        while device := self._next():
             try:
-                unit.serve(self.port)
+                device.serve(self.port)
             except BusError as error:
-                self._missed(unit, error.cause)
+                self._missed(device, error.cause)
             except Exception:
-                log.exception("Serving %s failed", unit.name)
-                self._missed(unit, "garbled")
+                log.exception("Serving %s failed", device.name)
+                self._missed(device, "garbled")
             else:
-                self._answered(unit)
+                self._answered(device)
         self.port.close()
 
-    def _next(self) -> Unit | None:
+    def _next(self) -> BusDevice | None:
         with self._changed:
             self._serving = None
-            while not (queue := self._commands if self._closing else self._first_queue()):
+            while not (queue := self._urgent if self._closing else self._urgent or self._answering or self._doubtful):
                 if self._closing:
                     return None
                 self._changed.wait()
             self._serving = queue.popleft()
             return self._serving
 
-    def _first_queue(self) -> deque[Unit]:
-        return self._commands or self._answering or self._doubtful
-
-    def _missed(self, unit: Unit, cause: Cause) -> None:
+    def _missed(self, device: BusDevice, cause: Cause) -> None:
         with self._changed:
-            self._causes[unit] = cause
-            self._misses[unit] += 1
-            excess = self._misses[unit] - MISSES_BEFORE_BACKOFF
+            device.cause, device.misses = cause, device.misses + 1
+            excess = device.misses - MISSES_BEFORE_BACKOFF
             if excess >= 0 and cause != "port":  # trying to reopen a port costs nobody any time
                 pause = min(2 ** min(excess + 1, 8), LONGEST_BACKOFF_SECONDS)
-                self._retry_at[unit] = self._clock.now().monotonic + pause
-        unit.failed(cause)
+                device.retry_at = self._clock.now().monotonic + pause
+        device.failed(cause)
         if excess == 0:
-            log.warning("Lost %s. %s", unit.name, self.port.problem or ADVICE[cause])
+            log.warning("Lost %s. %s", device.name, self.port.problem or ADVICE[cause])
 
-    def _answered(self, unit: Unit) -> None:
-        if unit in self._causes:
-            with self._changed:
-                del self._causes[unit]
-                self._retry_at.pop(unit, None)
-                misses = self._misses.pop(unit)
-            if misses >= MISSES_BEFORE_BACKOFF:
-                log.info("Found %s again", unit.name)
+    def _answered(self, device: BusDevice) -> None:
+        with self._changed:
+            misses, device.misses, device.cause, device.retry_at = device.misses, 0, None, 0.0
+        if misses >= MISSES_BEFORE_BACKOFF:
+            log.info("Found %s again", device.name)

@@ -49,14 +49,8 @@ class Station(Struct, frozen=True):
     gap_seconds: float = 0
 
     def configured(self, wired: Wired) -> "Station":
-        return Station(
-            self.address,
-            wired.baud or self.baud,
-            wired.parity or self.parity,
-            wired.stop_bits or self.stop_bits,
-            wired.timeout_seconds,
-            wired.gap_seconds,
-        )
+        line = wired.baud or self.baud, wired.parity or self.parity, wired.stop_bits or self.stop_bits
+        return Station(self.address, *line, wired.timeout_seconds, wired.gap_seconds)
 
 
 class Wire(serial.Serial):
@@ -178,12 +172,17 @@ def drain(wire: Wire, quiet_seconds: float) -> None:
     wire.timeout = timeout
 
 
+def adapter(port: str) -> str:
+    """The same for every name of one adapter."""
+    return os.path.realpath(port)
+
+
 def explain(path: str, code: object) -> str:
     if code == errno.ENOENT:
         return f"The port {path} does not exist: plug the RS485 adapter in, or look up its name in /dev/serial/by-id/."
     if code == errno.EACCES:
         return f"The port {path} may not be opened by this user: add the user to the group dialout and log in again."
     if code in (errno.EAGAIN, errno.EBUSY):
-        return f"The port {path} is {IN_USE}, perhaps the pondcast service: stop that first."
+        return f"The port {path} is {IN_USE}, perhaps the pondcast daemon: stop that first."
     reason = os.strerror(code) if isinstance(code, int) else "it is not a serial port"
     return f"The port {path} cannot be used ({reason}): look up the adapter's name in /dev/serial/by-id/."

@@ -1,1 +1,1 @@
-"""One driver for each kind of relay. All say "off" only as a lease that the relay itself ends."""
+"""One driver for each kind of relay, in a module named as `relay = ` names it. All say "off" only as a lease."""

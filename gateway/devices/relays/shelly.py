@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 
 from gateway.config.devices import Relay
-from gateway.devices.payloads import dig, number, parse
-from gateway.devices.relays.over_mqtt import MqttRelay
+from gateway.devices.parsing import dig, number, parse
+from gateway.devices.relays.behind_broker import BrokerRelay
 
 # A reply names only its request's id, so the id says what was asked.
 GET_CONFIG, SET_CONFIG, SET, GET_STATUS, GET_STATUS_OF_LEASE = range(1, 6)
@@ -17,18 +17,24 @@ OVERLOADS = ("overpower", "overcurrent")
 
 def reply_source(relay: Relay) -> str:
     """The Shelly answers on `<source>/rpc`. One for each channel, so that no answer is taken for another's."""
-    return f"pondcast-{zlib.crc32(str(relay.topic).encode()):08x}-{relay.output}"
+    return f"pondcast-{zlib.crc32(str(relay.topic).encode()):08x}-{relay.channel or 0}"
 
 
-class Shelly(MqttRelay):
+class RelayDriver(BrokerRelay):
+    first_channel = 0
     _timer_failed = _overloaded = False
+
+    @classmethod
+    def topics(cls, relay: Relay) -> tuple[list[str], list[str]]:
+        writes = [f"{relay.topic}/{end}" for end in ("online", "events/#", "status/#")]
+        return [f"{relay.topic}/rpc", f"{relay.topic}/command/#"], [*writes, f"{reply_source(relay)}/rpc"]
 
     def listen(self) -> None:
         back_to, never = ("off", "on") if self.relay.normally_closed else ("on", "off")
         self._wanted = {
             "initial_state": back_to,
             f"auto_{back_to}": True,
-            f"auto_{back_to}_delay": math.ceil(self.duty.lease_seconds or 0),
+            f"auto_{back_to}_delay": math.ceil(self.load.lease_seconds or 0),
             f"auto_{never}": False,
         }
         self.forget_settings()
@@ -47,7 +53,7 @@ class Shelly(MqttRelay):
 
     def send(self, closed: bool, lease_seconds: float | None) -> None:
         if self._overloaded and not self.relay.normally_closed:
-            self.ask_state()  # switching would reset the trip, and only a person who has seen the motor may do that
+            self.ask_state()  # switching would reset the trip, and only a person who has seen the aerator may do that
         elif lease_seconds is None:
             self._call(SET, "Switch.Set", on=closed)
             self.ask_state()
@@ -60,7 +66,7 @@ class Shelly(MqttRelay):
         return self._configured and not self._timer_failed
 
     def _call(self, kind: int, method: str, **params: Any) -> None:
-        params["id"] = self.relay.output
+        params["id"] = self.channel
         request = {"id": kind, "src": reply_source(self.relay), "method": method, "params": params}
         self.link.send(f"{self.relay.topic}/rpc", msgspec.json.encode(request))
 
@@ -69,7 +75,7 @@ class Shelly(MqttRelay):
         self.reachable(payload != b"false")
 
     def _on_event(self, payload: bytes) -> None:
-        change = dig(parse(payload), "params", f"switch:{self.relay.output}")
+        change = dig(parse(payload), "params", f"switch:{self.channel}")
         if dig(change, "output") not in (None, self.closed) or dig(change, "errors") is not None:
             self.ask_state()
 
@@ -97,7 +103,7 @@ class Shelly(MqttRelay):
         if leased and status["output"] == self.relay.normally_closed:
             self._timer_failed = not number(status.get("timer_duration"))
         if errors := status.get("errors"):
-            self.remark = f"It reports {str(errors)[:100]}: have the motor and the supply looked at."
+            self.remark = f"It reports {str(errors)[:100]}: have the aerator and the supply looked at."
         self._overloaded = not status["output"] and any(name in str(errors) for name in OVERLOADS)
         self.watts = number(status.get("apower"))
         self.heard_state(status["output"])

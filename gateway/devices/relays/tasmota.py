@@ -3,8 +3,9 @@
 import math
 from typing import Any
 
-from gateway.devices.payloads import dig, number, parse
-from gateway.devices.relays.over_mqtt import MqttRelay
+from gateway.config.devices import Relay
+from gateway.devices.parsing import dig, number, parse
+from gateway.devices.relays.behind_broker import BrokerRelay
 
 STARTS_OFF, INVERTED_PULSE = 0, 5  # values of PowerOnState
 STATES = {"ON": True, "OFF": False}
@@ -15,16 +16,21 @@ def pulse_time(seconds: float) -> int:
     return max(1, math.ceil(seconds * 10)) if seconds <= 11.1 else min(math.ceil(seconds) + 100, 64900)
 
 
-class Tasmota(MqttRelay):
+class RelayDriver(BrokerRelay):
     """Settings live in flash, so each is read first and written only if it is wrong."""
 
+    one_wiring = True
     _has_meter = True
+
+    @classmethod
+    def topics(cls, relay: Relay) -> tuple[list[str], list[str]]:
+        return [f"cmnd/{relay.topic}/#"], [f"stat/{relay.topic}/#", f"tele/{relay.topic}/#"]
 
     def listen(self) -> None:
         # On a normally-closed contact the ordinary PulseTime is the dead-man: it releases the relay.
         self._wanted_mode = STARTS_OFF if self.relay.normally_closed else INVERTED_PULSE
-        self._wanted_pulse = pulse_time(self.duty.lease_seconds or 0)
-        self._pulse_name = f"PulseTime{self.relay.output}"
+        self._wanted_pulse = pulse_time(self.load.lease_seconds or 0)
+        self._pulse_name = f"PulseTime{self.channel}"
         self._power_name = f"POWER{self.relay.channel or ''}"
         self.forget_settings()
         self.hear(f"stat/{self.relay.topic}/+", self._on_result)
@@ -51,7 +57,7 @@ class Tasmota(MqttRelay):
         elif (pulse := pulse_time(lease_seconds)) != self._wanted_pulse:
             # Should this be lost, the verified timer still ends the rest.
             self._wanted_pulse, self._pulse = pulse, None
-            self.expect_verdict()
+            self.expect_settings()
             self._command(self._pulse_name, str(pulse))
         self._command(self._power_name, "ON" if closed else "OFF")
 
@@ -70,7 +76,7 @@ class Tasmota(MqttRelay):
         """Once for each reading of the settings, so that a relay that will not keep one is not worn out."""
         if self.sets_timer and name not in self._written:
             self._written.add(name)
-            self.expect_verdict()
+            self.expect_settings()
             self._command(name, str(value))
 
     def _on_result(self, payload: bytes) -> None:
@@ -83,8 +89,8 @@ class Tasmota(MqttRelay):
             self._write("SetOption65", 1)  # or seven quick power cuts would erase the timer
         if "PowerOnState" in result or self._pulse_name in result:
             self._on_settings(result)
-        plain = result.get("POWER") if self.relay.output == 1 else None
-        if (word := result.get(f"POWER{self.relay.output}", plain)) is not None:
+        plain = result.get("POWER") if self.channel == 1 else None
+        if (word := result.get(f"POWER{self.channel}", plain)) is not None:
             self._on_power(word)
             if str(word) not in STATES:
                 self.remark = "It has its own words for on and off: enter `Backlog StateText1 OFF; StateText2 ON`."
@@ -97,7 +103,7 @@ class Tasmota(MqttRelay):
     def _on_meter(self, power: Any) -> None:
         self._has_meter = power is not None
         if isinstance(power, list):
-            power = power[self.relay.output - 1] if self.relay.output <= len(power) else None
+            power = power[self.channel - 1] if self.channel <= len(power) else None
         self.watts = number(power)
 
     def _on_settings(self, result: dict[str, Any]) -> None:

@@ -1,18 +1,11 @@
 """Correcting dissolved oxygen for salinity and altitude, exactly once."""
 
-from msgspec import Struct
-
 from gateway.core.chemistry import saturation
 
 COLDEST, WARMEST, USUAL = -2.0, 50.0, 25.0  # °C
 
 
-class Water(Struct, frozen=True):
-    salinity: float = 0.0
-    pressure_atm: float = 1.0
-
-
-def corrected(measured: dict[str, float], water: Water) -> dict[str, float]:
+def corrected(measured: dict[str, float], salinity: float = 0.0, pressure_atm: float = 1.0) -> dict[str, float]:
     """Turn a probe's own mg/L and share of saturation into the mg/L of this pond. Other values pass through.
 
     An optical probe senses saturation, and works out mg/L from whatever salinity and pressure it has been given,
@@ -26,7 +19,7 @@ def corrected(measured: dict[str, float], water: Water) -> dict[str, float]:
     temp = values.get("temp")
     if temp is None or not COLDEST <= temp <= WARMEST:
         share, temp = None, USUAL  # the ratio below hardly depends on temperature; saturation does
-    full = saturation(temp, water.salinity, water.pressure_atm)
+    full = saturation(temp, salinity, pressure_atm)
     if own is not None:
         in_full = own * full / saturation(temp)
         values["do"] = round(in_full if share is None else sorted([own, in_full, share * full])[1], 3)

@@ -1,12 +1,12 @@
 """Where each device of a farm is, and the mistakes that can be seen without touching any."""
 
-import os
 from collections.abc import Hashable, Iterator
 
-from gateway.config.devices import Mains, Probe, Relay
+from gateway.config.devices import Probe, Relay
 from gateway.config.schema import Config
 from gateway.core.errors import InputError
-from gateway.devices.relays.shelly import reply_source
+from gateway.devices.modbus.port import adapter
+from gateway.devices.relays.driver import driver_of
 
 
 def probes_of(config: Config) -> Iterator[tuple[str, Probe]]:
@@ -22,27 +22,9 @@ def relays_of(config: Config) -> Iterator[tuple[str, Relay]]:
         yield "siren", config.siren
 
 
-def adapter(port: str) -> str:
-    """The same for every name of one adapter."""
-    return os.path.realpath(port)
-
-
-def device_topics(device: Relay | Mains) -> tuple[list[str], list[str]]:
-    """The topic filters that the device itself reads, and those that it writes."""
-    topic = device.topic
-    if topic is None:
-        return [], []
-    if isinstance(device, Mains):
-        return [], [topic]
-    if device.relay == "tasmota":
-        return [f"cmnd/{topic}/#"], [f"stat/{topic}/#", f"tele/{topic}/#"]
-    if device.relay == "shelly":
-        writes = [f"{topic}/online", f"{topic}/events/#", f"{topic}/status/#", f"{reply_source(device)}/rpc"]
-        return [f"{topic}/rpc", f"{topic}/command/#"], writes
-    return [topic], [written for written in (device.state_topic, device.availability_topic) if written]
-
-
 def refuse_mistakes(config: Config) -> None:
+    for name, relay in relays_of(config):
+        refuse_wrong_keys(name, relay)
     refuse_shared_addresses(config)
     refuse_shared_channels(config)
     behind_broker = [name for name, relay in relays_of(config) if relay.topic]
@@ -50,6 +32,16 @@ def refuse_mistakes(config: Config) -> None:
         behind_broker.append("mains input")
     if behind_broker and config.mqtt is None:
         raise InputError(f"The {behind_broker[0]} is reached over MQTT: add an [mqtt] table with the broker's host.")
+
+
+def refuse_wrong_keys(name: str, relay: Relay) -> None:
+    driver, start = driver_of(relay), f'The {name} has relay = "{relay.relay}", which'
+    for key in ("topic", "port", "state_topic", *driver.needs):
+        if (key in driver.needs) == (getattr(relay, key) is None):
+            fix = f"needs `{key}`: add it" if key in driver.needs else f"does not use `{key}`: remove it"
+            raise InputError(f"{start} {fix}, or change `relay`.")
+    if driver.channel_of(relay) < driver.first_channel:
+        raise InputError(f"{start} has no channel {relay.channel}: its first is channel = {driver.first_channel}.")
 
 
 def refuse_shared_addresses(config: Config) -> None:
@@ -75,14 +67,13 @@ def refuse_shared_channels(config: Config) -> None:
     wirings: dict[str | None, tuple[str, bool]] = {}
     for name, relay in relays_of(config):
         device = (adapter(relay.port), relay.address or 1) if relay.port else (relay.relay, relay.topic)
-        channel = device, relay.payload_on if relay.relay == "mqtt" else relay.output
-        if channel in taken:
+        if (channel := (device, driver_of(relay).contact(relay))) in taken:
             raise InputError(f"The {name} and the {taken[channel]} are on one relay: give each its own `channel`.")
         taken[channel] = name
-        if relay.relay == "tasmota" and relay is not config.siren:
+        if driver_of(relay).one_wiring and relay is not config.siren:
             other, wiring = wirings.setdefault(relay.topic, (name, relay.normally_closed))
             if wiring != relay.normally_closed:
                 raise InputError(
-                    f"The {name} and the {other} share a Tasmota, whose timers all work in one direction: "
+                    f"The {name} and the {other} share a device, whose timers all work in one direction: "
                     "wire both alike, and give both the same `normally_closed`."
                 )

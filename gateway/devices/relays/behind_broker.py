@@ -2,38 +2,35 @@
 
 import threading
 import time
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
 
 from gateway.config.devices import Aerator
-from gateway.devices.relays.deadlines import Deadlines
-from gateway.devices.relays.driver import Duty, Sighting
-from gateway.system.broker_link import MqttLink
-from gateway.system.clock import Clock
+from gateway.devices.connections import Connections
+from gateway.devices.relays.driver import Driver, Load, RelayState, Report
 
 ANSWER_SECONDS = 5.0
 CHANGE_SECONDS = 2.0
 REVERIFY_SECONDS = 600  # settings can change without the relay ever going offline
 
 
-class MqttRelay(ABC):
+class BrokerRelay(Driver):
     """Subclasses speak the protocol. They run under the lock, and note what they hear in `closed` and `watts`."""
 
-    has_timer = True
-
-    def __init__(self, duty: Duty, link: MqttLink, deadlines: Deadlines, clock: Clock) -> None:
-        self.duty, self.relay, self.link = duty, duty.relay, link
+    def __init__(self, load: Load, connections: Connections, report: Report) -> None:
+        super().__init__(load, connections, report)
+        self.link = connections.broker()
         self.closed: bool | None = None  # the relay's own "on"
         self.watts: float | None = None
         self.remark = ""
         self.metered = isinstance(self.relay, Aerator) and self.relay.metered and not self.relay.normally_closed
-        self.sets_timer = duty.lease_seconds is not None and not duty.look_only
-        self._deadlines, self._clock = deadlines, clock
+        self.sets_timer = load.lease_seconds is not None and not load.read_only
+        self._deadlines, self._clock = connections.deadlines, connections.clock
         self._lock = threading.RLock()
-        self._reported: Sighting | None = None
-        self._answer_due = self._verdict_due = self._stopped = False
-        self._change: tuple[bool, float] | None = None  # the state that was last ordered, and until when it may come
-        self._verified_at = clock.now().monotonic
+        self._reported: RelayState | None = None
+        self._answer_due = self._settings_due = self._stopped = False
+        self._change: tuple[bool, float] | None = None  # the state that was last sent, and until when it may come
+        self._verified_at = self._clock.now().monotonic
 
     @abstractmethod
     def listen(self) -> None:
@@ -61,11 +58,11 @@ class MqttRelay(ABC):
     def busy(self) -> bool:
         """What a relay failed to give last time is not waited for."""
         with self._lock:
-            last = self._reported or Sighting(True, True)
-            # The answer that has come may be to the command before.
+            last = self._reported or RelayState(True, True)
+            # The answer that has come may be to the switch before.
             if self._change and self.closed not in (None, self._change[0]) and time.monotonic() < self._change[1]:
                 return True
-            return (self._answer_due and last.running is not None) or (self._verdict_due and last.timer_verified)
+            return (self._answer_due and last.running is not None) or (self._settings_due and last.timer_verified)
 
     def start(self) -> None:
         with self._lock:
@@ -78,7 +75,7 @@ class MqttRelay(ABC):
     def stop(self) -> None:
         with self._lock:
             self._stopped = True
-            self._answer_due = self._verdict_due = False
+            self._answer_due = self._settings_due = False
 
     def switch(self, off_seconds: float | None) -> None:
         with self._lock:
@@ -88,7 +85,7 @@ class MqttRelay(ABC):
                 return
             verified, run = self.timer_verified, off_seconds is None
             self._await_answer()
-            if run or verified or self.duty.off_without_timer:
+            if run or verified or self.load.off_without_timer:
                 closed = run != self.relay.normally_closed
                 self._change = (closed, time.monotonic() + CHANGE_SECONDS) if closed != self.closed else None
                 self.send(closed, off_seconds if verified else None)
@@ -97,8 +94,8 @@ class MqttRelay(ABC):
             else:
                 self.heard_state(self.closed)
             overdue = self._clock.now().monotonic - self._verified_at > REVERIFY_SECONDS
-            if self.closed is None or ((overdue or not verified) and not self._verdict_due):
-                self._verify(expect_verdict=verified or self.closed is None)
+            if self.closed is None or ((overdue or not verified) and not self._settings_due):
+                self._verify(expect_settings=verified or self.closed is None)
 
     def reachable(self, reachable: bool) -> None:
         """The broker or the relay came or went. Either way, nothing known of the relay still holds."""
@@ -108,7 +105,7 @@ class MqttRelay(ABC):
             self.closed = self.watts = None
             if reachable:
                 self._await_answer()
-                self._verify(expect_verdict=True)
+                self._verify(expect_settings=True)
                 self.ask_state()
             else:
                 self._report()
@@ -132,21 +129,21 @@ class MqttRelay(ABC):
         self.review(due)
 
     def review(self, due: bool = False) -> None:
-        """Report what has changed. While settings are being read back, wait: "no timer" would start the motor."""
-        if self.closed is None or self._answer_due or (self._verdict_due and not self.timer_verified):
+        """Report what has changed. While settings are being read back, wait: "no timer" would start the aerator."""
+        if self.closed is None or self._answer_due or (self._settings_due and not self.timer_verified):
             return
-        if due or self._verdict_due or self._sighting() != self._reported:
+        if due or self._settings_due or self._state() != self._reported:
             self._report()
 
-    def expect_verdict(self) -> None:
-        self._verdict_due = True
-        self._deadlines.set(self._no_verdict, ANSWER_SECONDS)
+    def expect_settings(self) -> None:
+        self._settings_due = True
+        self._deadlines.set(self._no_settings, ANSWER_SECONDS)
 
-    def _verify(self, expect_verdict: bool) -> None:
-        if self.duty.lease_seconds is not None and self.has_timer:
+    def _verify(self, expect_settings: bool) -> None:
+        if self.load.lease_seconds is not None and self.has_timer:
             self._verified_at = self._clock.now().monotonic
-            if expect_verdict and self.sets_timer:
-                self.expect_verdict()
+            if expect_settings and self.sets_timer:
+                self.expect_settings()
             self.forget_settings()
             self.ask_settings()
 
@@ -160,23 +157,23 @@ class MqttRelay(ABC):
                 self.closed = None
                 self._report()
 
-    def _no_verdict(self) -> None:
+    def _no_settings(self) -> None:
         with self._lock:
-            due, self._verdict_due = self._verdict_due, False
+            due, self._settings_due = self._settings_due, False
             self.review(due)
 
-    def _sighting(self) -> Sighting:
+    def _state(self) -> RelayState:
         if self.closed is None:
-            return Sighting(None, remark=self.remark)
+            return RelayState(None, remark=self.remark)
         running = self.closed != self.relay.normally_closed
-        return Sighting(running, self.timer_verified, self.watts if self.metered and running else None, self.remark)
+        return RelayState(running, self.timer_verified, self.watts if self.metered and running else None, self.remark)
 
     def _report(self) -> None:
         self._deadlines.clear(self._no_answer)
-        self._deadlines.clear(self._no_verdict)
+        self._deadlines.clear(self._no_settings)
         if self.closed is None:
             self.watts = None
             self.forget_settings()
-        self._reported = self._sighting()
-        self.duty.report(self._reported)
-        self._answer_due = self._verdict_due = False
+        self._reported = self._state()
+        self.report(self._reported)
+        self._answer_due = self._settings_due = False

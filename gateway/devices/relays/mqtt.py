@@ -1,15 +1,25 @@
 """Any relay that takes a command on one topic and gives its state on another. It has no timer."""
 
-from gateway.devices.payloads import WORDS, state_word
-from gateway.devices.relays.over_mqtt import MqttRelay
+from gateway.config.devices import Relay
+from gateway.devices.parsing import WORDS, state_word
+from gateway.devices.relays.behind_broker import BrokerRelay
 
 
-class GenericRelay(MqttRelay):
+class RelayDriver(BrokerRelay):
     """It has to answer every command, unless an availability topic vouches for its last word, even a retained one."""
 
+    needs = ("topic", "state_topic")
     has_timer = False
     _online = False
     _last_word: bool | None = None
+
+    @classmethod
+    def contact(cls, relay: Relay) -> str:
+        return relay.payload_on
+
+    @classmethod
+    def topics(cls, relay: Relay) -> tuple[list[str], list[str]]:
+        return [str(relay.topic)], [topic for topic in (relay.state_topic, relay.availability_topic) if topic]
 
     def listen(self) -> None:
         availability = self.relay.availability_topic

@@ -6,10 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from gateway.config.schema import Config
 from gateway.core.errors import InputError
-from gateway.core.events import FarmTraits, ProbeTraits
-from gateway.devices.profiles.schema import Profile
+from gateway.devices.probes.profiles.schema import Profile
 
 SHIPPED = Path(__file__).parent
 
@@ -31,20 +29,3 @@ def load_profile(model: str) -> Profile:
         return msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), Profile, strict=False)
     except (OSError, ValueError, msgspec.ValidationError) as error:
         raise InputError(f"The probe profile {path} cannot be used ({error}): see docs/devices.md.") from None
-
-
-def profiles_of(config: Config) -> dict[str, Profile]:
-    probes = [*(probe for pond in config.ponds for probe in pond.probes), *config.weather]
-    return {model: load_profile(model) for model in dict.fromkeys(probe.model for probe in probes)}
-
-
-def probe_traits(config: Config) -> FarmTraits:
-    profiles = profiles_of(config)
-    places = [*((pond.name, pond.probes) for pond in config.ponds), (None, config.weather)]
-    return {
-        (place, probe.label): ProbeTraits(
-            profiles[probe.model].quantities, probe.port, config.farm.poll_seconds, profiles[probe.model].ion_selective
-        )
-        for place, probes in places
-        for probe in probes
-    }
