@@ -10,7 +10,7 @@ import xlwt
 from pandas.testing import assert_frame_equal
 
 from gateway.core.errors import InputError
-from trainer.logs import ReadOptions, read_logs, rows, sources
+from trainer.logs import ReadOptions, files, read_logs, rows
 
 
 def commas(number):
@@ -79,7 +79,7 @@ def test_encodings(encoding, header, pond, ending, clean, spell, save):
 def test_footers_and_the_remains_of_a_power_cut_are_counted(clean, spell, read):
     log = read(spell("time,do,temp", '"{t}",{do},{temp}') + "\0" * 500 + 'Average,7,27\n"2024-03-1')
     assert_frame_equal(log.table, clean)
-    assert log.account.dropped == {"no readable time": 1, "cut off": 1}
+    assert log.report.dropped == {"no readable time": 1, "cut off": 1}
     assert "'Average' on line 146" in log.summary()
 
 
@@ -91,7 +91,7 @@ def test_a_folder_of_overlapping_files_in_any_order(clean, spell, save, tmp_path
     (tmp_path / "logs/spare.csv.gz").write_bytes(gzip.compress(early.encode()))
     log = read_logs([tmp_path / "logs"])
     assert_frame_equal(log.table, clean)
-    assert log.account.dropped == {"a repeated time": 20}
+    assert log.report.dropped == {"a repeated time": 20}
     assert "Passed over" in log.summary()
 
 
@@ -251,7 +251,7 @@ def test_a_damaged_file_is_refused(content, tmp_path):
 
 
 def test_too_much_is_refused_even_when_packed(tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "MOST_LINES", 1000)
+    monkeypatch.setattr(files, "MOST_LINES", 1000)
     (tmp_path / "log.gz").write_bytes(gzip.compress(b"time,do\n" * 1001))
     with pytest.raises(InputError, match="limit of 1,000 lines"):
         read_logs([tmp_path / "log.gz"])

@@ -1,6 +1,8 @@
 """`pondcast import`, the real exports, and the log that it writes."""
 
 import csv
+import subprocess
+import sys
 from zoneinfo import ZoneInfo
 
 import pandas as pd
@@ -38,7 +40,7 @@ def run_import(*arguments):
 )
 def test_real_exports(name, rows, last, first_do, shared):
     log = read_logs([shared / "exports" / name])
-    assert log.account.rows == rows == len(log.table) + log.account.dropped.total()
+    assert log.report.rows == rows == len(log.table) + log.report.dropped.total()
     assert log.table["time"].iloc[-1].floor("min") == pd.Timestamp(last)
     assert log.table["do"].iloc[0] == first_do
     assert 4 < log.table["temp"].median() < 30
@@ -106,3 +108,14 @@ def test_nothing_is_overwritten_by_a_refused_import(spell, save, tmp_path):
         run_import(path, "--out", out)
     assert out.read_text() == "kept"
     assert "Wrote" in run_import(path, "--out", out, "--column", "do=")
+
+
+def test_a_new_column_of_the_log_format_needs_no_change_in_the_reader(save, tmp_path):
+    text = "time,pond,do,chlorophyll,do_bottom,battery\n2024-03-13 00:00:00,north,5.0,31.5,2.5,3.3\n"
+    program = (
+        "from gateway.core import quantities as q;"
+        "q.UNITS |= {'chlorophyll': 'µg/L', 'do_bottom': 'mg/L', 'battery': 'V'}; q.VARIABLES = tuple(q.UNITS);"
+        "from gateway.cli import main; main()"
+    )
+    subprocess.run([sys.executable, "-c", program, "import", save(text), "--out", tmp_path / "log.csv"], check=True)
+    assert (tmp_path / "log.csv").read_text() == text

@@ -19,7 +19,7 @@ def rows(read):
 def test_sentinels_become_gaps(rows):
     log = rows("do,temp", "5,25", "-9999,25", "NAN,25", "5,-127", "5,85", "#DIV/0!,25", "inf,25", "24.9,25", "99.99,25")
     assert_allclose(log.table["do"], [5, NAN, NAN, 5, 5, NAN, NAN, 24.9, NAN])
-    assert log.account.gaps == {"do impossible": 2, "temp impossible": 2, "do not a number": 2}
+    assert log.report.gaps == {"do impossible": 2, "temp impossible": 2, "do not a number": 2}
 
 
 def test_a_reset_is_dropped_and_a_true_zero_stays(rows):
@@ -27,7 +27,7 @@ def test_a_reset_is_dropped_and_a_true_zero_stays(rows):
         "do,temp,ph", "6,25,8", "0,0,0", "0,25,8", "5,25,0", "0.4,25,7", "0,25,7", "-0.02,25,7", "0,0,0", "0,25,7"
     )
     assert_allclose(log.table["do"], [6, NAN, 5, 0.4, 0, 0, 0])
-    assert log.account.dropped == {"zeros from a logger's reset": 2}
+    assert log.report.dropped == {"zeros from a logger's reset": 2}
 
 
 def test_an_hourly_log_may_step_down_to_zero(read):

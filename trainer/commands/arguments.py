@@ -10,7 +10,7 @@ import click
 
 from gateway.core.errors import InputError
 from gateway.forecast.bundle import STARTER
-from trainer.logs.sources import refuse_overwriting
+from trainer.logs.files import refuse_overwriting
 
 YEARS = (1900, 2200)  # any log lies between them, and pandas can count in them
 

@@ -6,8 +6,8 @@ import click
 
 from gateway.core.errors import InputError
 from trainer.logs import ReadOptions, read_logs
+from trainer.logs.files import refuse_overwriting
 from trainer.logs.options import log_options
-from trainer.logs.sources import refuse_overwriting
 from trainer.logs.write import write_csv
 
 

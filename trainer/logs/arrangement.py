@@ -21,7 +21,7 @@ def quantity_column(layout: Layout) -> int | None:
 
 def is_written_once(layout: Layout, column: int) -> bool:
     """Merged cells, and people, give a pond's name on its first row only."""
-    filled = [any(row[column : column + 1]) for row in layout.sample]
+    filled = [any(row[column : column + 1]) for row in layout.first_rows]
     return filled[0] and 2 * sum(filled) <= len(filled)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from gateway.core.errors import InputError
 from gateway.core.quantities import VARIABLES
-from trainer.logs.account import listing
+from trainer.logs.import_report import listing
 from trainer.logs.labels import POSITIONS, SESSIONS, TIME_OF_DAY, Label, describe, squash
 from trainer.logs.options import ReadOptions
 

@@ -8,11 +8,11 @@ import pandas as pd
 
 from gateway.core.errors import InputError
 from gateway.system.log_format import has_daylight_saving
-from trainer.logs.account import Account, quoted
 from trainer.logs.dates import ORDERS, calendar, day_numbers, settle_order
-from trainer.logs.extract import Extract, Stream
+from trainer.logs.import_report import ImportReport, quoted
 from trainer.logs.options import DateOrder, ReadOptions
-from trainer.logs.stamps import DAY, MISSING, Stamps
+from trainer.logs.tables import RawTable
+from trainer.logs.timestamps import DAY, MISSING, Timestamps
 from trainer.logs.zones import NO_OFFSET, NO_TIME, Seconds, fixed_zone, moments, to_clock, to_unix, zone_with
 
 
@@ -24,14 +24,14 @@ class FarmClock:
     orders: dict[str, DateOrder | None]  # by sheet
     named: bool  # by the user
 
-    def seconds(self, stream: Stream, title: str, account: Account) -> Seconds:
-        clock, offset = _written(stream.stamps, self.orders[title]), stream.stamps.offset
+    def seconds(self, times: Timestamps, title: str, report: ImportReport) -> Seconds:
+        clock, offset = _as_written(times, self.orders[title]), times.offset
         real = clock != NO_TIME
         if self.zone is None:
             return clock
         bare = real & (offset == NO_OFFSET)
         if bare.any():
-            clock[bare] = to_unix(clock[bare], self.zone, title, account)
+            clock[bare] = to_unix(clock[bare], self.zone, title, report)
         zoned = real & ~bare
         clock[zoned] -= 60 * offset[zoned].astype(np.int64)
         return clock
@@ -46,61 +46,61 @@ class FarmClock:
         return moments(seconds).as_unit("us").tz_localize("UTC").tz_convert(self.zone)
 
 
-def _written(stamps: Stamps, order: DateOrder | None) -> Seconds:
-    codes, dates = pd.factorize(stamps.date)
+def _as_written(times: Timestamps, order: DateOrder | None) -> Seconds:
+    codes, dates = pd.factorize(times.date)
     days = day_numbers(dates.astype(np.int64), order or "ymd")[codes]
-    return np.where(days == MISSING, NO_TIME, days * DAY + stamps.second)
+    return np.where(days == MISSING, NO_TIME, days * DAY + times.second)
 
 
-def set_clock(extracts: list[Extract], options: ReadOptions, account: Account) -> FarmClock:
-    calendars = [calendar(Stamps.join([stream.stamps for stream in each.streams])) for each in extracts]
+def set_clock(tables: list[RawTable], options: ReadOptions, report: ImportReport) -> FarmClock:
+    calendars = [calendar(Timestamps.join([raw.times for raw in each.series])) for each in tables]
     orders, offsets = {}, set()
-    for each, days in zip(extracts, calendars, strict=True):
+    for each, days in zip(tables, calendars, strict=True):
         title = each.sheet.title
-        siblings = [other for peer, other in zip(extracts, calendars, strict=True) if peer.headers == each.headers]
+        siblings = [other for peer, other in zip(tables, calendars, strict=True) if peer.headers == each.headers]
         orders[title] = order = settle_order(title, each.time_header, days, siblings, options.date_order)
         _refuse_half_days(each, days)
-        own = {int(offset) for stream in each.streams for offset in pd.unique(stream.stamps.offset)}
+        own = {int(offset) for raw in each.series for offset in pd.unique(raw.times.offset)}
         zones = [str(fixed_zone(offset)) for offset in sorted(own - {NO_OFFSET})] or ["the farm's clock"]
         details = [quoted(each.time_header, 100), *([ORDERS[order]] if order else []), " and ".join(zones)]
-        account.explain(title, "time", ", ".join(details))
+        report.explain(title, "time", ", ".join(details))
         offsets |= own
-    zone = options.zone or _own_zone(extracts, orders, offsets, account)
+    zone = options.zone or _own_zone(tables, orders, offsets, report)
     return FarmClock(zone, orders, named=options.zone is not None)
 
 
-def _runs_backwards(stamps: Stamps) -> bool:
+def _runs_backwards(times: Timestamps) -> bool:
     """On most days, as where a round at 6:00 is followed by one at 4:00."""
-    new_day, step = np.diff(stamps.date), np.diff(stamps.second)
+    new_day, step = np.diff(times.date), np.diff(times.second)
     onwards = (new_day > 0).sum() > (new_day < 0).sum()
     return bool(onwards and ((new_day == 0) & (step < -3600)).sum() > (new_day != 0).sum() / 2)
 
 
-def _refuse_half_days(extract: Extract, days: pd.DataFrame) -> None:
+def _refuse_half_days(table: RawTable, days: pd.DataFrame) -> None:
     if days["min"].min() < 3600 or days["max"].max() >= 13 * 3600:
         return
     whole = (days["min"] // 3600 == 1) & (days["max"] // 3600 == 12) & (days["size"] >= 24)
-    if whole.any() or any(_runs_backwards(stream.stamps) for stream in extract.streams):
-        raise InputError(f"{extract.sheet.title} has a 12-hour clock without AM and PM: export it with 24-hour times.")
+    if whole.any() or any(_runs_backwards(raw.times) for raw in table.series):
+        raise InputError(f"{table.sheet.title} has a 12-hour clock without AM and PM: export it with 24-hour times.")
 
 
 def _own_zone(
-    extracts: list[Extract], orders: dict[str, DateOrder | None], offsets: set[int], account: Account
+    tables: list[RawTable], orders: dict[str, DateOrder | None], offsets: set[int], report: ImportReport
 ) -> datetime.tzinfo | None:
     """Without --timezone, the clock in the files is taken for the farm's."""
     known = offsets - {NO_OFFSET}
     if known == {0} and NO_OFFSET in offsets:
         raise InputError("Some times are in UTC and others name no zone: add --timezone with the farm's zone.")
     if known == {0}:
-        account.warnings.append("The times are in UTC. Unless that is the farm's clock, add --timezone with its zone.")
+        report.warnings.append("The times are in UTC. Unless that is the farm's clock, add --timezone with its zone.")
         return datetime.UTC
-    spelt_out = any(stream.stamps.numeric_offsets for each in extracts for stream in each.streams)
+    spelt_out = any(raw.times.numeric_offsets for each in tables for raw in each.series)
     if len(known) < 2:
         return fixed_zone(known.pop()) if spelt_out and known else None
     changes: set[tuple[int, int]] = set()
-    for each in extracts:
-        for stream in each.streams:
-            clock, offset = _written(stream.stamps, orders[each.sheet.title]), stream.stamps.offset
+    for each in tables:
+        for raw in each.series:
+            clock, offset = _as_written(raw.times, orders[each.sheet.title]), raw.times.offset
             zoned = (clock != NO_TIME) & (offset != NO_OFFSET)
             unix, offset = clock[zoned] - 60 * offset[zoned].astype(np.int64), offset[zoned]
             turns = np.flatnonzero(np.diff(offset))[:100]
@@ -109,5 +109,5 @@ def _own_zone(
     if zone := zone_with(tuple(sorted(changes))):
         return zone
     zone = fixed_zone(min(known - {0}))
-    account.warnings.append(f"The times are in several zones and were all put in {zone}: --timezone names the farm's.")
+    report.warnings.append(f"The times are in several zones and were all put in {zone}: --timezone names the farm's.")
     return zone

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gateway.core.errors import InputError
 from trainer.logs.options import DateOrder
-from trainer.logs.stamps import DAY, FIRST_YEAR, MISSING, SHORT_YEAR, YEAR_LAST, Integers, Stamps, full_year
+from trainer.logs.timestamps import DAY, FIRST_YEAR, MISSING, SHORT_YEAR, YEAR_LAST, Integers, Timestamps, full_year
 
 ORDERS: dict[DateOrder, str] = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 LONGEST_NIGHT = 15 * 3600  # from an evening reading to the next morning's, in a log kept by hand
@@ -30,9 +30,9 @@ def day_numbers(dates: Integers, order: DateOrder) -> Integers:
     return np.where(exists, days.astype(np.int64), MISSING)
 
 
-def calendar(stamps: Stamps) -> pd.DataFrame:
+def calendar(times: Timestamps) -> pd.DataFrame:
     """Each date as written, with its count of rows and its first and last time of day."""
-    return pd.Series(stamps.second).groupby(stamps.date).agg(["size", "min", "max"])
+    return pd.Series(times.second).groupby(times.date).agg(["size", "min", "max"])
 
 
 def _unbroken_nights(days: pd.DataFrame, numbers: Integers) -> int:
@@ -98,11 +98,8 @@ def _refuse_mixtures(title: str, days: pd.DataFrame, order: DateOrder, given: Da
     # A spreadsheet set to the other order turns days 1 to 12 into wrong date cells and leaves the rest as text.
     cells = dates < YEAR_LAST
     swapped = np.where(cells, day_numbers(dates + YEAR_LAST, "dmy"), numbers)
-    if (
-        cells.any()
-        and (swapped[cells] >= 0).all()
-        and _unbroken_nights(days, swapped) > _unbroken_nights(days, numbers)
-    ):
+    all_exist = cells.any() and (swapped[cells] >= 0).all()
+    if all_exist and _unbroken_nights(days, swapped) > _unbroken_nights(days, numbers):
         raise InputError(
             f"{title}: a spreadsheet has swapped day and month in some of the dates: import the logger's own file."
         )

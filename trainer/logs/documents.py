@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from gateway.core.quantities import VARIABLES
-from trainer.logs.account import NoReadingsError
+from trainer.logs.import_report import NoReadingsError
 from trainer.logs.labels import describe
 
 Rows = Iterable[Iterable[object]]
 MOST_FIELDS = 200
-_STAMP = re.compile(
+_TIMESTAMP = re.compile(
     r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[T, ]+\d\d?:\d\d?(?::\d\d?(?:\.\d+|,\d{3}(?= ))?)?"
     r"(?: ?[AP]M\b)?(?:Z| UTC|[-+]\d\d:?\d\d)?",
     re.IGNORECASE,
@@ -35,7 +35,7 @@ def row_reader(start: str) -> Callable[[TextIO, Path], Rows] | None:
         return _json
     if re.match(r"\s*<(?:!doctype html|html|table|meta|head)", start, re.IGNORECASE):
         return _web_page
-    lines = [line for line in start.splitlines() if _STAMP.search(line)]
+    lines = [line for line in start.splitlines() if _TIMESTAMP.search(line)]
     return _named_values if sum(map(_names_its_readings, lines)) > max(2, len(lines) / 2) else None
 
 
@@ -94,21 +94,21 @@ def _states(history: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
 
 def _names_its_readings(line: str) -> bool:
     """Further numbers on the line would be a table's, with a remark beside them."""
-    left_over = _NAMED_VALUE.sub("", _STAMP.sub(",", line, count=1))
+    left_over = _NAMED_VALUE.sub("", _TIMESTAMP.sub(",", line, count=1))
     return any(describe(name).role in VARIABLES for name in _record(line)) and not re.search(r"\d", left_over)
 
 
 def _record(line: str) -> dict[str, str]:
     return {
         f"{found['name']} {found['unit'] or ''}".strip(): found["value"]
-        for found in _NAMED_VALUE.finditer(_STAMP.sub(",", line, count=1))
+        for found in _NAMED_VALUE.finditer(_TIMESTAMP.sub(",", line, count=1))
     }
 
 
 def _named_values(text: TextIO, path: Path) -> Rows:
     """A serial monitor's lines, such as "2024-01-31 14:30 DO: 6.2 mg/L, Temp: 27.1 C"."""
     records = [
-        {"time": stamp[0] if (stamp := _STAMP.search(line)) else line.strip()} | _record(line)
+        {"time": stamp[0] if (stamp := _TIMESTAMP.search(line)) else line.strip()} | _record(line)
         for line in text
         if line.strip()
     ]

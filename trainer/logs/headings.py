@@ -58,14 +58,14 @@ def divides(names: Row, below: Row) -> bool:
     )
 
 
-def with_units(names: Row, below: list[Row], sample: list[Row]) -> Row:
+def with_units(names: Row, below: list[Row], first_rows: list[Row]) -> Row:
     headers = list(names)
     for row in below:
         for column, cell in enumerate(row[: len(names)]):
             if _adds_to(headers[column], cell):
                 headers[column] = f"{headers[column]} ({cell.strip('()[]')})".strip()
     for column, header in enumerate(headers):
-        if not describe(header).units and (unit := _unit_in_cells(names, sample, column)):
+        if not describe(header).units and (unit := _unit_in_cells(names, first_rows, column)):
             headers[column] = f"{header} ({unit})"
     return headers
 
@@ -78,15 +78,14 @@ def _adds_to(header: str, cell: str) -> bool:
     return bool(label.role in (None, *VARIABLES) and not label.units and describe(f"x {cell}").units)
 
 
-def _unit_in_cells(names: Row, sample: list[Row], column: int) -> str:
+def _unit_in_cells(names: Row, first_rows: list[Row], column: int) -> str:
     """After the number, or in a column of its own to the right."""
-    own, beside = ([row[at] for row in sample if at < len(row) and row[at]] for at in (column, column + 1))
+    own, beside = ([row[at] for row in first_rows if at < len(row) and row[at]] for at in (column, column + 1))
     if own and (unit := re.search(r"\d ?(%|°F)$", plain(own[0]))):
         return unit[1]
     if len(set(beside)) != 1:
         return ""
     name = "".join(names[column + 1 : column + 2])
-    holds_units = (
-        re.search(r"unit|单位", name, re.IGNORECASE) if name else not re.fullmatch("[A-Z]", beside[0])
-    )  # a flag
+    is_flag = re.fullmatch("[A-Z]", beside[0])
+    holds_units = re.search(r"unit|单位", name, re.IGNORECASE) if name else not is_flag
     return beside[0] if holds_units and describe(f"{names[column]} ({beside[0]})").unit else ""

@@ -54,6 +54,12 @@ def plain(text: str) -> str:
     return unicodedata.normalize("NFKC", text.replace("º", "°")).strip()
 
 
+def tidy_name(name: str) -> str:
+    """One spelling for accents, and nothing that a terminal would obey."""
+    name = re.sub(r"\x1b\[[\d;]*m", "", unicodedata.normalize("NFC", name))
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ufeff\ud800-\udfff]+", " ", name).strip()
+
+
 def squash(text: str) -> str:
     return "".join(_ATOM.findall(plain(text))).casefold()
 
@@ -62,8 +68,9 @@ def _vocabulary() -> dict[str, Word]:
     words = {
         squash(text): Word(kind, kind) for kind in ("filler", "preferred", "veto") for text in _TABLE["words"][kind]
     }
-    for kind, section in (("unit", "units"), ("name", "names")):
-        for meaning, spellings in _TABLE[section].items():
+    names = {variable: [variable] for variable in VARIABLES} | _TABLE["names"]
+    for kind, section in (("unit", _TABLE["units"]), ("name", names)):
+        for meaning, spellings in section.items():
             words |= {squash(text): Word(kind, meaning, rank) for rank, text in enumerate(spellings)}
     return words
 
@@ -111,14 +118,9 @@ def _measured(words: list[Word], pond: str) -> Label | None:
     for place in sorted(names, key=lambda place: (words[place].text.casefold() in _WEAK, -place)):
         name = words[place]
         # A letter before the name is no unit: F_Temp is a flag.
-        units = [
-            word
-            for at, word in enumerate(words)
-            if word.kind == "unit"
-            and (
-                at > place or word.meaning == "%" or (len(word.text) > 2 and word.meaning in CONVERSIONS[name.meaning])
-            )
-        ]
+        own = CONVERSIONS.get(name.meaning, ())
+        before = [word for word in words[:place] if word.meaning == "%" or (len(word.text) > 2 and word.meaning in own)]
+        units = [word for word in before + words[place:] if word.kind == "unit"]
         spare = [
             word for word in words if word not in units and word.meaning not in (name.meaning, "filler", "preferred")
         ]

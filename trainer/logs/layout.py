@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from itertools import islice
 
 from gateway.core.quantities import VARIABLES
-from trainer.logs.account import NoReadingsError, listing
+from trainer.logs.files import Sheet
 from trainer.logs.headings import completed, divides, spanned, stacked, with_units
+from trainer.logs.import_report import NoReadingsError, listing
 from trainer.logs.labels import describe, pond_in, squash
 from trainer.logs.options import ReadOptions
-from trainer.logs.sources import Sheet
 
 HEADER_WITHIN_LINES = 1000
 TITLE_WITHIN_LINES = 3
 LINES_IN_A_CELL = 20
-SAMPLE_ROWS = 300
+FIRST_ROWS = 300
 LONGEST_LINE = 50_000
 DELIMITERS = ",;\t|"
 # Columns set apart by spaces; the last pattern keeps a date and its time in one cell.
@@ -31,7 +31,7 @@ class Layout:
     names: list[str]  # as the header row has them
     headers: list[str]  # with the units from the rows below
     groups: list[str]  # from the row above, as where one pond's name spans its columns
-    sample: list[list[str]]
+    first_rows: list[list[str]]
     data_line: int
     pond: str = ""  # from a title just above
 
@@ -40,7 +40,7 @@ class Layout:
         return self.separator if self.separator in DELIMITERS else "\t"
 
     def cells(self, column: int) -> list[str]:
-        return [row[column] for row in self.sample if column < len(row) and row[column]]
+        return [row[column] for row in self.first_rows if column < len(row) and row[column]]
 
     def columns_text(self) -> str:
         return listing([header for header in self.headers if header])
@@ -77,7 +77,7 @@ def _header_score(row: list[str], options: ReadOptions) -> tuple[bool, int]:
 
 def _lines(sheet: Sheet) -> list[str]:
     with sheet.from_line(sheet.first_line) as text:
-        lines = list(islice(iter(lambda: text.readline(LONGEST_LINE), ""), HEADER_WITHIN_LINES + SAMPLE_ROWS))
+        lines = list(islice(iter(lambda: text.readline(LONGEST_LINE), ""), HEADER_WITHIN_LINES + FIRST_ROWS))
     if any(len(line) == LONGEST_LINE for line in lines):
         raise NoReadingsError(f"{sheet.title} has a line of over {LONGEST_LINE:,} characters, so it is no log.")
     lines = [line.replace("\0", "").strip("\ufeff\n") for line in lines]
@@ -106,13 +106,13 @@ def _best_header(lines: list[str], separator: str, options: ReadOptions) -> tupl
 
 
 def _fits(layout: Layout) -> bool:
-    return 2 * sum(len(row) == len(layout.names) for row in layout.sample) > len(layout.sample)
+    return 2 * sum(len(row) == len(layout.names) for row in layout.first_rows) > len(layout.first_rows)
 
 
 def _spaced_layout(sheet: Sheet, lines: list[str], options: ReadOptions) -> Layout | None:
     found = [(spacing, *_best_header(lines, spacing, options)) for spacing in SPACINGS]
     layouts = [_layout(sheet, lines, at, spacing, options) for spacing, score, at in found if score[0]]
-    layouts = [layout for layout in layouts if layout.sample and len(layout.sample[0]) > 1]
+    layouts = [layout for layout in layouts if layout.first_rows and len(layout.first_rows[0]) > 1]
     if layouts and not any(map(_fits, layouts)):
         raise NoReadingsError(f"{sheet.title} has columns set apart by spaces that do not line up: save it as CSV.")
     return next(filter(_fits, layouts), None)
@@ -137,7 +137,7 @@ def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
             "add a first row such as time,do,temp, or count the columns, as in --column 'time=#1' --column 'do=#2'."
         )
     layout = _layout(sheet, lines, at, separator, options)
-    if not layout.sample:
+    if not layout.first_rows:
         raise NoReadingsError(
             f"{sheet.title} has a header on line {sheet.first_line + at} but no readings: export it again."
         )
@@ -167,12 +167,12 @@ def _layout(sheet: Sheet, lines: list[str], at: int, separator: str, options: Re
     above, names, at = _header_rows(sheet, lines, at, separator, options)
     below = [_split(line, separator) for line in lines[at + 1 :]]
     first = next((number for number, row in enumerate(below) if is_data(row, share=0)), len(below))
-    sample = [row for row in below[first:] if any(row)][:SAMPLE_ROWS]
-    headers = with_units(names, below[: min(first, 3)], sample)
+    first_rows = [row for row in below[first:] if any(row)][:FIRST_ROWS]
+    headers = with_units(names, below[: min(first, 3)], first_rows)
     titles = [_split(line, separator) for line in lines[max(0, at - TITLE_WITHIN_LINES) : at]]
     pond = next((name for row in reversed(titles) if row and (name := pond_in(row[0]))), "")
     data_line = sheet.first_line + at + 1 + first
-    return Layout(separator, names, headers, spanned(above, len(names)), sample, data_line, pond)
+    return Layout(separator, names, headers, spanned(above, len(names)), first_rows, data_line, pond)
 
 
 def _numbered_layout(sheet: Sheet, lines: list[str]) -> Layout:
@@ -180,6 +180,6 @@ def _numbered_layout(sheet: Sheet, lines: list[str]) -> Layout:
     separator = max(reversed(DELIMITERS), key=lambda separator: sum(separator in line for line in lines))
     rows = [_split(line, separator) for line in lines]
     first = next((at for at, row in enumerate(rows) if len(row) > 1 and is_data(row, share=0.5)), 0)
-    sample = [row for row in rows[first:] if any(row)][:SAMPLE_ROWS]
-    names = [f"#{column + 1}" for column in range(max(map(len, sample), default=0))]
-    return Layout(separator, names, names, [""] * len(names), sample, sheet.first_line + first)
+    first_rows = [row for row in rows[first:] if any(row)][:FIRST_ROWS]
+    names = [f"#{column + 1}" for column in range(max(map(len, first_rows), default=0))]
+    return Layout(separator, names, names, [""] * len(names), first_rows, sheet.first_line + first)

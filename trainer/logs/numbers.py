@@ -8,25 +8,14 @@ import numpy as np
 import pandas as pd
 
 from gateway.core.errors import InputError
-from trainer.logs.account import Account, quoted
+from trainer.logs.import_report import ImportReport, quoted
 from trainer.logs.labels import plain
 from trainer.logs.units import Values
 
 SENTINELS = (999.9, 999.99, 6999, 7999, 9999, 32767, 65535)  # the negative ones are out of every range
 IN_THOUSANDS = ("turbidity", "light", "pressure")
-_SWITCH = {
-    "on": 1,
-    "true": 1,
-    "yes": 1,
-    "running": 1,
-    "开": 1,
-    "开启": 1,
-    "off": 0,
-    "false": 0,
-    "no": 0,
-    "关": 0,
-    "关闭": 0,
-}
+_SWITCH = dict.fromkeys(("on", "true", "yes", "running", "开", "开启"), 1)
+_SWITCH |= dict.fromkeys(("off", "false", "no", "关", "关闭"), 0)
 _BLANKS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "---", "/", "*", "unavailable", "unknown")
 BLANK_CELLS = sorted({spell(blank) for blank in _BLANKS for spell in (str.lower, str.upper, str.title)} | {"NaN"})
 # A reading under the detection limit counts as the limit; a unit may follow.
@@ -48,7 +37,7 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return max(".,", key=telling.count) if telling else None
 
 
-def read_numbers(cells: pd.Series, variable: str, mark: str | None, title: str, account: Account) -> Values:
+def read_numbers(cells: pd.Series, variable: str, mark: str | None, title: str, report: ImportReport) -> Values:
     if pd.api.types.is_numeric_dtype(cells):
         return cells.to_numpy(np.float64, copy=True)
     codes, distinct = pd.factorize(cells.to_numpy())
@@ -56,7 +45,7 @@ def read_numbers(cells: pd.Series, variable: str, mark: str | None, title: str, 
     numbers = np.array([*(_number(text, variable, mark, title) for text in texts), np.nan])
     unreadable = [code for code, text in enumerate(texts) if math.isnan(numbers[code]) and text.lower() not in _BLANKS]
     if unreadable:
-        account.gap(f"{variable} not a number", np.isin(codes, unreadable).sum(), quoted(texts[unreadable[0]]))
+        report.gap(f"{variable} not a number", np.isin(codes, unreadable).sum(), quoted(texts[unreadable[0]]))
     return numbers[codes]
 
 

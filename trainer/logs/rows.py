@@ -9,10 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gateway.core.errors import InputError
-from trainer.logs.account import Account
+from trainer.logs.files import Sheet
+from trainer.logs.import_report import ImportReport
 from trainer.logs.layout import DELIMITERS, LINES_IN_A_CELL, LONGEST_LINE, Layout, delimited
 from trainer.logs.numbers import BLANK_CELLS
-from trainer.logs.sources import Sheet
 
 BLOCK_CHARACTERS = 4_000_000
 
@@ -27,7 +27,12 @@ def _block(text: TextIO) -> str:
 
 
 def blocks(
-    sheet: Sheet, layout: Layout, texts: Collection[int], numbers: Collection[int], mark: str | None, account: Account
+    sheet: Sheet,
+    layout: Layout,
+    texts: Collection[int],
+    numbers: Collection[int],
+    mark: str | None,
+    report: ImportReport,
 ) -> Iterator[pd.DataFrame]:
     """Columns by number, rows by line. One more column than the header has holds whatever spills over."""
     width, line = len(layout.names), layout.data_line
@@ -38,8 +43,8 @@ def blocks(
             block = block.replace("\0", "")
             whole, _, last = block.rpartition("\n")
             if last.count('"') % 2:
-                account.rows += 1
-                account.drop("cut off", 1, f"the last line of {sheet.title}")
+                report.rows += 1
+                report.drop("cut off", 1, f"the last line of {sheet.title}")
                 block = whole
             try:
                 frame = pd.read_csv(

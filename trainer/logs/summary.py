@@ -1,13 +1,12 @@
-"""Says what a read understood, and what looks wrong about its clock."""
+"""Puts the report of an import into words, and warns where a pond's clock looks wrong."""
 
 from collections import Counter
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from gateway.core.quantities import VARIABLES
-from trainer.logs.account import Account, quoted
+from trainer.logs.import_report import ImportReport, quoted
 from trainer.logs.units import Values
 
 MOST_LINES = 30
@@ -15,30 +14,23 @@ NIGHT_HOURS = (21, 8)  # ponds peak in the afternoon or early evening
 FAINTEST_CYCLE = 0.15  # mg/L either side of the day's mean
 
 
-@dataclass(frozen=True)
-class Span:
-    pond: str
-    rows: int
-    first: pd.Timestamp
-    last: pd.Timestamp
-    step: float  # seconds
-
-
-def describe_pond(pond: str, table: pd.DataFrame, account: Account) -> Span:
+def describe_pond(pond: str, table: pd.DataFrame, report: ImportReport) -> None:
     time = pd.DatetimeIndex(table["time"])
     steps = np.diff(time.tz_localize(None).to_numpy()) / np.timedelta64(1, "s")
     if len(steps) and steps.max() > 366 * 86_400:
         at = int(steps.argmax())
-        account.warnings.append(
+        report.warnings.append(
             f"{quoted(pond)} jumps from {time[at]:%Y-%m-%d} to {time[at + 1]:%Y-%m-%d}: was the clock reset?"
         )
     peak = _peak_hour(time, table["do"].to_numpy()) if "do" in table else None
     if peak is not None and (peak >= NIGHT_HOURS[0] or peak < NIGHT_HOURS[1]):
-        account.warnings.append(
+        report.warnings.append(
             f"DO in {quoted(pond)} peaks at night, around {round(peak) % 24:02}:00, and not in the afternoon: "
             "check the logger's clock, AM and PM, and --timezone."
         )
-    return Span(pond, len(table), time[0], time[-1], float(np.median(steps)) if len(steps) else 0.0)
+    span = " to ".join(time[at].isoformat(" ", "minutes") for at in (0, -1))
+    every = f", every {_duration(step)}" if len(steps) and (step := float(np.median(steps))) else ""
+    report.ponds.append(f"  {pond}: {_count(len(table), 'row')}, {span}{every}")
 
 
 def _peak_hour(time: pd.DatetimeIndex, do: Values) -> float | None:
@@ -66,11 +58,11 @@ def _at_most(lines: list[str]) -> list[str]:
     return lines if len(lines) <= MOST_LINES else [*lines[:MOST_LINES], f"  and {len(lines) - MOST_LINES:,} more"]
 
 
-def _sheets(account: Account) -> list[str]:
+def _sheets(report: ImportReport) -> list[str]:
     """Sheets that were understood alike are told once."""
     order = {role: place for place, role in enumerate(("time", "pond", *VARIABLES, "not"))}
     alike: dict[tuple[tuple[str, str], ...], list[str]] = {}
-    for title, meanings in account.meanings.items():
+    for title, meanings in report.meanings.items():
         alike.setdefault(tuple(sorted(meanings.items(), key=lambda item: order[item[0].split()[0]])), []).append(title)
     lines = []
     for items, titles in alike.items():
@@ -80,25 +72,18 @@ def _sheets(account: Account) -> list[str]:
     return lines
 
 
-def _reasons(counter: Counter[str], account: Account) -> list[str]:
-    examples = {reason: f", such as {example}" for reason, example in account.examples.items()}
+def _reasons(counter: Counter[str], report: ImportReport) -> list[str]:
+    examples = {reason: f", such as {example}" for reason, example in report.examples.items()}
     return [f"  {count:>7,}  {reason}{examples.get(reason, '')}" for reason, count in counter.most_common()]
 
 
-def summarise(account: Account, spans: list[Span]) -> str:
-    kept = sum(span.rows for span in spans)
-    lines = [*_sheets(account), f"{_count(account.rows, 'row')} read, {kept:,} kept, in {_count(len(spans), 'pond')}:"]
-    lines += _at_most(
-        [
-            f"  {span.pond}: {_count(span.rows, 'row')}, {span.first.isoformat(' ', 'minutes')} to "
-            f"{span.last.isoformat(' ', 'minutes')}" + (f", every {_duration(span.step)}" if span.step else "")
-            for span in spans
-        ]
-    )
-    if account.dropped:
-        lines += ["Rows dropped:", *_reasons(account.dropped, account)]
-    if account.gaps:
-        lines += ["Values made gaps:", *_reasons(account.gaps, account)]
-    lines += _at_most(list(dict.fromkeys(account.notes)))
-    lines += _at_most([f"Warning: {warning}" for warning in dict.fromkeys(account.warnings)])
+def summarise(report: ImportReport, kept: int) -> str:
+    total = f"{_count(report.rows, 'row')} read, {kept:,} kept, in {_count(len(report.ponds), 'pond')}:"
+    lines = [*_sheets(report), total, *_at_most(report.ponds)]
+    if report.dropped:
+        lines += ["Rows dropped:", *_reasons(report.dropped, report)]
+    if report.gaps:
+        lines += ["Values made gaps:", *_reasons(report.gaps, report)]
+    lines += _at_most(list(dict.fromkeys(report.notes)))
+    lines += _at_most([f"Warning: {warning}" for warning in dict.fromkeys(report.warnings)])
     return "\n".join(lines)

@@ -24,7 +24,6 @@ CONVERSIONS: dict[str, dict[str, Linear]] = {
     # Per cent saturation needs the temperature as well: see `from_saturation`.
     "do": {"mg/L": SAME, "µg/L": Linear(0.001), "µmol/L": Linear(0.032), "mL/L": Linear(1.429), "%": SAME},
     "temp": _TEMPERATURES,
-    "ph": {},
     "ammonia": {"mg/L": SAME, "µg/L": Linear(0.001), "µmol/L": Linear(0.014)},
     "salinity": {"g/kg": SAME, "%": Linear(10), "mg/L": Linear(0.001)},
     "turbidity": {"NTU": SAME},
@@ -71,16 +70,16 @@ _TELLING_MEDIANS = {
 
 
 def evident_unit(variable: str, values: Values) -> str | None:
-    sample = values[:: max(1, len(values) // 100_000)]
-    sample = sample[sample > 0]
-    if not len(sample) or sample.min() == sample.max():  # a dead probe repeats 85 or 99
+    some = values[:: max(1, len(values) // 100_000)]
+    some = some[some > 0]
+    if not len(some) or some.min() == some.max():  # a dead probe repeats 85 or 99
         return None
-    median = np.median(sample)
+    median = np.median(some)
     return next((unit for unit, (low, high) in _TELLING_MEDIANS.get(variable, {}).items() if low < median < high), None)
 
 
 def convert(variable: str, unit: str | None, values: Values) -> Values:
-    linear = CONVERSIONS[variable].get(unit or "", SAME)
+    linear = CONVERSIONS.get(variable, {}).get(unit or "", SAME)
     return values if linear == SAME else np.round(values * linear.factor + linear.shift, 3)
 
 

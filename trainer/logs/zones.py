@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from trainer.logs.account import Account
+from trainer.logs.import_report import ImportReport
 
 Seconds = NDArray[np.int64]
 NO_OFFSET = -32_768
@@ -78,10 +78,10 @@ def zone_with(changes: tuple[tuple[int, int], ...]) -> datetime.tzinfo | None:
     return None
 
 
-def to_unix(clock: Seconds, zone: datetime.tzinfo, title: str, account: Account) -> Seconds:
+def to_unix(clock: Seconds, zone: datetime.tzinfo, title: str, report: ImportReport) -> Seconds:
     """One pond's times without offsets, in the order of the file. A time that the zone skips becomes NO_TIME."""
     if len(clock) > 1 and clock[0] > clock[-1] and np.median(np.diff(clock)) < 0:
-        return to_unix(clock[::-1].copy(), zone, title, account)[::-1]
+        return to_unix(clock[::-1].copy(), zone, title, report)[::-1]
     first, second = (
         moments(clock).tz_localize(zone, ambiguous=np.full(len(clock), summer), nonexistent="NaT").tz_convert(None)
         .to_numpy().view(np.int64)
@@ -93,7 +93,7 @@ def to_unix(clock: Seconds, zone: datetime.tzinfo, title: str, account: Account)
         if skipped.sum() * step >= 1800:
             start = np.flatnonzero(~skipped)[0]
             offset = int(clock[start] - first[start])
-            account.warnings.append(
+            report.warnings.append(
                 f"{title} has readings in the hour that {zone} skips, so its clock ignores daylight saving: "
                 f"it was read as {fixed_zone(offset // 60)} throughout."
             )
@@ -105,7 +105,7 @@ def to_unix(clock: Seconds, zone: datetime.tzinfo, title: str, account: Account)
         again = (times <= times.groupby(times // 86_400).cummax().groupby(times // 86_400).shift()).to_numpy()
         unix[twice] = np.where(again, np.maximum(first, second)[twice], np.minimum(first, second)[twice])
         if not again.any():
-            account.warnings.append(
+            report.warnings.append(
                 f"{title} does not repeat the hour when {zone} puts its clocks back: if the logger ignores "
                 "daylight saving, give its fixed offset instead, as in --timezone UTC-05:00."
             )

@@ -1,4 +1,4 @@
-"""Opens files, folders and workbooks as sheets of text, and holds the size limit."""
+"""Opens files, folders and workbooks as sheets of text, within the limits on size."""
 
 import gzip
 import io
@@ -14,8 +14,8 @@ import chardet
 from python_calamine import CalamineError, CalamineWorkbook
 
 from gateway.core.errors import InputError
-from trainer.logs.account import NoReadingsError
 from trainer.logs.documents import as_text, row_reader
+from trainer.logs.import_report import NoReadingsError
 
 MOST_LINES = 30_000_000
 MOST_BYTES = 3_000_000_000
@@ -51,10 +51,10 @@ class Sheet:
 
 
 @dataclass(frozen=True)
-class Source:
+class LogFile:
     path: Path
     named: bool  # by the user, as opposed to found in a folder
-    sample: bytes  # the first block that is not plain ASCII, or else the first block
+    telling_bytes: bytes  # the first block that is not plain ASCII, or else the first block
     size: int
 
 
@@ -84,17 +84,17 @@ def refuse_overwriting(out: Path, inputs: Sequence[Path]) -> None:
         raise InputError(f"{out} is one of the files to be read: write to another name or folder.")
 
 
-def survey(paths: Sequence[Path]) -> list[Source]:
+def find_files(paths: Sequence[Path]) -> list[LogFile]:
     """One quick pass over the bytes, so that too much is refused before any of it is parsed."""
-    sources, lines, total = [], 0, 0
+    files, lines, total = [], 0, 0
     for path, named in expand(paths).items():
         if not path.is_file():
             raise InputError(f"{path} is not a regular file: save the data to a file first.")
-        sample, size = b"", 0
-        with reading(path), _bytes(path) as file:
+        telling, size = b"", 0
+        with explaining_damage(path), _bytes(path) as file:
             while block := file.read(_BLOCK_BYTES):
-                if not sample or (sample.isascii() and not block.isascii()):
-                    sample = block
+                if not telling or (telling.isascii() and not block.isascii()):
+                    telling = block
                 lines, size = lines + (block.count(b"\n") or block.count(b"\r")), size + len(block)
                 if lines > MOST_LINES or total + max(size, path.stat().st_size) > MOST_BYTES:
                     raise InputError(
@@ -102,12 +102,12 @@ def survey(paths: Sequence[Path]) -> list[Source]:
                         "read fewer ponds or years at a time."
                     )
         total += size
-        sources.append(Source(path, named, sample, size))
-    return sources
+        files.append(LogFile(path, named, telling, size))
+    return files
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def explaining_damage(path: Path) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
@@ -124,22 +124,21 @@ def _bytes(path: Path) -> IO[bytes]:
     return cast(IO[bytes], gzip.open(path)) if packed else path.open("rb")
 
 
-def sheets(source: Source) -> Iterator[Sheet]:
-    path = source.path
-    with _bytes(path) as file:
-        is_workbook = file.read(4) in (_ZIP, _XLS)
+def sheets(file: LogFile) -> Iterator[Sheet]:
+    path = file.path
+    with _bytes(path) as content:
+        is_workbook = content.read(4) in (_ZIP, _XLS)
     if is_workbook:
-        yield from _workbook(source)
+        yield from _workbook(file)
         return
     # A power cut leaves NULs on a memory card, which would make text look binary.
-    encoding = chardet.detect(source.sample.replace(b"\0", b""), include_encodings=ENCODINGS)["encoding"]
+    encoding = chardet.detect(file.telling_bytes.replace(b"\0", b""), include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
         raise NoReadingsError(f"{path} is neither text nor a workbook: export it from the logger's program as CSV.")
     sheet = Sheet(path, lambda: io.TextIOWrapper(_bytes(path), encoding))
     with sheet.open() as text:
-        read_rows = row_reader(text.read(_TELLING_CHARACTERS))
-        if read_rows:
-            _check_document_size(path, source.size)
+        if read_rows := row_reader(text.read(_TELLING_CHARACTERS)):
+            _check_document_size(path, file.size)
             text.seek(0)
             sheet = Sheet(path, as_text(read_rows(text, path)))
     yield sheet
@@ -147,20 +146,18 @@ def sheets(source: Source) -> Iterator[Sheet]:
 
 def _check_document_size(path: Path, size: int) -> None:
     if size > MOST_DOCUMENT_BYTES:
-        raise InputError(
-            f"{path} is past the limit of {MOST_DOCUMENT_BYTES / 1e6:g} MB (unpacked) for all but plain tables: "
-            "save it as CSV."
-        )
+        limit = f"{MOST_DOCUMENT_BYTES / 1e6:g} MB (unpacked)"
+        raise InputError(f"{path} is past the limit of {limit} for all but plain tables: save it as CSV.")
 
 
-def _workbook(source: Source) -> Iterator[Sheet]:
-    _check_document_size(source.path, source.size)
-    with _bytes(source.path) as file:
-        content = io.BytesIO(file.read())
+def _workbook(file: LogFile) -> Iterator[Sheet]:
+    _check_document_size(file.path, file.size)
+    with _bytes(file.path) as unpacked:
+        content = io.BytesIO(unpacked.read())
     if zipfile.is_zipfile(content):
-        _check_document_size(source.path, sum(member.file_size for member in zipfile.ZipFile(content).infolist()))
+        _check_document_size(file.path, sum(member.file_size for member in zipfile.ZipFile(content).infolist()))
     content.seek(0)
     book = CalamineWorkbook.from_filelike(content)
     for name in book.sheet_names:
         if (tab := book.get_sheet_by_name(name, load_merged_cells=False)).height:
-            yield Sheet(source.path, as_text(tab.to_python(skip_empty_area=False)), name)
+            yield Sheet(file.path, as_text(tab.to_python(skip_empty_area=False)), name)

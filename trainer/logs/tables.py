@@ -1,7 +1,7 @@
-"""Reads one sheet into streams: readings that share their times, as yet in the sheet's own units and clock."""
+"""Reads the tables of one sheet, still in the sheet's own units and clock."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,46 +11,46 @@ from numpy.typing import NDArray
 from gateway.core.errors import InputError
 from gateway.core.quantities import VARIABLES
 from gateway.system.log_format import field_text
-from trainer.logs.account import Account, NoReadingsError, listing, quoted
 from trainer.logs.arrangement import column_of, is_written_once, quantity_column, under_other_times
 from trainer.logs.channels import Channel, choose_channels, chosen_by_user
-from trainer.logs.labels import TIME_OF_DAY, describe, pond_in
+from trainer.logs.files import Sheet
+from trainer.logs.import_report import ImportReport, NoReadingsError, listing, quoted
+from trainer.logs.labels import TIME_OF_DAY, describe, pond_in, tidy_name
 from trainer.logs.layout import TITLE_WITHIN_LINES, find_layout, is_data
 from trainer.logs.numbers import decimal_mark, read_numbers
 from trainer.logs.options import ReadOptions
-from trainer.logs.ponds import MOST_PONDS, tidy_name
 from trainer.logs.rows import blocks, misaligned
-from trainer.logs.sources import Sheet
-from trainer.logs.stamps import MISSING, Stamps, parse_stamps
-from trainer.logs.timecolumns import find_time_columns
+from trainer.logs.time_columns import find_time_columns
+from trainer.logs.timestamps import MISSING, Timestamps, parse_times
 from trainer.logs.units import Values
 
 MOST_TABLES = 50
+MOST_PONDS = 5000
 Key = tuple[str, ...]  # a row's pond, and in a long table its quantity and unit
 
 
 @dataclass
-class Stream:
+class RawSeries:
     pond: str | None
-    stamps: Stamps
+    times: Timestamps
     values: dict[Channel, Values]
 
 
 @dataclass
-class Extract:
+class RawTable:
     sheet: Sheet
     headers: list[str]  # what each channel's index refers to
     time_header: str
     is_long: bool
-    streams: list[Stream]
+    series: list[RawSeries]
     satisfied: set[str]  # the roles that --column found here
     possible_pond_columns: list[str]
 
 
-def extract(sheet: Sheet, options: ReadOptions, account: Account) -> Iterator[Extract]:
+def read_tables(sheet: Sheet, options: ReadOptions, report: ImportReport) -> Iterator[RawTable]:
     """One for each table: downloads that were joined into one file may order their columns differently."""
     for _ in range(MOST_TABLES):
-        reader = _TableReader(sheet, options, account)
+        reader = _TableReader(sheet, options, report)
         yield reader.read()
         if reader.next_table is None:
             return
@@ -58,26 +58,26 @@ def extract(sheet: Sheet, options: ReadOptions, account: Account) -> Iterator[Ex
     raise InputError(f"{sheet.title}: the columns change over {MOST_TABLES} times, which is the limit: split the file.")
 
 
-def _at_its_hour(place: str | None, stamps: Stamps) -> tuple[str | None, Stamps]:
+def _at_its_hour(place: str | None, times: Timestamps) -> tuple[str | None, Timestamps]:
     """A column headed "DO 06:00" gives the time of day to a table that has only dates."""
-    if not (hour := TIME_OF_DAY.search(place or "")) or stamps.second.any():
-        return place, stamps
-    second = parse_stamps([hour[0]]).second[0]
+    if not (hour := TIME_OF_DAY.search(place or "")) or times.second.any():
+        return place, times
+    second = parse_times([hour[0]]).second[0]
     if second == MISSING:
-        return place, stamps
-    return hour.string.replace(hour[0], "").strip(), replace(stamps, second=np.full_like(stamps.second, second))
+        return place, times
+    return hour.string.replace(hour[0], "").strip(), replace(times, second=np.full_like(times.second, second))
 
 
 class _TableReader:
-    def __init__(self, sheet: Sheet, options: ReadOptions, account: Account) -> None:
-        self.sheet, self.title, self.options, self.account = sheet, sheet.title, options, account
+    def __init__(self, sheet: Sheet, options: ReadOptions, report: ImportReport) -> None:
+        self.sheet, self.title, self.options, self.report = sheet, sheet.title, options, report
         self.layout = layout = find_layout(sheet, options)
         self.chosen = chosen_by_user(options, layout.headers, layout.names)
-        self.times = find_time_columns(self.title, layout, self.chosen, options.zone)
+        self.time_columns = find_time_columns(self.title, layout, self.chosen, options.zone)
         self.pond = self.chosen.get("pond", column_of("pond", layout))
         self.empty = [column for column in range(len(layout.names)) if not _has_readings(layout.cells(column))]
-        taken = {*self.times.columns, -1 if self.pond is None else self.pond}
-        elsewhere = under_other_times(layout, self.times.columns)
+        taken = {*self.time_columns.columns, -1 if self.pond is None else self.pond}
+        elsewhere = under_other_times(layout, self.time_columns.columns)
         taken |= elsewhere if "time" in self.chosen else set()
         self.channels = choose_channels(
             self.title, layout.headers, self.chosen, groups=layout.groups, empty=self.empty, taken=taken
@@ -99,7 +99,7 @@ class _TableReader:
                 f"{self.title} has no column that is named like a reading; its columns are {layout.columns_text()}. "
                 "Say which is which, as in --column do=NAME --column temp=NAME."
             )
-        cells = (cell for row in layout.sample for cell in row)
+        cells = (cell for row in layout.first_rows for cell in row)
         self.mark = {"point": ".", "comma": ",", None: None}[options.decimal] or decimal_mark(cells)
         self.keys = [column for column in (self.pond, self.quantity, self.unit) if column is not None]
         self.numbers = [channel.index for channel in self.channels] if self.value is None else [self.value]
@@ -107,46 +107,40 @@ class _TableReader:
         self.title_pond = layout.pond if self.pond is None else ""
         self.last_pond = "" if self.pond is not None and is_written_once(layout, self.pond) else None
 
-    def read(self) -> Extract:
-        stamps: dict[Key, list[Stamps]] = defaultdict(list)
+    def read(self) -> RawTable:
+        times: dict[Key, list[Timestamps]] = defaultdict(list)
         values: dict[Key, dict[int, list[Values]]] = defaultdict(lambda: defaultdict(list))
-        texts = [*self.times.columns, *self.keys, *([0] if self.title_pond else [])]
-        for block in blocks(self.sheet, self.layout, texts, self.numbers, self.mark, self.account):
-            block, times = self._timed_rows(block)
+        texts = [*self.time_columns.columns, *self.keys, *([0] if self.title_pond else [])]
+        for block in blocks(self.sheet, self.layout, texts, self.numbers, self.mark, self.report):
+            block, block_times = self._timed_rows(block)
             if self.last_pond is not None and len(block):
                 block[self.pond] = block[self.pond].replace("", None).ffill().fillna(self.last_pond)
                 self.last_pond = block[self.pond].iloc[-1]
-            for key, rows in self._groups(block):
-                stamps[key].append(times.take(rows))
+            for key, rows in self._groups(block, times):
+                times[key].append(block_times.take(rows))
                 for column, variable in self._variables(key):
                     cells = block[column].iloc[rows]
-                    values[key][column].append(read_numbers(cells, variable, self.mark, self.title, self.account))
-            if len(stamps) > MOST_PONDS:
-                raise InputError(self._too_many())
+                    values[key][column].append(read_numbers(cells, variable, self.mark, self.title, self.report))
             if self.next_table:
                 break
-        if not stamps:
+        if not times:
             raise NoReadingsError(f"{self.title} has no row with a readable time: write times like 2024-01-31 14:30.")
         headers, names = self.layout.headers, self.layout.names
         if self.value is not None:
-            headers, names = self._choose_entities(list(stamps))
-        streams = [
-            stream
-            for key in list(stamps)
-            for stream in self._streams(key, headers, stamps.pop(key), values.pop(key, {}))
-        ]
+            headers, names = self._choose_entities(list(times))
+        series = [raw for key in list(times) for raw in self._series(key, headers, times.pop(key), values.pop(key, {}))]
         self._explain(headers)
-        time_header = " + ".join(self.layout.headers[column] for column in self.times.columns)
+        time_header = " + ".join(self.layout.headers[column] for column in self.time_columns.columns)
         spare = [name for column, name in enumerate(self.layout.names) if self._could_be_pond(column)]
         satisfied = set(self.chosen) | set(chosen_by_user(self.options, headers, names))
-        return Extract(self.sheet, headers, time_header, self.value is not None, streams, satisfied, spare)
+        return RawTable(self.sheet, headers, time_header, self.value is not None, series, satisfied, spare)
 
-    def _timed_rows(self, block: pd.DataFrame) -> tuple[pd.DataFrame, Stamps]:
-        times, shifted = self.times.read(block), misaligned(block, self.layout)
+    def _timed_rows(self, block: pd.DataFrame) -> tuple[pd.DataFrame, Timestamps]:
+        times, shifted = self.time_columns.read(block), misaligned(block, self.layout)
         timeless = times.date == MISSING
         shifted = shifted & ~timeless
         if not (timeless.any() or shifted.any()):
-            self.account.rows += len(block)
+            self.report.rows += len(block)
             return block, times
         odd = block[timeless].astype(object).fillna("").astype(str)
         odd = odd[odd.apply(lambda cells: cells.str.strip() != "").any(axis=1)] if len(odd) else odd
@@ -154,10 +148,10 @@ class _TableReader:
         if self.next_table:
             odd, later = odd[odd.index < self.next_table], np.asarray(block.index >= self.next_table)
             timeless, shifted = timeless | later, shifted & ~later
-        self.account.rows += int((~timeless).sum()) + len(odd)
+        self.report.rows += int((~timeless).sum()) + len(odd)
         if len(odd):
-            cell = quoted(odd[self.times.date[0]].iloc[0])
-            self.account.drop("no readable time", len(odd), f"{cell} on line {odd.index[0]} of {self.title}")
+            cell = quoted(odd[self.time_columns.date[0]].iloc[0])
+            self.report.drop("no readable time", len(odd), f"{cell} on line {odd.index[0]} of {self.title}")
         if shifted.any():
             where = f"line {block.index[shifted][0]} of {self.title}"
             if shifted.mean() > 0.2 and shifted.sum() > 1:
@@ -165,12 +159,12 @@ class _TableReader:
                     f"The cells on {where} do not line up with the header, as happens with decimal commas between "
                     "commas: give every column a header, or save the file with semicolons."
                 )
-            self.account.drop("cells do not line up with the header", shifted.sum(), where)
+            self.report.drop("cells do not line up with the header", shifted.sum(), where)
         good = ~(timeless | shifted)
         return block[good], times.take(good)
 
     def _other_header(self, odd: pd.DataFrame) -> int | None:
-        used = sorted({*self.times.columns, *self.keys, *self.numbers})
+        used = sorted({*self.time_columns.columns, *self.keys, *self.numbers})
         names = [self.layout.names[column] for column in used]
         for line, *cells in odd[used].drop_duplicates().head(1000).itertuples():
             roles = {describe(cell).role for cell in cells if cell}
@@ -183,28 +177,24 @@ class _TableReader:
         """Where the same header follows the name of another pond."""
         if not self.title_pond:
             return None
-        column = self.times.date[0]
+        column = self.time_columns.date[0]
         for line in odd.index[odd[column] == self.layout.names[column]][:1000]:
             for above, cell in odd[0].loc[line - TITLE_WITHIN_LINES : line - 1].items():
                 if pond_in(cell) not in ("", self.title_pond):
                     return int(str(above))
         return None
 
-    def _groups(self, block: pd.DataFrame) -> Iterator[tuple[Key, NDArray[np.intp]]]:
+    def _groups(self, block: pd.DataFrame, earlier: Iterable[Key]) -> Iterable[tuple[Key, NDArray[np.intp]]]:
         if not self.keys:
-            yield from [((), np.arange(len(block)))] if len(block) else []
-            return
-        groups = block.groupby(self.keys, sort=False).indices
-        if len(groups) > MOST_PONDS:
-            raise InputError(self._too_many())
-        for key, rows in groups.items():
-            yield tuple(map(str, key if isinstance(key, tuple) else [key])), np.asarray(rows)
-
-    def _too_many(self) -> str:
-        return (
-            f"{self.title} names over {MOST_PONDS:,} ponds or sensors, which is the limit: "
-            "name the right column with --column pond=NAME, or none with --column pond=."
-        )
+            return [((), np.arange(len(block)))] if len(block) else []
+        found = block.groupby(self.keys, sort=False).indices.items()
+        groups = {tuple(map(str, key if isinstance(key, tuple) else [key])): np.asarray(rows) for key, rows in found}
+        if len({*groups, *earlier}) > MOST_PONDS:
+            raise InputError(
+                f"{self.title} names over {MOST_PONDS:,} ponds or sensors, which is the limit: "
+                "name the right column with --column pond=NAME, or none with --column pond=."
+            )
+        return groups.items()
 
     def _entity(self, key: Key) -> tuple[str, str]:
         """A long table's quantity, with and without its unit."""
@@ -231,14 +221,14 @@ class _TableReader:
             )
         return headers, names
 
-    def _streams(
-        self, key: Key, headers: list[str], pieces: list[Stamps], values: dict[int, list[Values]]
-    ) -> Iterator[Stream]:
-        stamps, channels = Stamps.join(pieces), self.channels
+    def _series(
+        self, key: Key, headers: list[str], pieces: list[Timestamps], values: dict[int, list[Values]]
+    ) -> Iterator[RawSeries]:
+        times, channels = Timestamps.join(pieces), self.channels
         columns = {column: np.concatenate(values.pop(column)) for column in list(values)}
         if self.value is not None:
             channels = [channel for channel in channels if headers[channel.index] == self._entity(key)[0]]
-            self.account.drop("of a quantity that is not used", 0 if channels else len(stamps.date))
+            self.report.drop("of a quantity that is not used", 0 if channels else len(times.date))
         named = tidy_name(field_text(key[0].strip())) if self.pond is not None else ""
         if self.next_table or self.sheet.first_line > 1:
             named = named or self.title_pond
@@ -250,25 +240,25 @@ class _TableReader:
                 if channel.pond == pond
             }
             several = len({channel.pond for channel in self.channels}) > 1
-            place, times = _at_its_hour(pond, stamps)
+            place, own_times = _at_its_hour(pond, times)
             name = " ".join(filter(None, [named, place])) if several else named or place
-            yield Stream(name or None, times, own)
-        self.account.rows += max(0, len(ponds) - 1) * len(stamps.date)
+            yield RawSeries(name or None, own_times, own)
+        self.report.rows += max(0, len(ponds) - 1) * len(times.date)
 
     def _could_be_pond(self, column: int) -> bool:
-        if column in (*self.times.columns, *self.keys, *self.numbers):
+        if column in (*self.time_columns.columns, *self.keys, *self.numbers):
             return False
         cells = self.layout.cells(column)
-        return len(cells) == len(self.layout.sample) and len(set(cells)) <= max(2, len(cells) // 4)
+        return len(cells) == len(self.layout.first_rows) and len(set(cells)) <= max(2, len(cells) // 4)
 
     def _explain(self, headers: list[str]) -> None:
         if self.pond is not None and self.layout.cells(self.pond):
-            self.account.explain(self.title, "pond", quoted(self.layout.headers[self.pond]))
+            self.report.explain(self.title, "pond", quoted(self.layout.headers[self.pond]))
         used = {channel.index for channel in self.channels}
         if self.value is None:
-            used |= {*self.times.columns, *self.keys}
+            used |= {*self.time_columns.columns, *self.keys}
         if unused := [header for at, header in enumerate(headers) if header and at not in used]:
-            self.account.explain(self.title, "not used", listing(unused))
+            self.report.explain(self.title, "not used", listing(unused))
 
 
 def _has_readings(cells: list[str]) -> bool:

@@ -64,7 +64,7 @@ _NUMBER = re.compile(r"\s*\+?0+(?:[.,]0*)?(?:e\+?0+)?\s*", re.IGNORECASE)
 
 
 @dataclass
-class Stamps:
+class Timestamps:
     date: NDArray[np.int32]
     second: NDArray[np.int32]  # of the day
     offset: NDArray[np.int16]  # minutes east of UTC
@@ -76,7 +76,7 @@ class Stamps:
         return cls(date, date.copy(), np.full(count, NO_OFFSET, np.int16))
 
     @classmethod
-    def join(cls, pieces: list["Stamps"]) -> Self:
+    def join(cls, pieces: list["Timestamps"]) -> Self:
         return cls(
             np.concatenate([piece.date for piece in pieces]),
             np.concatenate([piece.second for piece in pieces]),
@@ -84,8 +84,8 @@ class Stamps:
             any(piece.numeric_offsets for piece in pieces),
         )
 
-    def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> "Stamps":
-        return Stamps(self.date[rows], self.second[rows], self.offset[rows], self.numeric_offsets)
+    def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> "Timestamps":
+        return Timestamps(self.date[rows], self.second[rows], self.offset[rows], self.numeric_offsets)
 
 
 @lru_cache(maxsize=4096)
@@ -93,12 +93,12 @@ def _match(shape: str) -> re.Match[str] | None:
     return next(filter(None, (pattern.fullmatch(shape) for pattern in _PATTERNS)), None)
 
 
-def parse_stamps(cells: list[str], zone: tzinfo | None = None) -> Stamps:
+def parse_times(cells: list[str], zone: tzinfo | None = None) -> Timestamps:
     """`zone` only settles what an abbreviation such as CST stands for."""
-    stamps = Stamps.blank(len(cells))
+    times = Timestamps.blank(len(cells))
     text = "\0".join(cells)
     if not cells or not text.strip("\0"):
-        return stamps
+        return times
     if not text.isascii():
         text = "\0".join(cells := [plain(cell) for cell in cells])
     codes, shapes = pd.factorize(np.array(text.translate(_ZEROS).split("\0"), dtype=object))
@@ -108,11 +108,11 @@ def parse_stamps(cells: list[str], zone: tzinfo | None = None) -> Stamps:
         if len(shape) > _LONGEST_CELL:
             continue
         if _NUMBER.fullmatch(shape):
-            _read_numbers(np.array([float(cell.replace(",", ".")) for cell in every_cell[rows]]), stamps, rows)
+            _read_numbers(np.array([float(cell.replace(",", ".")) for cell in every_cell[rows]]), times, rows)
         elif match := _match(shape):
             letters = np.frombuffer("".join(every_cell[rows]).encode("ascii", "replace"), np.uint8)
-            _Fields(match, letters.reshape(len(rows), -1)).fill(stamps, rows, zone)
-    return stamps
+            _Fields(match, letters.reshape(len(rows), -1)).fill(times, rows, zone)
+    return times
 
 
 class _Fields:
@@ -128,21 +128,21 @@ class _Fields:
             number = 10 * number + (self._letters[:, place] - ord("0"))
         return number
 
-    def fill(self, stamps: Stamps, rows: NDArray[np.intp], zone: tzinfo | None) -> None:
+    def fill(self, times: Timestamps, rows: NDArray[np.intp], zone: tzinfo | None) -> None:
         found = self._found
         if "c" in found:
-            stamps.date[rows] = self._date()
+            times.date[rows] = self._date()
         if "hour" in found:
             second = self._second()
-            stamps.second[rows] = second
-            stamps.date[rows[second == MISSING]] = MISSING
+            times.second[rows] = second
+            times.date[rows[second == MISSING]] = MISSING
         if "sign" in found:
             minutes = 60 * self._number("zone_hour") + self._number("zone_minute")
-            stamps.offset[rows] = np.where(found["sign"] == "-", -minutes, minutes)
-            stamps.date[rows[minutes > 14 * 60]] = MISSING
-            stamps.numeric_offsets = True
+            times.offset[rows] = np.where(found["sign"] == "-", -minutes, minutes)
+            times.date[rows[minutes > 14 * 60]] = MISSING
+            times.numeric_offsets = True
         elif "zone" in found:
-            stamps.offset[rows] = named_offset(found["zone"], zone)
+            times.offset[rows] = named_offset(found["zone"], zone)
 
     def _date(self) -> Integers:
         found = self._found
@@ -167,23 +167,23 @@ def full_year(short: Integers) -> Integers:
     return short + np.where(short >= 69, 1900, 2000)
 
 
-def _read_numbers(numbers: NDArray[np.float64], stamps: Stamps, rows: NDArray[np.intp]) -> None:
+def _read_numbers(numbers: NDArray[np.float64], times: Timestamps, rows: NDArray[np.intp]) -> None:
     """Their sizes tell the kinds apart: 202401311200, Unix time in any unit, a spreadsheet's days, a share of a day."""
     for digits in (8, 10, 12, 14):
         compact = (numbers >= 1990 * 10 ** (digits - 4)) & (numbers < LAST_YEAR * 10 ** (digits - 4))
         date, clock = np.divmod(numbers[compact].astype(np.int64) * 10 ** (14 - digits), 10**6)
-        stamps.date[rows[compact]] = date
-        stamps.second[rows[compact]] = clock_seconds(clock) if digits > 8 else MISSING
+        times.date[rows[compact]] = date
+        times.second[rows[compact]] = clock_seconds(clock) if digits > 8 else MISSING
     for per_second in (1, 1e3, 1e6, 1e9):
         unix = (numbers >= 6e8 * per_second) & (numbers < 1.99e9 * per_second)
-        _set_moments(np.round(numbers[unix] / per_second).astype(np.int64), stamps, rows[unix])
-        stamps.offset[rows[unix]] = 0
+        _set_moments(np.round(numbers[unix] / per_second).astype(np.int64), times, rows[unix])
+        times.offset[rows[unix]] = 0
     excel = (numbers >= _EXCEL_DAYS[0]) & (numbers < _EXCEL_DAYS[1])
     seconds = (numbers[excel] - _EXCEL_DAY_OF_1970) * DAY
     minutes = np.round(seconds / 60) * 60  # five decimals of a day miss the minute by up to half a second
-    _set_moments(np.where(abs(seconds - minutes) < 0.9, minutes, seconds.round()).astype(np.int64), stamps, rows[excel])
+    _set_moments(np.where(abs(seconds - minutes) < 0.9, minutes, seconds.round()).astype(np.int64), times, rows[excel])
     share = numbers < 1
-    stamps.second[rows[share]] = np.round(numbers[share] * DAY)
+    times.second[rows[share]] = np.round(numbers[share] * DAY)
 
 
 def clock_seconds(hhmmss: Integers) -> Integers:
@@ -191,8 +191,8 @@ def clock_seconds(hhmmss: Integers) -> Integers:
     return np.where((hhmmss >= 0) & (hhmmss <= 240_000) & (minute < 60), 3600 * hour + 60 * minute + second, MISSING)
 
 
-def _set_moments(seconds: Integers, stamps: Stamps, rows: NDArray[np.intp]) -> None:
+def _set_moments(seconds: Integers, times: Timestamps, rows: NDArray[np.intp]) -> None:
     codes, days = pd.factorize(seconds // DAY)
     calendar = pd.DatetimeIndex(days.astype("datetime64[D]"))
-    stamps.date[rows] = np.asarray(10_000 * calendar.year + 100 * calendar.month + calendar.day)[codes]
-    stamps.second[rows] = seconds % DAY
+    times.date[rows] = np.asarray(10_000 * calendar.year + 100 * calendar.month + calendar.day)[codes]
+    times.second[rows] = seconds % DAY

@@ -1,4 +1,4 @@
-"""What a read understood, left out and doubts."""
+"""The report of an import: what it understood, what it left out, and what it doubts."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -12,9 +12,10 @@ class NoReadingsError(InputError):
 
 
 @dataclass
-class Account:
+class ImportReport:
     rows: int = 0
     meanings: dict[str, dict[str, str]] = field(default_factory=dict)  # sheet -> what was found -> what it became
+    ponds: list[str] = field(default_factory=list)  # a line about each
     dropped: Counter[str] = field(default_factory=Counter)  # reason -> rows
     gaps: Counter[str] = field(default_factory=Counter)  # reason -> values
     examples: dict[str, str] = field(default_factory=dict)

@@ -8,10 +8,10 @@ from datetime import tzinfo
 import numpy as np
 import pandas as pd
 
-from trainer.logs.account import NoReadingsError, listing, quoted
+from trainer.logs.import_report import NoReadingsError, listing, quoted
 from trainer.logs.labels import describe
 from trainer.logs.layout import Layout
-from trainer.logs.stamps import HALF_OF_DAY, MISSING, Stamps, clock_seconds, parse_stamps
+from trainer.logs.timestamps import HALF_OF_DAY, MISSING, Timestamps, clock_seconds, parse_times
 from trainer.logs.zones import NO_OFFSET, stated_offset
 
 _DOTTED_CLOCK = re.compile(r"^(\d\d?)[.,]([0-5]\d)$")
@@ -37,45 +37,45 @@ class TimeColumns:
     def columns(self) -> list[int]:
         return [*self.date, *self.clock, *(at for at in (self.half_column, self.zone_column) if at is not None)]
 
-    def read(self, block: pd.DataFrame) -> Stamps:
+    def read(self, block: pd.DataFrame) -> Timestamps:
         half = [] if self.half_column is None else [self.half_column]
         date_cells = _joined(block, self.date, "-")
-        stamps = _distinct(date_cells if self.clock else _followed(date_cells, block, half, " "), self._dates)
+        times = _distinct(date_cells if self.clock else _followed(date_cells, block, half, " "), self._dates)
         if self.clock:
             clock = _distinct(_followed(_joined(block, self.clock, ":"), block, half, " "), self._clocks)
             # A log kept by hand gives the date on a day's first row only.
             blank = block[self.date[-1]].isin(_AS_ABOVE).to_numpy()
-            dates = pd.Series([self._last_date, *stamps.date] if blank.any() else [self._last_date])
             if blank.any():
-                stamps.date = dates.mask(np.r_[False, blank]).ffill().to_numpy(np.int32)[1:]
-            self._last_date = int(stamps.date[-1])
-            stamps = Stamps(np.where(clock.second == MISSING, MISSING, stamps.date), clock.second, clock.offset)
+                dates = pd.Series([self._last_date, *times.date])
+                times.date = dates.mask(np.r_[False, blank]).ffill().to_numpy(np.int32)[1:]
+            self._last_date = int(times.date[-1])
+            times = Timestamps(np.where(clock.second == MISSING, MISSING, times.date), clock.second, clock.offset)
         if self.zone_column is not None:
             codes, names = pd.factorize(block[self.zone_column])
             offsets = np.array([stated_offset(name, self.zone) for name in names], np.int16)[codes]
-            stamps.offset = np.where(stamps.offset == NO_OFFSET, offsets, stamps.offset)
-        stamps.offset[stamps.offset == NO_OFFSET] = self.header_offset
-        stamps.second[stamps.second == MISSING] = 0  # spreadsheets leave out the time at midnight
-        return stamps
+            times.offset = np.where(times.offset == NO_OFFSET, offsets, times.offset)
+        times.offset[times.offset == NO_OFFSET] = self.header_offset
+        times.second[times.second == MISSING] = 0  # spreadsheets leave out the time at midnight
+        return times
 
-    def _dates(self, cells: list[str]) -> Stamps:
+    def _dates(self, cells: list[str]) -> Timestamps:
         if len(self.date) == 2:
             cells = pd.to_datetime(cells, format="%Y-%j", errors="coerce").strftime("%Y-%m-%d").fillna("").tolist()
-        return parse_stamps(_marked(cells) if self.six_digit_dates else cells, self.zone)
+        return parse_times(_marked(cells) if self.six_digit_dates else cells, self.zone)
 
-    def _clocks(self, cells: list[str]) -> Stamps:
+    def _clocks(self, cells: list[str]) -> Timestamps:
         if not self.clock_digits or self.half_column is not None:
-            return parse_stamps(cells, self.zone)
-        stamps = Stamps.blank(len(cells))
+            return parse_times(cells, self.zone)
+        times = Timestamps.blank(len(cells))
         if self.clock_digits == 2:
-            stamps.second[:] = [
+            times.second[:] = [
                 round(float(cell) * 60) * 60 if _DECIMAL_HOUR.fullmatch(cell) else MISSING for cell in cells
             ]
-            return stamps
+            return times
         cells = [_DOTTED_CLOCK.sub(r"\1\2", cell) for cell in cells]
         numbers = np.array([int(cell) if cell.strip().isdecimal() and len(cell) < 9 else -1 for cell in cells])
-        stamps.second[:] = clock_seconds(numbers * 10 ** (6 - self.clock_digits))
-        return stamps
+        times.second[:] = clock_seconds(numbers * 10 ** (6 - self.clock_digits))
+        return times
 
 
 def _joined(block: pd.DataFrame, columns: list[int], mark: str) -> pd.Series:
@@ -93,7 +93,7 @@ def _marked(cells: list[str]) -> list[str]:
     return [re.sub(r"^\s*(\d\d?)(\d\d)(\d\d)\s*$", r"\1/\2/\3", cell) for cell in cells]
 
 
-def _distinct(cells: pd.Series, parse: Callable[[list[str]], Stamps]) -> Stamps:
+def _distinct(cells: pd.Series, parse: Callable[[list[str]], Timestamps]) -> Timestamps:
     codes, distinct = pd.factorize(cells.to_numpy())
     return parse(distinct.tolist()).take(codes)
 
@@ -109,10 +109,8 @@ class _Candidate:
 
 def _in_minutes(cells: list[str]) -> bool:
     """6.30 is half past six; 6.50 could be that too, and 0.25 could be a quarter of a day."""
-    return any(float(cell[:-3]) for cell in cells) and {cell[-2:] for cell in cells} - {"00"} not in (
-        {"50"},
-        {"25", "50"},
-    )
+    endings = {cell[-2:] for cell in cells} - {"00"}
+    return any(float(cell[:-3]) for cell in cells) and endings not in ({"50"}, {"25", "50"})
 
 
 def _holds_halves(cells: list[str]) -> bool:
@@ -129,10 +127,10 @@ def _candidate(layout: Layout, column: int, named: bool, zone: tzinfo | None) ->
         cells = _marked(cells)
     elif all(map(_DOTTED_CLOCK.match, cells)) and _in_minutes(cells):
         cells = [_DOTTED_CLOCK.sub(r"\1\2", cell) for cell in cells]
-    stamps = parse_stamps(cells, zone)
-    dated = stamps.date != MISSING
+    times = parse_times(cells, zone)
+    dated = times.date != MISSING
     has_date = 2 * dated.sum() > len(cells)
-    has_clock = 2 * (stamps.second != MISSING).sum() > len(cells) and (len(cells) == 1 or bool(stamps.second.any()))
+    has_clock = 2 * (times.second != MISSING).sum() > len(cells) and (len(cells) == 1 or bool(times.second.any()))
     digits = 0
     if cells and not has_date and all(cell.isdecimal() and len(cell) <= 6 for cell in cells):
         digits = max(map(len, cells)) + max(map(len, cells)) % 2
@@ -140,7 +138,7 @@ def _candidate(layout: Layout, column: int, named: bool, zone: tzinfo | None) ->
         has_clock = bool((clock_seconds(numbers) != MISSING).all()) and (digits > 2 or len(set(cells)) > 1)
     elif describe(header).role == "hour" and len(set(cells)) > 1 and all(map(_DECIMAL_HOUR.fullmatch, cells)):
         has_clock, digits = True, 2
-    zoned = stated_offset(header, zone) != NO_OFFSET or bool((stamps.offset != NO_OFFSET).any())
+    zoned = stated_offset(header, zone) != NO_OFFSET or bool((times.offset != NO_OFFSET).any())
     merit = (len(set(cells)) > 1, named, zoned, not describe(header).rest)
     return _Candidate(column, bool(has_date), bool(has_clock), digits, merit)
 
@@ -158,13 +156,13 @@ def find_time_columns(title: str, layout: Layout, chosen: dict[str, int | None],
     whole = next((each for each in pool if each.has_date and each.has_clock), None)
     date = next((each for each in pool if each.has_date and each.column in named + given), whole)
     clock = next((each for each in pool if each.has_clock and not each.has_date), None)
-    # A form stamps each entry with the time when it was typed in.
+    # A form times each entry with the time when it was typed in.
     days = [each for each in pool if each.has_date and not each.has_clock and each.column in named]
     if (
         clock
         and days
         and not given
-        and all(_WHEN_MEASURED.search(layout.headers[at]) for at in (days[0].column, clock.column))
+        and all(_WHEN_MEASURED.search(layout.headers[at.column]) for at in (days[0], clock))
     ):
         whole, date = None, days[0]
     if whole and (all(whole.merit[:2]) or not (date and clock)):
