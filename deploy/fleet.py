@@ -14,7 +14,7 @@ from gateway.core.errors import PondcastError
 AT_ONCE = 16
 
 
-class Answer(NamedTuple):
+class HostResult(NamedTuple):
     link: Link
     result: Any = None
     error: PondcastError | None = None
@@ -30,15 +30,15 @@ def call(link: Link, request: Request, payload: bytes = b"", listen: Listener | 
     return link.run([AGENT], [msgspec.json.encode(request), b"\n", payload], listen)
 
 
-def ask(link: Link, request: Request, payload: bytes = b"") -> Answer:
+def ask(link: Link, request: Request, payload: bytes = b"") -> HostResult:
     steps: list[str | None] = [None]
     try:
-        return Answer(link, call(link, request, payload, lambda _, step: steps.append(step)))
+        return HostResult(link, call(link, request, payload, lambda _, step: steps.append(step)))
     except PondcastError as error:
-        return Answer(link, error=error, step=steps[-1])
+        return HostResult(link, error=error, step=steps[-1])
 
 
-def ask_all(links: Sequence[Link], request: Request, payload: bytes = b"") -> Iterator[Answer]:
+def ask_all(links: Sequence[Link], request: Request, payload: bytes = b"") -> Iterator[HostResult]:
     """The answers as they come."""
     pool = ThreadPoolExecutor(AT_ONCE)
     try:

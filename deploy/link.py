@@ -11,8 +11,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from deploy import wire
-from deploy.wire import printable
+from deploy import framing
+from deploy.framing import printable
 from gateway.core.errors import InputError, PondcastError
 
 SSH_FAILED = 255
@@ -42,7 +42,7 @@ class Link:
         return self.host or "this computer"
 
     def run(self, command: Sequence[str], upload: Iterable[bytes], listen: Listener | None = None) -> Any:
-        """The result of a program that reads all of `upload` and answers as `deploy.wire` says."""
+        """The result of a program that reads all of `upload` and answers as `deploy.framing` says."""
         arguments = [*self._ssh, "--", self.host, shlex.join(command)] if self.host else list(command)
         if not shutil.which(arguments[0]):
             raise PondcastError(f"{arguments[0]} is not installed on this computer: install it and try again.")
@@ -87,7 +87,7 @@ class Link:
 
 def _follow(lines: Iterable[bytes], listen: Listener | None) -> dict[str, Any]:
     endings = {}
-    for kind, content in filter(None, map(wire.parse, lines)):
+    for kind, content in filter(None, map(framing.parse, lines)):
         if kind in ("result", "refusal", "failure"):
             endings[kind] = content
         elif listen:

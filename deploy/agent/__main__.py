@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from deploy import protocol, wire
+from deploy import framing, protocol
 from gateway import __version__
 from gateway.config.reader import read_config
 from gateway.core.errors import PondcastError
@@ -25,9 +25,9 @@ def serve(config_path: Path) -> object:
         return msgspec.to_builtins(local_report(config_path))
 
     config = read_config(config_path)
-    os.nice(10)  # the guard comes first
+    os.nice(10)  # the daemon comes first
     if isinstance(request, protocol.Pull):
-        from deploy.agent.history import send_history
+        from deploy.agent.pull import send_history
 
         return send_history(config_path, config, request)
 
@@ -38,4 +38,4 @@ def serve(config_path: Path) -> object:
 
 os.umask(0o007)
 signal.alarm(LONGEST_SECONDS)
-wire.answer(lambda: serve(Path(sys.argv[1])))
+framing.answer(lambda: serve(Path(sys.argv[1])))

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from deploy import wire
+from deploy import framing
 from deploy.agent.gate import judge
 from deploy.protocol import Push
 from gateway.config.schema import Config
@@ -28,17 +28,17 @@ def push(config: Config, request: Push) -> str:
     requests.status(state_dir)  # nothing is uploaded to a gateway that cannot take it
     content = _receive(request)
     with _turn(config), _incoming(config, content) as path:
-        wire.tell("step", "verifying")
+        framing.tell("step", "verifying")
         new = _load(path)
         status = requests.status(state_dir)
         running = Path(status.bundle_path or STARTER)
         if status.bundle == new.name and running.is_file() and running.read_bytes() == content:
             return f"{new.name} is running already"
-        wire.tell("step", "backtesting")
+        framing.tell("step", "backtesting")
         verdict = judge(config, new, _load_or_starter(running), status.farm.time)
         if verdict.worse and not request.force:
             raise PondcastError(f"Refused, since {verdict.reason}: train on this farm's own logs, or add --force.")
-        wire.tell("step", "switching")
+        framing.tell("step", "switching")
         return f"now runs {_activate(config, path)}{', forced' if verdict.worse else ''}; {verdict.reason}"
 
 
@@ -54,7 +54,7 @@ def roll_back(config: Config) -> str:
 def _receive(request: Push) -> bytes:
     if not 0 <= request.size <= LARGEST_BYTES:
         raise InputError(f"The bundle is larger than {LARGEST_BYTES >> 20} MiB, the most that this gateway takes.")
-    wire.tell("step", "receiving")
+    framing.tell("step", "receiving")
     content = sys.stdin.buffer.read(request.size)
     if hashlib.sha256(content).hexdigest() != request.sha256:
         raise PondcastError("The bundle was cut short or changed on the way: push it again.")

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import click
 
-from deploy import kit
+from deploy import install_archive
 from deploy.commands.options import ssh_config_option
+from deploy.framing import printable
 from deploy.link import Link
 from deploy.settings import gather, wants_local_broker
 from deploy.target import Target, survey
 from deploy.wheels import fetch_wheels
-from deploy.wire import printable
 from gateway.config.reader import read_config
 from gateway.config.schema import Config
 from gateway.core.errors import InputError
@@ -73,8 +73,8 @@ def install(
             "or add --no-start to install the program alone."
         )
 
-    code = kit.code()
-    release = kit.release_name(code, target)
+    code = install_archive.code()
+    release = install_archive.release_name(code, target)
     if dry_run:
         click.echo(f"On {link.name} ({target.machine}, Python {target.python_version}), install would:")
         for number, step in enumerate(_steps(target, release, config, bool(wheels), no_start), 1):
@@ -86,9 +86,10 @@ def install(
     if wheels and target.lacks_libraries:
         click.echo(f"Gathering the libraries for {target.machine} and Python {target.python_version} in {wheels}")
         carried = fetch_wheels(target, wheels)
-    packed = kit.pack(code, settings, carried, {"release": release, "libraries": target.wanted_libraries})
+    packed = install_archive.pack(code, settings, carried, {"release": release, "libraries": target.wanted_libraries})
     click.echo(f"Sending {len(packed) / 1e6:.1f} MB to {link.name}")
-    click.echo(printable(kit.deliver(link, target, packed, password, lambda _, text: click.echo(printable(text)))))
+    outcome = install_archive.deliver(link, target, packed, password, lambda _, text: click.echo(printable(text)))
+    click.echo(printable(outcome))
 
 
 def _sudo_password(link: Link) -> str:

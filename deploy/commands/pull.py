@@ -9,11 +9,11 @@ import click
 import msgspec
 
 from deploy import fleet
-from deploy.archive import Archive
 from deploy.commands.options import ssh_config_option
+from deploy.framing import printable
 from deploy.link import Link, NoAnswerError
 from deploy.protocol import Farm, Rows
-from deploy.wire import printable
+from deploy.pulled_folder import PulledFolder
 
 
 @click.command()
@@ -32,21 +32,21 @@ def pull(host: str, out: Path | None, ssh_config: Path | None) -> None:
     """
     link = Link(host, ssh_config)
     folder = out or Path(re.sub(r"[^\w.-]+|^\.", "_", host.rpartition("@")[2]) or "gateway")
-    with closing(Archive(folder)) as archive:
+    with closing(PulledFolder(folder)) as pulled:
 
         def listen(kind: str, content: Any) -> None:
             if kind == "farm":
-                archive.begin(msgspec.convert(content, Farm))
+                pulled.begin(msgspec.convert(content, Farm))
             elif kind == "rows":
-                archive.add(msgspec.convert(content, Rows))
+                pulled.add(msgspec.convert(content, Rows))
             elif kind == "note":
                 click.echo(f"Note: {printable(content)}.", err=True)
 
         try:
-            fleet.call(link, archive.request(), listen=listen)
+            fleet.call(link, pulled.request(), listen=listen)
         except NoAnswerError as error:
-            kept = f" {archive.rows_added:,} rows are kept; pull again for the rest." if archive.rows_added else ""
+            kept = f" {pulled.rows_added:,} rows are kept; pull again for the rest." if pulled.rows_added else ""
             raise NoAnswerError(f"{error}{kept}") from None
-        archive.finish()
-    rows = "1 new row" if archive.rows_added == 1 else f"{archive.rows_added:,} new rows"
-    click.echo(f"{printable(host)}: {rows} in {archive.log}; the configuration is in {archive.settings}.")
+        pulled.finish()
+    rows = "1 new row" if pulled.rows_added == 1 else f"{pulled.rows_added:,} new rows"
+    click.echo(f"{printable(host)}: {rows} in {pulled.log}; the configuration is in {pulled.settings}.")

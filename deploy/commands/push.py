@@ -9,10 +9,10 @@ import click
 
 from deploy import fleet
 from deploy.commands.options import ssh_config_option
-from deploy.fleet import Answer
+from deploy.fleet import HostResult
+from deploy.framing import printable
 from deploy.link import Link, NoAnswerError
 from deploy.protocol import Push, Rollback
-from deploy.wire import printable
 
 
 @click.command()
@@ -42,7 +42,7 @@ def rollback(host: str, ssh_config: Path | None) -> None:
     sys.exit(_show(fleet.ask(Link(host, ssh_config), Rollback())))
 
 
-def _canary_first(links: list[Link], request: Push, content: bytes) -> Iterator[Answer]:
+def _canary_first(links: list[Link], request: Push, content: bytes) -> Iterator[HostResult]:
     while links:
         yield (canary := fleet.ask(links.pop(0), request, content))
         if canary.error is None:
@@ -55,7 +55,7 @@ def _canary_first(links: list[Link], request: Push, content: bytes) -> Iterator[
             return
 
 
-def _show(answer: Answer) -> int:
+def _show(answer: HostResult) -> int:
     name = printable(answer.link.name)
     if answer.error is None:
         click.echo(f"{name}: {printable(answer.result)}.")

@@ -8,8 +8,8 @@ import msgspec
 
 from deploy import report_text
 from deploy.commands.options import ssh_config_option
+from deploy.framing import printable
 from deploy.report import Report, local_report
-from deploy.wire import printable
 from gateway.commands.options import config_option
 from gateway.core.errors import PondcastError
 

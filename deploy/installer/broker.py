@@ -10,7 +10,7 @@ from base64 import b64encode
 
 import msgspec
 
-from deploy import wire
+from deploy import framing
 from deploy.installer.changes import Changes, ids
 from deploy.installer.system import CONFIG, MOSQUITTO, SETTINGS, apt_install, systemctl
 from deploy.settings import BROKER_EXTRA, BROKER_LOGINS, wants_local_broker
@@ -47,7 +47,7 @@ def set_up(config: Config, mqtt: Mqtt, changes: Changes) -> bool:
         # Never taken back: the package starts a broker, which the next install must not take for the farm's own.
         Changes().write(CLAIM, b"While this file exists, `pondcast install` manages this broker.\n")
     if not (MOSQUITTO / "mosquitto.conf").exists():
-        wire.note("Installing Mosquitto")
+        framing.note("Installing Mosquitto")
         apt_install("mosquitto")
 
     gateway = mqtt.username or GATEWAY_LOGIN

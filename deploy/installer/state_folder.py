@@ -1,4 +1,4 @@
-"""Giving the sandboxed service the folder that its configuration names."""
+"""Giving the sandboxed daemon the folder that its configuration names."""
 
 import os
 from pathlib import Path
@@ -9,7 +9,7 @@ from gateway.core.errors import InputError
 from gateway.store.database import FILE_NAME
 
 DROP_IN = UNIT.with_name(f"{UNIT.name}.d") / "state.conf"
-HIDDEN_FROM_THE_SERVICE = ("home", "root", "tmp", "var/tmp", "run/user")
+HIDDEN_FROM_THE_DAEMON = ("home", "root", "tmp", "var/tmp", "run/user")
 
 
 def provide(state_dir: Path, changes: Changes) -> None:
@@ -32,7 +32,7 @@ def provide(state_dir: Path, changes: Changes) -> None:
 
 def _refuse_unfit(folder: Path) -> None:
     fix = "leave state_dir out of the configuration, or name a new folder such as /mnt/usb/pondcast"
-    if any(folder.is_relative_to(ROOT / hidden) for hidden in HIDDEN_FROM_THE_SERVICE):
-        raise InputError(f"The service may not write to {folder}: {fix}.")
+    if any(folder.is_relative_to(ROOT / hidden) for hidden in HIDDEN_FROM_THE_DAEMON):
+        raise InputError(f"The daemon may not write to {folder}: {fix}.")
     if folder.is_dir() and any(folder.iterdir()) and not (folder / FILE_NAME).exists():
         raise InputError(f"{folder} holds other files, and all of state_dir is given to the user pondcast: {fix}.")

@@ -6,8 +6,8 @@ import zipfile
 from contextlib import suppress
 from pathlib import Path
 
-from deploy import settings, wire
-from deploy.installer import broker, state_folder, trial
+from deploy import framing, settings
+from deploy.installer import broker, startup_watch, state_folder
 from deploy.installer.changes import Changes
 from deploy.installer.system import (
     ACCOUNT,
@@ -57,28 +57,28 @@ class Switch:
                 f"pondcast {RELEASE.name} is installed, and not started. On the gateway, use `pondcast scan`, "
                 "`init` and `check`, then run `pondcast install --local --config farm.toml`."
             )
-        before = trial.status_of(self._old_config) if self._old_config else None
+        before = startup_watch.status_of(self._old_config) if self._old_config else None
         config = self._configure()
         state_folder.provide(Path(config.farm.state_dir), self._changes)
         if config.mqtt and broker.is_ours(config):
-            wire.note(f"Setting up Mosquitto; each client's password is in {broker.LOGINS}")
+            framing.note(f"Setting up Mosquitto; each client's password is in {broker.LOGINS}")
             if broker.set_up(config, config.mqtt, self._changes):
                 self._restarted.append("mosquitto")
                 broker.restart(read_config(CONFIG).mqtt or config.mqtt)
         elif config.mqtt:
-            wire.note(f"Using the farm's own broker at {config.mqtt.host}")
+            framing.note(f"Using the farm's own broker at {config.mqtt.host}")
 
-        wire.note("Starting the service")
+        framing.note("Starting the daemon")
         self._changes.write(UNIT, (Path(settings.__file__).parent / UNIT.name).read_bytes())
         self._link_release()
         self._restarted.append(ACCOUNT)
         systemctl("daemon-reload")
         systemctl("enable", ACCOUNT)
-        return _summary(trial.start_and_watch(config, before), before)
+        return _summary(startup_watch.start_and_watch(config, before), before)
 
     def _configure(self) -> Config:
         if self._sent:
-            wire.note(f"Writing {CONFIG}")
+            framing.note(f"Writing {CONFIG}")
             if CONFIG.exists() and CONFIG.read_bytes() != self._sent[settings.MAIN]:
                 self._changes.write_secret(CONFIG.with_suffix(".toml.previous"), CONFIG.read_bytes())
         for name, content in self._sent.items():
@@ -90,7 +90,7 @@ class Switch:
                 f"This gateway guards the farm {farm!r}, and the configuration is for {config.farm.name!r}: "
                 f"check the host, or to rename the farm edit {CONFIG} on the gateway."
             )
-        # Files that someone made on the gateway must be readable by the service too.
+        # Files that someone made on the gateway must be readable by the daemon too.
         for name, content in settings.gather(CONFIG, config).items():
             self._changes.write_secret(SETTINGS / name, content)
         return config
@@ -111,7 +111,7 @@ class Switch:
             if self._restarted:
                 systemctl("daemon-reload")
             if "mosquitto" in self._restarted:
-                with suppress(PondcastError):  # the guard comes back with or without it, and raises the alarm
+                with suppress(PondcastError):  # the daemon comes back with or without it, and raises the alarm
                     # With our settings gone, it would admit anonymous clients from this computer.
                     systemctl(*(["restart"] if broker.SETUP.exists() else ["disable", "--now"]), "mosquitto")
             if ACCOUNT not in self._restarted:
@@ -124,9 +124,9 @@ class Switch:
 
 def _summary(status: GatewayStatus, before: GatewayStatus | None) -> str:
     if before and before.bundle_path and status.bundle and status.bundle != before.bundle:
-        wire.note(f"It forecasts with {status.bundle}, no longer with {before.bundle}: you may want to push a bundle")
+        framing.note(f"It forecasts with {status.bundle}, no longer with {before.bundle}: consider pushing a bundle")
     for alarm in status.farm.alarms:
-        wire.note(f"Alarm: {alarm.message.render()}")
+        framing.note(f"Alarm: {alarm.message.render()}")
     return f"pondcast {RELEASE.name} is guarding {status.farm.name}."
 
 
@@ -142,10 +142,10 @@ def _prune() -> None:
 
 
 def main() -> None:
-    with zipfile.ZipFile(sys.argv[1]) as kit:
-        names = [name for name in kit.namelist() if name.startswith("settings/")]
-        sent = {name.removeprefix("settings/"): kit.read(name) for name in names}
-    wire.answer(Switch(sent).run)
+    with zipfile.ZipFile(sys.argv[1]) as archive:
+        names = [name for name in archive.namelist() if name.startswith("settings/")]
+        sent = {name.removeprefix("settings/"): archive.read(name) for name in names}
+    framing.answer(Switch(sent).run)
 
 
 if __name__ == "__main__":

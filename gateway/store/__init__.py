@@ -1,1 +1,1 @@
-"""The gateway's memory: history and the outbox, in SQLite."""
+"""The history and the saved values, in SQLite."""

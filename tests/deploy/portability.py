@@ -14,7 +14,7 @@ from zipfile import ZipFile
 import numpy as np
 import pytest
 
-from deploy import kit
+from deploy import install_archive
 from deploy.target import Target
 from deploy.wheels import fetch_wheels
 from tests.deploy.gateways import Gateway, add_readings, farm_file, new_ssh_config
@@ -78,7 +78,7 @@ def arm_python(tmp_path_factory):
     site = root / "usr/lib/python3/dist-packages"
     for wheel in fetch_wheels(Target("Linux", "aarch64", 64, (3, 11), "2.36", True, "root", None, False, ()), folder):
         ZipFile(wheel).extractall(site)
-    for name, content in kit.code().items():
+    for name, content in install_archive.code().items():
         (site / name).parent.mkdir(parents=True, exist_ok=True)
         (site / name).write_bytes(content)
     python = root / "usr/bin/python3"

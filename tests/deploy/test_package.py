@@ -7,7 +7,7 @@ import sys
 import pytest
 from msgspec.structs import replace
 
-from deploy import kit
+from deploy import install_archive
 from deploy.agent.gate import weigh
 from deploy.installer.broker import with_mqtt_keys
 from deploy.link import Link
@@ -28,13 +28,13 @@ def test_the_requirements_are_those_of_the_lock():
 
 
 def test_a_wheel_carries_what_a_checkout_does(built):
-    script = "from deploy import kit; print(kit.SOURCE, *kit.code(), sep='\\n')"
+    script = "from deploy import install_archive; print(install_archive.SOURCE, *install_archive.code(), sep='\\n')"
     source, *files = subprocess.check_output(
         [sys.executable, "-c", script], cwd=built / "wheel", text=True
     ).splitlines()
     assert source == str(built / "wheel")
-    assert files == list(kit.code())
-    assert (built / "wheel" / kit.UNIT).read_bytes() == UNIT.read_bytes()
+    assert files == list(install_archive.code())
+    assert (built / "wheel" / install_archive.UNIT).read_bytes() == UNIT.read_bytes()
 
 
 def test_wheels_are_chosen_for_the_gateways_python_and_not_ours():

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from deploy.archive import Archive
 from deploy.protocol import Farm, Mark, Rows
+from deploy.pulled_folder import PulledFolder
 from gateway.core.errors import PondcastError
 from gateway.store.database import FILE_NAME, set_aside
 from gateway.system.log_format import field_text
@@ -152,27 +152,27 @@ def test_an_append_that_a_crash_cut_short_is_done_again(tmp_path, monkeypatch):
         raise KeyboardInterrupt
 
     farm, second = Farm("eluru", "time\n", {}), Rows(["b\n", "c\n"], Mark(3, "c"), False)
-    with closing(Archive(tmp_path)) as archive, monkeypatch.context() as patch:
-        archive.begin(farm)
-        archive.add(Rows(["a\n"], Mark(1, "a"), True))
-        archive.finish()
+    with closing(PulledFolder(tmp_path)) as folder, monkeypatch.context() as patch:
+        folder.begin(farm)
+        folder.add(Rows(["a\n"], Mark(1, "a"), True))
+        folder.finish()
         patch.setattr("os.fsync", crash)
         with pytest.raises(KeyboardInterrupt):
-            archive.add(second)
-    with closing(Archive(tmp_path)) as archive:
-        assert archive.request().after == Mark(1, "a")
-        archive.begin(farm)
-        archive.add(second)
-    assert archive.log.read_text() == "time\na\nb\nc\n"
+            folder.add(second)
+    with closing(PulledFolder(tmp_path)) as folder:
+        assert folder.request().after == Mark(1, "a")
+        folder.begin(farm)
+        folder.add(second)
+    assert folder.log.read_text() == "time\na\nb\nc\n"
 
 
 def test_two_pulls_cannot_share_a_folder(tmp_path):
-    with closing(Archive(tmp_path)), pytest.raises(PondcastError, match="another pull"):
-        Archive(tmp_path)
+    with closing(PulledFolder(tmp_path)), pytest.raises(PondcastError, match="another pull"):
+        PulledFolder(tmp_path)
 
 
 @pytest.mark.parametrize("name", ["../outside", "{folder}/outside"])
 def test_a_gateway_cannot_write_outside_the_folder(tmp_path, name):
-    with closing(Archive(tmp_path)) as archive, pytest.raises(PondcastError, match="outside"):
-        archive.begin(Farm("eluru", "time\n", {name.format(folder=tmp_path): b"text"}))
+    with closing(PulledFolder(tmp_path)) as folder, pytest.raises(PondcastError, match="outside"):
+        folder.begin(Farm("eluru", "time\n", {name.format(folder=tmp_path): b"text"}))
     assert not (tmp_path / "outside").exists()

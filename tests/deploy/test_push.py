@@ -10,7 +10,7 @@ from contextlib import suppress
 import msgspec
 import pytest
 
-from deploy import fleet, wire
+from deploy import fleet, framing
 from deploy.link import Link
 from deploy.protocol import AGENT, Pull, Push
 from gateway.core.errors import PondcastError
@@ -250,7 +250,7 @@ def test_an_operator_needs_only_the_group_and_leaves_the_daemon_its_files(newcom
     def ask(request, payload=b""):
         operator = newcomer.as_user | {"user": USER_ID + 1, "group": GROUP_ID + 1, "extra_groups": [GROUP_ID]}
         said = msgspec.json.encode(request) + b"\n" + payload
-        return wire.parse(subprocess.check_output([AGENT], input=said, **operator).splitlines()[-1])[0]
+        return framing.parse(subprocess.check_output([AGENT], input=said, **operator).splitlines()[-1])[0]
 
     newcomer.root.chmod(0o750)
     content = bundles.write(tmp_path, "by-another").read_bytes()

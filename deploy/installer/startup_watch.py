@@ -1,11 +1,11 @@
-"""Starting the service, and watching until it has shown that it works."""
+"""Starting the daemon, and watching until it has shown that it works."""
 
 import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from deploy import wire
+from deploy import framing
 from deploy.installer.system import ACCOUNT, systemctl
 from gateway.config.schema import Config
 from gateway.core.errors import PondcastError
@@ -13,8 +13,8 @@ from gateway.core.status import ProbeCondition
 from gateway.daemon import bundles, requests
 from gateway.daemon.requests import GatewayStatus
 
-TRIAL_POLLS = 3
-LONGEST_TRIAL_SECONDS = 60
+WATCH_POLLS = 3
+LONGEST_WATCH_SECONDS = 60
 PATIENCE_SECONDS = 180  # for a first reading and a first forecast
 
 
@@ -29,16 +29,16 @@ def start_and_watch(config: Config, before: GatewayStatus | None) -> GatewayStat
     try:
         systemctl("restart", ACCOUNT)
     except PondcastError:
-        raise PondcastError(f"The service did not start ({_last_words()}).") from None
+        raise PondcastError(f"The daemon did not start ({_last_words()}).") from None
     process, started = _main_process(), time.monotonic()
-    trial_seconds = min(TRIAL_POLLS * config.farm.poll_seconds, LONGEST_TRIAL_SECONDS)
-    wire.note(f"Watching it for {trial_seconds:.0f} s")
+    watch_seconds = min(WATCH_POLLS * config.farm.poll_seconds, LONGEST_WATCH_SECONDS)
+    framing.note(f"Watching it for {watch_seconds:.0f} s")
     while True:
         time.sleep(1)
         status, waited = status_of(config), time.monotonic() - started
         if status is None or _main_process() != process:
-            raise PondcastError(f"The service started, and stopped again ({_last_words()}).")
-        if waited < trial_seconds:
+            raise PondcastError(f"The daemon started, and stopped again ({_last_words()}).")
+        if waited < watch_seconds:
             continue
         # It falls back on the last good configuration, which must not pass for having taken the new one.
         if refused := [alarm for alarm in status.farm.alarms if alarm.kind == "configuration" and alarm.active]:

@@ -25,7 +25,7 @@ class Progress(msgspec.Struct, frozen=True):
     comparing: bool = False  # until a pull ends, rows may come that the log has already
 
 
-class Archive:
+class PulledFolder:
     def __init__(self, folder: Path) -> None:
         self.log, self.settings = folder / "log.csv", folder / "config"
         self.rows_added = 0

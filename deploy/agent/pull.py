@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from deploy import wire
+from deploy import framing
 from deploy.protocol import Farm, Mark, Pull, Rows
 from deploy.settings import gather
 from gateway.config.schema import Config
@@ -21,20 +21,20 @@ def send_history(config_path: Path, config: Config, request: Pull) -> bool:
         for name, content in gather(config_path, config).items()
         if request.settings.get(name) != hashlib.sha256(content).hexdigest()
     }
-    wire.send("farm", msgspec.to_builtins(Farm(config.farm.name, LOG_HEADER, changed)))
+    framing.send("farm", msgspec.to_builtins(Farm(config.farm.name, LOG_HEADER, changed)))
 
     databases = _databases(Path(config.farm.state_dir))
     mark = request.after
     holder = next((database for database in reversed(databases) if mark and _holds(database, mark)), None)
     if mark and holder is None:
-        wire.note("the gateway's history was replaced or trimmed since the last pull, so all of it was compared")
+        framing.note("the gateway's history was replaced or trimmed since the last pull, so all of it was compared")
     for database in databases[databases.index(holder) if holder else 0 :]:
         try:
             _send_rows(database, mark.row if mark and database is holder else 0, config)
         except PondcastError:
             if database is databases[-1]:
                 raise
-            wire.note(f"part of {database.path.name} on the gateway is past reading")
+            framing.note(f"part of {database.path.name} on the gateway is past reading")
     return True
 
 
@@ -65,5 +65,5 @@ def _send_rows(database: History, after_row: int, config: Config) -> None:
         rows, from_the_start = database.rows(after_row), not after_row
         while batch := list(itertools.islice(rows, BATCH_ROWS)):
             lines = [log_line(sample, config.farm.zone) for _, sample in batch]
-            wire.send("rows", msgspec.to_builtins(Rows(lines, _mark(*batch[-1]), from_the_start)))
+            framing.send("rows", msgspec.to_builtins(Rows(lines, _mark(*batch[-1]), from_the_start)))
             from_the_start = False

@@ -1,4 +1,4 @@
-"""The kit: one zip file that holds this very pondcast, and installs it when Python runs it."""
+"""One zip file that holds this very pondcast, and installs it when Python runs it."""
 
 import hashlib
 import io
@@ -16,13 +16,13 @@ PACKAGES = ("gateway", "deploy", "trainer", "simulator")
 SOURCE = Path(__file__).resolve().parents[1]  # a checkout, or site-packages
 UNIT = "deploy/pondcast.service"  # where the wheel has it; a checkout has it in systemd/
 
-# The password comes on the first line, so that it is in no command line. A kit that was cut short is never run.
+# The password comes on the first line, so that it is in no command line. An archive that was cut short is never run.
 RECEIVE = """\
 IFS= read -r password
-kit=$(mktemp -p "${{TMPDIR:-/var/tmp}}") || exit
-trap 'rm -f "$kit"' EXIT
-cat > "$kit" && [ "$(wc -c < "$kit")" -eq {size} ] || exit
-printf '%s\\n' "$password" | {python} -I "$kit"
+archive=$(mktemp -p "${{TMPDIR:-/var/tmp}}") || exit
+trap 'rm -f "$archive"' EXIT
+cat > "$archive" && [ "$(wc -c < "$archive")" -eq {size} ] || exit
+printf '%s\\n' "$password" | {python} -I "$archive"
 """
 
 
@@ -47,23 +47,23 @@ def release_name(files: Mapping[str, bytes], target: Target) -> str:
 
 
 def pack(
-    files: Mapping[str, bytes], settings: Mapping[str, bytes], wheels: Sequence[Path], order: Mapping[str, object]
+    files: Mapping[str, bytes], settings: Mapping[str, bytes], wheels: Sequence[Path], contents: Mapping[str, object]
 ) -> bytes:
     packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as kit:
-        kit.writestr("__main__.py", "from deploy.installer.prepare import main\n\nmain()\n")
-        kit.writestr("order.json", json.dumps({**order, "packages": PACKAGES}))
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        archive.writestr("__main__.py", "from deploy.installer.prepare import main\n\nmain()\n")
+        archive.writestr("contents.json", json.dumps({**contents, "packages": PACKAGES}))
         for name, content in files.items():
-            kit.writestr(name, content)
+            archive.writestr(name, content)
         for name, content in settings.items():
-            kit.writestr(f"settings/{name}", content)
+            archive.writestr(f"settings/{name}", content)
         for wheel in wheels:
-            kit.write(wheel, f"wheels/{wheel.name}", zipfile.ZIP_STORED)
+            archive.write(wheel, f"wheels/{wheel.name}", zipfile.ZIP_STORED)
     return packed.getvalue()
 
 
-def deliver(link: Link, target: Target, kit: bytes, password: str, listen: Listener) -> str:
-    """Run the kit on the gateway as root, and return how it ended."""
+def deliver(link: Link, target: Target, archive: bytes, password: str, listen: Listener) -> str:
+    """Run the archive on the gateway as root, and return how it ended."""
     python = ["python3"] if target.privilege == "root" else ["sudo", "-S", "-p", "", "python3"]
-    script = RECEIVE.format(size=len(kit), python=shlex.join(python))
-    return str(link.run(["sh", "-c", script], [f"{password}\n".encode(), kit], listen))
+    script = RECEIVE.format(size=len(archive), python=shlex.join(python))
+    return str(link.run(["sh", "-c", script], [f"{password}\n".encode(), archive], listen))
