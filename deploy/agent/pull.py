@@ -40,11 +40,8 @@ def send_history(config_path: Path, config: Config, request: Pull) -> bool:
 
 def _databases(state_dir: Path) -> list[History]:
     """The oldest first. One that was set aside as damaged may still hold rows that nobody has fetched."""
-    databases = []
-    for path in sorted(state_dir.glob("damaged-*.sqlite"), key=lambda path: (len(path.name), path.name)):
-        databases.append(History(state_dir))
-        databases[-1].path = path
-    return [*databases, History(state_dir)]
+    damaged = sorted(state_dir.glob("damaged-*.sqlite"), key=lambda path: (len(path.name), path.name))
+    return [*(History(state_dir, path.name) for path in damaged), History(state_dir)]
 
 
 def _holds(database: History, mark: Mark) -> bool:

@@ -18,10 +18,10 @@ def ids(user: str) -> Owner:
 
 class Changes:
     def __init__(self) -> None:
-        self._undo: list[Callable[[], object]] = []
+        self.undo: list[Callable[[], object]] = []
 
     def __len__(self) -> int:
-        return len(self._undo)
+        return len(self.undo)
 
     def write(self, path: Path, content: bytes, mode: int = 0o644, owner: Owner | None = None) -> None:
         wanted = content, mode, owner or (os.geteuid(), os.getegid())
@@ -30,9 +30,9 @@ class Changes:
             before = path.read_bytes(), stat.st_mode & 0o777, (stat.st_uid, stat.st_gid)
             if before == wanted:
                 return
-            self._undo.append(lambda: _write(path, *before))
+            self.undo.append(lambda: _write(path, *before))
         else:
-            self._undo.append(lambda: path.unlink(missing_ok=True))
+            self.undo.append(lambda: path.unlink(missing_ok=True))
         _write(path, *wanted)
 
     def write_secret(self, path: Path, content: bytes) -> None:
@@ -42,12 +42,12 @@ class Changes:
     def link(self, path: Path, target: Path) -> None:
         before = path.readlink() if path.is_symlink() else None
         if before != target:
-            self._undo.append(lambda: _relink(path, before) if before else path.unlink(missing_ok=True))
+            self.undo.append(lambda: _relink(path, before) if before else path.unlink(missing_ok=True))
             _relink(path, target)
 
     def take_back(self) -> None:
-        while self._undo:
-            self._undo.pop()()
+        while self.undo:
+            self.undo.pop()()
 
 
 def _write(path: Path, content: bytes, mode: int, owner: Owner) -> None:

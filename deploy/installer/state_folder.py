@@ -1,12 +1,16 @@
-"""Giving the sandboxed daemon the folder that its configuration names."""
+"""Giving the sandboxed daemon the folder that its configuration names, and giving it back if the install fails."""
 
 import os
+import sqlite3
+from contextlib import closing, suppress
 from pathlib import Path
 
 from deploy.installer.changes import Changes, ids
 from deploy.installer.system import ACCOUNT, ROOT, SETTINGS, STATE, UNIT, run
-from gateway.core.errors import InputError
-from gateway.store.database import FILE_NAME
+from gateway.core.commands import SetMode
+from gateway.core.errors import InputError, PondcastError
+from gateway.store.database import FILE_NAME, SAVED_VALUES
+from gateway.store.history import History
 
 DROP_IN = UNIT.with_name(f"{UNIT.name}.d") / "state.conf"
 HIDDEN_FROM_THE_DAEMON = ("home", "root", "tmp", "var/tmp", "run/user")
@@ -28,6 +32,25 @@ def provide(state_dir: Path, changes: Changes) -> None:
         run("chown", "-hR", f"{user}:{group}", folder, failure="state_dir cannot be given to pondcast ({}).")
         run("chmod", "-R", "g+rwX", folder, failure="state_dir cannot be opened to operators ({}).")
     folder.chmod(0o2770)
+
+
+def protect_saved_values(state_dir: Path, changes: Changes) -> None:
+    """Call it while no daemon runs. The new release may save in versions that the old one cannot read."""
+    address = f"{(state_dir / FILE_NAME).absolute().as_uri()}?mode=rw"
+
+    def last_mode_set() -> list[float]:
+        with History(state_dir) as history:
+            return [time for time, reply in history.commands() if isinstance(reply.command, SetMode)][:1]
+
+    def put_back() -> None:
+        with suppress(sqlite3.Error, PondcastError), closing(sqlite3.connect(address, uri=True)) as file, file:
+            if last_mode_set() in ([], mode_set):  # a pond that was stocked meanwhile must not come back as empty
+                file.execute(f"DELETE {SAVED_VALUES}")
+                file.executemany("INSERT INTO memory VALUES (?, ?)", values)
+
+    with suppress(sqlite3.Error, PondcastError), closing(sqlite3.connect(address, uri=True)) as file:
+        values, mode_set = file.execute(f"SELECT key, value {SAVED_VALUES}").fetchall(), last_mode_set()
+        changes.undo.append(put_back)
 
 
 def _refuse_unfit(folder: Path) -> None:

@@ -74,6 +74,8 @@ class Switch:
         self._restarted.append(ACCOUNT)
         systemctl("daemon-reload")
         systemctl("enable", ACCOUNT)
+        systemctl("stop", ACCOUNT)
+        state_folder.protect_saved_values(Path(config.farm.state_dir), self._changes)
         return _summary(startup_watch.start_and_watch(config, before), before)
 
     def _configure(self) -> Config:
@@ -107,6 +109,9 @@ class Switch:
             if ACCOUNT in self._restarted and not self._had_service:
                 systemctl("disable", "--now", ACCOUNT)
                 self._restarted.remove(ACCOUNT)
+            elif ACCOUNT in self._restarted:
+                with suppress(PondcastError):  # it saves once more as it ends, so this comes first
+                    systemctl("stop", ACCOUNT)
             self._changes.take_back()
             if self._restarted:
                 systemctl("daemon-reload")

@@ -2,12 +2,13 @@
 
 import sqlite3
 from collections.abc import Iterator
+from contextlib import suppress
 from math import inf
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self, TypeVar
 from zoneinfo import ZoneInfo
 
-from msgspec import json
+from msgspec import DecodeError, json
 
 from gateway.core.actions import Reply, Sample
 from gateway.core.errors import PondcastError
@@ -16,6 +17,7 @@ from gateway.core.status import AeratorStatus, Alarm
 from gateway.store import database
 from gateway.system.log_format import text_field, time_field
 
+T = TypeVar("T")
 BATCH_ROWS = 2000  # no read stays open for long, since the write-ahead log cannot be emptied under one
 LOG_HEADER = ",".join(("time", "pond", *VARIABLES)) + "\n"
 READINGS = f"SELECT id, time, pond, {database.COLUMNS} FROM readings"
@@ -40,11 +42,11 @@ def log_line(sample: Sample, zone: ZoneInfo) -> str:
 class History:
     """Cheap to make; use one for each request or thread. With no database yet, everything is empty."""
 
-    def __init__(self, state_dir: Path) -> None:
-        self.path = state_dir / database.FILE_NAME
+    def __init__(self, state_dir: Path, name: str = database.FILE_NAME) -> None:
+        self.path = state_dir / name
         self._connection: sqlite3.Connection | None = None
 
-    def __enter__(self) -> "History":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -95,17 +97,16 @@ class History:
         mine = "FROM aerators WHERE pond = ?1 AND name = ?2"
         first = f"coalesce((SELECT max(time) {mine} AND time <= ?3), ?3)"
         rows = self._query(f"SELECT time, body {mine} AND time >= {first} ORDER BY time, id", pond, name, since)
-        return [(time, json.decode(body, type=AeratorStatus)) for time, body in rows]
+        return _decoded(rows, AeratorStatus)
 
     def alarms(self, pond: str | None = None, limit: int = 50) -> list[tuple[float, Alarm]]:
         """The newest first, each as it last stood and with the time of that change."""
         statement = "SELECT time, body FROM alarms WHERE ?1 IS NULL OR pond = ?1 ORDER BY id DESC LIMIT ?2"
-        return [(time, json.decode(body, type=Alarm)) for time, body in self._query(statement, pond, limit)]
+        return _decoded(self._query(statement, pond, limit), Alarm)
 
     def commands(self, limit: int = 50) -> list[tuple[float, Reply]]:
         """What people asked for and were told, the newest first."""
-        rows = self._query("SELECT time, body FROM commands ORDER BY id DESC LIMIT ?", limit)
-        return [(time, json.decode(body, type=Reply)) for time, body in rows]
+        return _decoded(self._query("SELECT time, body FROM replies ORDER BY id DESC LIMIT ?", limit), Reply)
 
     def _query(self, statement: str, *values: object) -> list[Any]:
         try:
@@ -116,6 +117,14 @@ class History:
 
 
 def _sample(row: tuple[Any, ...]) -> Sample:
-    return Sample(
-        row[2], row[1], {name: value for name, value in zip(VARIABLES, row[3:], strict=True) if value is not None}
-    )
+    values = {name: value for name, value in zip(VARIABLES, row[3:], strict=True) if value is not None}
+    return Sample(row[2], row[1], values)
+
+
+def _decoded(rows: list[tuple[float, bytes]], kind: type[T]) -> list[tuple[float, T]]:
+    """A row that is damaged, or that only a later release understands, is left out."""
+    items = []
+    for time, body in rows:
+        with suppress(DecodeError, UnicodeDecodeError, TypeError):
+            items.append((time, json.decode(body, type=kind)))
+    return items

@@ -3,7 +3,7 @@
 import sqlite3
 
 FORECAST_SECONDS = 30 * 86400
-AGEING_TABLES = ("readings", "forecasts", "aerators", "alarms", "commands")
+AGEING_TABLES = ("readings", "forecasts", "aerators", "alarms", "replies")
 SUMMARY_SHARE = 0.2  # of the size limit
 SUMMARY_ROW_BYTES = 100
 MAX_TRIMS = 20

@@ -103,7 +103,7 @@ class Store(SavedValues):
             case Forecast():
                 self._execute("INSERT INTO forecasts VALUES (NULL, ?, ?, ?)", wall, item.pond, body)
             case Reply():
-                self._execute("INSERT INTO commands VALUES (NULL, ?, ?)", wall, body)
+                self._execute("INSERT INTO replies VALUES (NULL, ?, ?)", wall, body)
 
     @property
     def has_recalled(self) -> bool:
@@ -161,7 +161,7 @@ class Store(SavedValues):
     def _open(self) -> sqlite3.Connection:
         connection = self._connection = database.open_for_writing(self.path)
         self.last_reading_id = connection.execute("SELECT coalesce(max(id), 0) FROM readings").fetchone()[0]
-        for key, value in connection.execute("SELECT key, value FROM memory WHERE typeof(value) = 'blob'").fetchall():
+        for key, value in connection.execute(f"SELECT key, value {database.SAVED_VALUES}").fetchall():
             with self._lock:
                 if key not in self._unsaved:
                     self._values.setdefault(key, value)

@@ -195,6 +195,21 @@ def test_a_version_that_does_not_come_up_is_taken_back(pi, farm, tmp_path, fault
     assert len(list((pi.root / "opt/pondcast/releases").iterdir())) <= 2
 
 
+def test_a_failed_upgrade_puts_the_saved_values_back(pi, tmp_path):
+    fault = (
+        "from pathlib import Path; from gateway.store.saved import Saved\n"
+        "from gateway.store.writer import Store\n"
+        f"store = Store(Path({str(pi.state)!r}))\n"
+        "for name in ('control', 'control@2'): store.delete(Saved(name, int))\n"
+        "store.close(); raise SystemExit('a fault in the new version')"
+    )
+    assert pi.shell("pondcast", "set", POND, "empty", "-c", pi.config, "--confirm", POND).returncode == 0
+    broken = pi.another_version(tmp_path, "gateway/commands/run.py", fault)
+    assert "a fault in the new version" in pi.operate("install", "pi", source=broken).stderr
+    assert pi.status()["ponds"][0]["mode"] == "empty"
+    assert pi.shell("pondcast", "set", POND, "normal", "-c", pi.config).returncode == 0
+
+
 def test_another_farms_configuration_is_refused_without_a_restart(pi, tmp_path):
     config, process = pi.config.read_bytes(), pi.pid()
     result = pi.operate("install", "pi", "--config", farm_file(tmp_path, "elsewhere"))
