@@ -42,8 +42,7 @@ def ask_all(links: Sequence[Link], request: Request, payload: bytes = b"") -> It
     """The answers as they come."""
     pool = ThreadPoolExecutor(AT_ONCE)
     try:
-        yield from (
-            done.result() for done in as_completed([pool.submit(ask, link, request, payload) for link in links])
-        )
+        for done in as_completed([pool.submit(ask, link, request, payload) for link in links]):
+            yield done.result()
     finally:
         pool.shutdown(cancel_futures=True)  # after Ctrl-C, no further gateway is begun

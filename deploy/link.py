@@ -51,17 +51,17 @@ class Link:
             sent.seek(0)
             with subprocess.Popen(arguments, stdin=sent, stdout=subprocess.PIPE, stderr=complaints) as process:
                 try:
-                    endings = _follow(process.stdout or (), listen)
+                    for kind, content in filter(None, map(framing.parse, process.stdout or ())):
+                        if kind == "result":
+                            return content
+                        if kind in ("refusal", "failure"):
+                            raise (InputError if kind == "refusal" else PondcastError)(printable(str(content)))
+                        if listen:
+                            listen(kind, content)
                 except BaseException:
                     with contextlib.suppress(PermissionError):
                         process.terminate()
                     raise
-            if "result" in endings:
-                return endings["result"]
-            if "refusal" in endings:
-                raise InputError(printable(endings["refusal"]))
-            if "failure" in endings:
-                raise PondcastError(printable(endings["failure"]))
             complaints.seek(0)
             raise self._silence(command[0], process.returncode, complaints.read().decode(errors="replace"))
 
@@ -83,13 +83,3 @@ class Link:
         # A command in the user's configuration is meant for their own logins, and ssh refuses to run two.
         options += ["RemoteCommand=none", *([] if self.prompts else ["BatchMode=yes"])]
         return [*ssh, *(f"-o{option}" for option in options)]
-
-
-def _follow(lines: Iterable[bytes], listen: Listener | None) -> dict[str, Any]:
-    endings = {}
-    for kind, content in filter(None, map(framing.parse, lines)):
-        if kind in ("result", "refusal", "failure"):
-            endings[kind] = content
-        elif listen:
-            listen(kind, content)
-    return endings

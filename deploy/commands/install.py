@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from deploy import install_archive
-from deploy.commands.options import ssh_config_option
+from deploy.commands.options import FOLDER, ssh_config_option
 from deploy.framing import printable
 from deploy.link import Link
 from deploy.settings import gather, wants_local_broker
@@ -22,19 +22,8 @@ from gateway.devices.probes import probe_traits
 @click.command()
 @click.argument("host", required=False)
 @click.option("--local", is_flag=True, help="Install on this computer, in place of a HOST.")
-@click.option(
-    "--config",
-    "config_path",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="The farm's configuration. Needed the first time; later it replaces the gateway's own.",
-)
-@click.option(
-    "--wheels",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="FOLDER",
-    help="Carry the libraries, for a Pi without internet. They are downloaded into FOLDER once.",
-)
+@click.option("--config", "config_path", type=Path, metavar="FILE", help="Needed the first time; replaces the old one.")
+@click.option("--wheels", type=FOLDER, metavar="FOLDER", help="For a Pi without internet: send libraries kept here.")
 @click.option("--no-start", is_flag=True, help="Install the program alone, to scan the bus before configuring.")
 @click.option("--dry-run", is_flag=True, help="Show the steps, and change nothing.")
 @ssh_config_option
@@ -101,23 +90,15 @@ def _sudo_password(link: Link) -> str:
 
 
 def _steps(target: Target, release: str, config: Config | None, carry: bool, no_start: bool) -> list[str]:
-    steps = [] if target.release else ["add the user pondcast, and let your login push and pull"]
-    if target.lacks_libraries:
-        source = "wheels sent from this computer" if carry else "the package index"
-        steps.append(f"install the locked libraries, none for training, from {source}")
-    if target.release != release:
-        beside = f", beside {target.release}" if target.release else ""
-        steps.append(f"unpack pondcast {release} in /opt/pondcast{beside}")
-    if no_start:
-        return [*steps, "link /usr/local/bin/pondcast, and start nothing"]
-    if config:
-        steps.append(f"{'replace' if target.configured else 'write'} /etc/pondcast/farm.toml")
-    else:
-        steps.append("keep the configuration and the history")
-    if config is None or wants_local_broker(config):
-        steps.append("set up Mosquitto with a password for each client, unless the farm has a broker or needs none")
-    return [
-        *steps,
-        "write pondcast.service, enable it, and restart it",
-        "watch it through its first polls, and put everything back if it fails",
-    ]
+    source = "wheels sent from this computer" if carry else "the package index"
+    needed = {
+        "add the user pondcast, and let your login push and pull": not target.release,
+        f"install the locked libraries, none for training, from {source}": target.lacks_libraries,
+        f"unpack pondcast {release} in /opt/pondcast": target.release != release,
+        "link /usr/local/bin/pondcast, and start nothing": no_start,
+        f"{'replace' if target.configured else 'write'} /etc/pondcast/farm.toml": config,
+        "keep the configuration and the history": not (config or no_start),
+        "set up Mosquitto, unless the farm has a broker": wants_local_broker(config) if config else not no_start,
+        "restart the daemon, watch its first polls, and put everything back if it fails": not no_start,
+    }
+    return [step for step, is_needed in needed.items() if is_needed]

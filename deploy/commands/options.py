@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+FOLDER = click.Path(file_okay=False, path_type=Path)
 ssh_config_option = click.option(
     "--ssh-config",
     "-F",

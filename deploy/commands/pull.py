@@ -9,7 +9,7 @@ import click
 import msgspec
 
 from deploy import fleet
-from deploy.commands.options import ssh_config_option
+from deploy.commands.options import FOLDER, ssh_config_option
 from deploy.framing import printable
 from deploy.link import Link, NoAnswerError
 from deploy.protocol import Farm, Rows
@@ -18,12 +18,7 @@ from deploy.pulled_folder import PulledFolder
 
 @click.command()
 @click.argument("host")
-@click.option(
-    "--out",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="FOLDER",
-    help="Where this gateway's copy is kept. Default: a folder named after HOST.",
-)
+@click.option("--out", type=FOLDER, metavar="FOLDER", help="Where the copy is kept. Default: a folder named HOST.")
 @ssh_config_option
 def pull(host: str, out: Path | None, ssh_config: Path | None) -> None:
     """Add HOST's new readings to FOLDER/log.csv, and copy its configuration to FOLDER/config/.

@@ -146,12 +146,7 @@ def _prune() -> None:
                 shutil.rmtree(folder)
 
 
-def main() -> None:
+if __name__ == "__main__":
     with zipfile.ZipFile(sys.argv[1]) as archive:
         names = [name for name in archive.namelist() if name.startswith("settings/")]
-        sent = {name.removeprefix("settings/"): archive.read(name) for name in names}
-    framing.answer(Switch(sent).run)
-
-
-if __name__ == "__main__":
-    main()
+        framing.answer(Switch({name.removeprefix("settings/"): archive.read(name) for name in names}).run)

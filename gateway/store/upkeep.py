@@ -2,7 +2,6 @@
 
 import sqlite3
 
-FORECAST_SECONDS = 30 * 86400
 AGEING_TABLES = ("readings", "forecasts", "aerators", "alarms", "replies")
 SUMMARY_SHARE = 0.2  # of the size limit
 SUMMARY_ROW_BYTES = 100
@@ -15,25 +14,24 @@ FROM (SELECT DISTINCT pond, CAST(time / 3600 AS INTEGER) * 3600 AS hour FROM rea
 CROSS JOIN readings ON readings.pond = touched.pond AND time >= hour AND time < hour + 3600
 GROUP BY touched.pond, hour
 """
+DROP_OLD_FORECASTS = """
+DELETE FROM forecasts WHERE id < (SELECT id FROM forecasts
+WHERE time >= (SELECT time FROM forecasts ORDER BY id DESC LIMIT 1) - 30 * 86400 ORDER BY id LIMIT 1)
+"""
+USED_BYTES = """
+SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size
+"""
 
 
 def tidy(connection: sqlite3.Connection, max_bytes: int) -> None:
     done = connection.execute("SELECT value FROM memory WHERE key = 'summarised'").fetchone()
     connection.execute(SUMMARISE, done or (0,))
     connection.execute("INSERT OR REPLACE INTO memory SELECT 'summarised', coalesce(max(id), 0) FROM readings")
-    _drop_old_forecasts(connection)
+    connection.execute(DROP_OLD_FORECASTS)
     for _ in range(MAX_TRIMS):
-        if _used_bytes(connection) <= max_bytes:
+        if connection.execute(USED_BYTES).fetchone()[0] <= max_bytes:
             break
         _drop_oldest(connection, max_bytes)
-
-
-def _drop_old_forecasts(connection: sqlite3.Connection) -> None:
-    connection.execute(
-        "DELETE FROM forecasts WHERE id < (SELECT id FROM forecasts"
-        " WHERE time >= (SELECT time FROM forecasts ORDER BY id DESC LIMIT 1) - ? ORDER BY id LIMIT 1)",
-        (FORECAST_SECONDS,),
-    )
 
 
 def _drop_oldest(connection: sqlite3.Connection, max_bytes: int) -> None:
@@ -48,10 +46,3 @@ def _drop_oldest(connection: sqlite3.Connection, max_bytes: int) -> None:
         connection.execute(
             "DELETE FROM hours WHERE time <= (SELECT time FROM hours ORDER BY time LIMIT 1 OFFSET ?)", (excess,)
         )
-
-
-def _used_bytes(connection: sqlite3.Connection) -> int:
-    pages, free, size = (
-        connection.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_count", "freelist_count", "page_size")
-    )
-    return int((pages - free) * size)
