@@ -17,6 +17,7 @@ os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_
 
 import pandas as pd
 
+from gateway.core.actions import Sample
 from gateway.core.forecast import Site
 from gateway.forecast.bundle import STARTER, load_bundle
 from gateway.forecast.forecaster import Forecaster
@@ -122,7 +123,7 @@ def cost(folder: Path) -> Table:
     log = next(log for log in random_logs(100, 20, seed=9, aerated_share=1) if {"ph", "light"} <= set(log.values))
     forecaster, spent_on = Forecaster(load_bundle(STARTER), {"pond": Site()}), []
     for index, moment in enumerate(log.time.tolist()):
-        forecaster.observe("pond", moment, {name: float(series[index]) for name, series in log.values.items()})
+        forecaster.observe(Sample("pond", moment, {name: float(series[index]) for name, series in log.values.items()}))
         began = time.process_time()
         if forecaster.forecast("pond", moment):
             spent_on.append(time.process_time() - began)

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
+from gateway.core.actions import Sample
 from gateway.core.forecast import Site
-from gateway.forecast.backtest import Sample, replay
+from gateway.forecast.backtest import backtest
 from gateway.forecast.bundle import STARTER, Bundle, load_bundle
 from simulator.logs import STEP_SECONDS, SimulatedLog, random_log
 from simulator.population import STUDY
 from trainer.packing import write_bundle
-from trainer.records import make_record
+from trainer.pond_logs import make_pond_log
 from trainer.training import train_model
 
 HOUR, DAY = 3600, 86_400
@@ -37,7 +38,7 @@ def trained(logs: Sequence[SimulatedLog], aeration: bool, path: Path) -> Bundle:
     """As `pondcast train` does it: with no nameplates. Every pond's clock starts at 0."""
     rows = TRAINING_DAYS * DAY // STEP_SECONDS
     records = [
-        make_record(
+        make_pond_log(
             log.name,
             log.time[:rows] - log.time[0],
             {name: series[:rows] for name, series in columns(log, aeration).items()},
@@ -52,12 +53,12 @@ def trained(logs: Sequence[SimulatedLog], aeration: bool, path: Path) -> Bundle:
 def nights(bundle: Bundle, log: SimulatedLog, aeration: bool) -> list[list[float]]:
     """The lowest hourly DO of each night, true and forecast: with aerators off from 22:00, then with all on."""
     values = columns(log, aeration)
-    samples: list[Sample] = [
-        (log.name, float(row * STEP_SECONDS), {name: float(series[row]) for name, series in values.items()})
+    samples = [
+        Sample(log.name, float(row * STEP_SECONDS), {name: float(series[row]) for name, series in values.items()})
         for row in range((TRAINING_DAYS - 12) * DAY // STEP_SECONDS, (TRAINING_DAYS + TEST_DAYS) * DAY // STEP_SECONDS)
     ]
     found = []
-    for forecast in replay(bundle, samples, {log.name: log.site}, TRAINING_DAYS * DAY):
+    for forecast in backtest(bundle, samples, {log.name: log.site}, TRAINING_DAYS * DAY):
         if forecast.origin % DAY == DECIDING_HOUR * HOUR and forecast.unaided:
             row = int(forecast.origin) // STEP_SECONDS
             off, on = (log.ahead(row, power).reshape(12, -1)[:, -2:].mean(1).min() for power in (0.0, 1.0))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from gateway.forecast.bundle import STARTER, load_bundle
 from trainer.logs import read_logs
-from trainer.reports.backtest import WARNING_HEADER, warning_rows
+from trainer.reports.backtest_page import WARNING_HEADER, warning_rows
 from trainer.reports.study import study_warnings
 
 DATA = Path(__file__).resolve().parents[2] / "shared/data"

@@ -22,14 +22,14 @@ import pandas as pd
 
 from gateway.core.forecast import HORIZON_HOURS
 from gateway.forecast.bundle import load_bundle
-from gateway.forecast.series import Array
+from gateway.forecast.inputs.series import Array
 from gateway.system.files import write_whole
 from trainer.cases import all_cases, split
 from trainer.comparison.contest import Contest
 from trainer.forecasts import run_over
 from trainer.logs import read_logs
-from trainer.methods.parts.material import Material, Span
 from trainer.methods.parts.metrics import mae, mape, rmse
+from trainer.methods.parts.training_data import HourlySpan, TrainingData
 from trainer.task import Task
 from trainer.training import train_model
 
@@ -79,9 +79,9 @@ def claims(data: Path, method: str, seed: int) -> Result:
 
     name, role, _ = STUDIES[method]
     contest = contest_of(data / f"{name}.csv", role)
-    material = Material.of(Task(*split(all_cases(contest.records, role), seed), role, seed, None, lambda text: None))
-    hours = Span.of(contest.cases, list(material.train.hours.columns)).hours
-    answers = {name: model.predict(hours)[:, :HORIZON_HOURS].clip(min=0) for name, model in CLAIMS[method](material)}
+    data = TrainingData.of(Task(*split(all_cases(contest.logs, role), seed), role, seed, None, lambda text: None))
+    hours = HourlySpan.of(contest.cases, list(data.train.hours.columns)).hours
+    answers = {name: model.predict(hours)[:, :HORIZON_HOURS].clip(min=0) for name, model in CLAIMS[method](data)}
     answers |= {rule.name: rule.answers for rule in contest.rules_of_thumb}
     truth = np.where(np.isfinite(list(answers.values())).all(axis=0), contest.truth, np.nan)
     spans = {
@@ -119,7 +119,7 @@ def backtest(data: Path, name: str, target: str, method: str) -> Result:
 def lost_probe(data: Path, name: str) -> Result:
     """The estimate beside the last day that the probe saw, replayed. Each pair is scored on the same hours."""
     contest = contest_of(data / f"{name}.csv", "estimate")
-    trained, result = train_model(contest.records, "ldo-lstm", "estimate"), {}
+    trained, result = train_model(contest.logs, "ldo-lstm", "estimate"), {}
     for hours in (0, 3, 12, 24, 72, 168):
         estimate, replayed = contest.test(trained, hours).answers, contest.days_ago(max(1, hours // 24))
         truth = np.where(np.isfinite(replayed + estimate), contest.truth, np.nan)

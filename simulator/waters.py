@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
-from gateway.forecast.history import HISTORY_SECONDS
+from gateway.forecast.inputs.slots import HISTORY_SECONDS
 from simulator.pond import Conditions, Pond, advance, fresh_water, ph_of
 from simulator.weather import DAY, HOUR, Series
 

@@ -1,4 +1,4 @@
-"""Cases: origins in records, each with the window before it and the truth after it."""
+"""Cases: origins in logs, each with the window before it and the truth after it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,27 +9,26 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from gateway.core.errors import InputError
-from gateway.core.forecast import HORIZON_HOURS
-from gateway.forecast.history import COLUMN, HISTORY_SLOTS, SLOTS_PER_DAY
-from gateway.forecast.inputs import build_inputs
-from gateway.forecast.series import Array
-from gateway.forecast.windows import AHEAD_SLOTS, OUTPUTS, TARGETS, Role, Windows, is_ready
-from trainer.records import Record
+from gateway.forecast.inputs.series import Array
+from gateway.forecast.inputs.slots import COLUMN, HISTORY_SLOTS, SLOTS_PER_DAY
+from gateway.forecast.inputs.versions import build_inputs
+from gateway.forecast.inputs.windows import AHEAD_SLOTS, OUTPUTS, TARGETS, Role, Windows, is_ready
+from gateway.forecast.online.grading import HORIZON
+from trainer.pond_logs import PondLog
 
 CHUNK = 256
 VALIDATION_SHARE = 0.2
 LEAST_CASES = 24
 MOST_CASES = 30_000
-HORIZON_SECONDS = HORIZON_HOURS * 3600
-ORIGIN = np.dtype([("record", np.int32), ("row", np.int64), ("time", np.float64), ("hour", np.float32)])
+ORIGIN = np.dtype([("log", np.int32), ("row", np.int64), ("time", np.float64), ("hour", np.float32)])
 
 
 @dataclass(frozen=True)
 class Cases:
     """Inputs are built on demand, by the gateway's code, and kept."""
 
-    records: Sequence[Record]
-    origins: Array  # of ORIGIN, by record and then by time
+    logs: Sequence[PondLog]
+    origins: Array  # of ORIGIN, by log and then by time
     role: Role
     settings: Mapping[str, Any] = field(default_factory=dict)
     spoil: Callable[[Array], None] | None = None  # alters each batch of windows in place
@@ -77,17 +76,17 @@ class Cases:
 
     def batches(self) -> Iterator[tuple[Windows, Array]]:
         """Windows, and the slots that followed them."""
-        starts = np.flatnonzero(np.diff(self.origins["record"], prepend=-1))
+        starts = np.flatnonzero(np.diff(self.origins["log"], prepend=-1))
         for origins in np.split(self.origins, starts[1:]):
             for first in range(0, len(origins), CHUNK):
                 chunk = origins[first : first + CHUNK]
-                record = self.records[chunk["record"][0]]
-                spans = sliding_window_view(record.table, HISTORY_SLOTS + AHEAD_SLOTS, axis=0)
+                log = self.logs[chunk["log"][0]]
+                spans = sliding_window_view(log.table, HISTORY_SLOTS + AHEAD_SLOTS, axis=0)
                 spans = spans[chunk["row"] - HISTORY_SLOTS + 1].swapaxes(1, 2)
                 past, ahead = spans[:, :HISTORY_SLOTS], spans[:, HISTORY_SLOTS:]
                 if self.spoil:
                     self.spoil(past)
-                yield Windows(past, chunk["hour"], record.site, self.role, self.settings), ahead
+                yield Windows(past, chunk["hour"], log.site, self.role, self.settings), ahead
 
     @cached_property
     def _built(self) -> dict[str, Array]:
@@ -107,21 +106,21 @@ def _joined(parts: list[dict[str, Array]]) -> dict[str, Array]:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def all_cases(records: Sequence[Record], role: Role) -> Cases:
+def all_cases(logs: Sequence[PondLog], role: Role) -> Cases:
     """Every half-hour from which the gateway would forecast and after which something is known."""
     found = [np.empty(0, ORIGIN)]
-    for number, record in enumerate(records):
-        target = record.table[:, COLUMN[TARGETS[role]]]
-        usable = np.isfinite(target[record.row])
+    for number, log in enumerate(logs):
+        target = log.table[:, COLUMN[TARGETS[role]]]
+        usable = np.isfinite(target[log.row])
         if role != "estimate":
-            days = sliding_window_view(target, SLOTS_PER_DAY)[record.row - SLOTS_PER_DAY + 1]
-            ahead = sliding_window_view(target, AHEAD_SLOTS)[record.row + 1, 1::2]
+            days = sliding_window_view(target, SLOTS_PER_DAY)[log.row - SLOTS_PER_DAY + 1]
+            ahead = sliding_window_view(target, AHEAD_SLOTS)[log.row + 1, 1::2]
             usable &= is_ready(days) & (np.isfinite(ahead).sum(-1) >= OUTPUTS[role] // 2)
         origins = np.empty(usable.sum(), ORIGIN)
-        origins["record"], origins["row"] = number, record.row[usable]
-        origins["time"], origins["hour"] = record.time[usable], record.hour[usable]
+        origins["log"], origins["row"] = number, log.row[usable]
+        origins["time"], origins["hour"] = log.time[usable], log.hour[usable]
         found.append(origins)
-    return Cases(records, np.concatenate(found), role)
+    return Cases(logs, np.concatenate(found), role)
 
 
 def split(cases: Cases, seed: int = 0) -> tuple[Cases, Cases]:
@@ -133,8 +132,8 @@ def split(cases: Cases, seed: int = 0) -> tuple[Cases, Cases]:
             "it needs a few days of them, at most an hour apart."
         )
     border = np.quantile(cases.time, 1 - VALIDATION_SHARE)
-    train, validation = cases.select(cases.time < border - HORIZON_SECONDS), cases.select(cases.time >= border)
-    if min(len(train), len(validation)) < LEAST_CASES or np.ptp(cases.time) < 6 * HORIZON_SECONDS:
+    train, validation = cases.select(cases.time < border - HORIZON), cases.select(cases.time >= border)
+    if min(len(train), len(validation)) < LEAST_CASES or np.ptp(cases.time) < 6 * HORIZON:
         raise InputError(
             f"The log is too short to train on, with {np.ptp(cases.time) / 86_400:.1f} days of `{target}`: "
             "record about a week; until then the starter bundle serves."

@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.cluster import KMeans
 
-from gateway.forecast.series import Array
+from gateway.forecast.inputs.series import Array
 
 MOST_POINTS = 10_000
 

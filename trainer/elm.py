@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gateway.forecast.series import Array
+from gateway.forecast.inputs.series import Array
 
 ROBUST_ROUNDS = 3
 SMALLEST_ERROR = 0.1

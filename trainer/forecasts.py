@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 import pandas as pd
 
 from gateway.core.forecast import HORIZON_HOURS, Curve, Forecast
-from gateway.forecast.backtest import replay
+from gateway.forecast.backtest import backtest
 from gateway.forecast.bundle import Bundle
 from gateway.forecast.pond import HOUR
-from trainer.records import samples_of, site_of, unix_times
+from trainer.pond_logs import samples_of, site_of, unix_times
 
 COLUMNS = ["pond", "origin", "horizon_min", "variable", "q10", "q50", "q90", "scenario"]
 Row = tuple[str, float, int, str, float, float, float, str]
@@ -16,7 +16,7 @@ Row = tuple[str, float, int, str, float, float, float, str]
 
 def run_over(bundle: Bundle, table: pd.DataFrame, start: pd.Timestamp, every: int = HOUR) -> Iterator[Forecast]:
     sites = dict.fromkeys(table["pond"].unique(), site_of(table))
-    return replay(bundle, samples_of(table), sites, float(unix_times(pd.Series([start]))[0]), every)
+    return backtest(bundle, samples_of(table), sites, float(unix_times(pd.Series([start]))[0]), every)
 
 
 def forecast_table(forecasts: Iterable[Forecast], log: pd.DataFrame) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from gateway.forecast.series import Array
+from gateway.forecast.inputs.series import Array
 
 OPSET, IR_VERSION = 17, 8
 Operand = str | Array | float | list[int]

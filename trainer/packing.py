@@ -11,9 +11,9 @@ import msgspec
 import numpy as np
 
 from gateway.core.forecast import Site
-from gateway.forecast.bundle import MANIFEST, example_layout, load_bundle, member_names, read_members
-from gateway.forecast.manifest import FORMAT, Manifest, ModelCard
-from gateway.forecast.windows import Role
+from gateway.forecast.bundle.manifest import FORMAT, Manifest, ModelCard
+from gateway.forecast.bundle.reader import MANIFEST, example_layout, load_bundle, member_names, read_members
+from gateway.forecast.inputs.windows import Role
 from gateway.system.files import write_whole
 from trainer.training import Trained
 
@@ -46,7 +46,7 @@ def write_bundle(path: Path, models: Sequence[Trained], keep_others: bool = Fals
 
 def _examples(trained: Trained) -> bytes:
     model, batches = trained.model(), [windows for windows, _ in trained.examples.batches()]
-    examples = np.zeros(len(trained.examples), example_layout(trained.role))
+    examples = np.zeros(len(trained.examples), example_layout(trained.card))
     examples["values"] = np.concatenate([windows.logged for windows in batches])
     examples["hour"] = trained.examples.hour
     for example in examples.reshape(-1, 1):

@@ -4,7 +4,7 @@ import importlib
 from typing import NamedTuple
 
 from gateway.core.errors import InputError
-from gateway.forecast.windows import Role
+from gateway.forecast.inputs.windows import Role
 from trainer.task import Method
 
 

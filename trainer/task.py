@@ -6,7 +6,7 @@ from typing import Any
 
 import onnx
 
-from gateway.forecast.windows import Role
+from gateway.forecast.inputs.windows import Role
 from trainer.cases import Cases
 
 
@@ -22,7 +22,7 @@ class Task:
 
 @dataclass(frozen=True)
 class Fitted:
-    """A graph's inputs are named after `gateway.forecast.inputs.INPUTS`, its outputs after `model.Answer`."""
+    """A graph's inputs are named after the gateway's `INPUTS`, and its outputs after its `Prediction`."""
 
     graph: onnx.ModelProto  # fitted on the training span alone: it is scored and calibrated on the validation span
     final: onnx.ModelProto | None = None  # the same, fitted on both spans; it is the one to ship, if there is one

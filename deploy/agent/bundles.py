@@ -35,11 +35,11 @@ def push(config: Config, request: Push) -> str:
         if status.bundle == new.name and running.is_file() and running.read_bytes() == content:
             return f"{new.name} is running already"
         framing.tell("step", "backtesting")
-        verdict = judge(config, new, _load_or_starter(running), status.farm.time)
-        if verdict.worse and not request.force:
-            raise PondcastError(f"Refused, since {verdict.reason}: train on this farm's own logs, or add --force.")
+        finding = judge(config, new, _load_or_starter(running), status.farm.time)
+        if finding.worse and not request.force:
+            raise PondcastError(f"Refused, since {finding.reason}: train on this farm's own logs, or add --force.")
         framing.tell("step", "switching")
-        return f"now runs {_activate(config, path)}{', forced' if verdict.worse else ''}; {verdict.reason}"
+        return f"now runs {_activate(config, path)}{', forced' if finding.worse else ''}; {finding.reason}"
 
 
 def roll_back(config: Config) -> str:

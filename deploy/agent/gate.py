@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gateway.config.schema import Config
-from gateway.forecast.backtest import Score, compare
+from gateway.forecast.backtest import Errors, compare
 from gateway.forecast.bundle import Bundle
-from gateway.forecast.forecaster import HISTORY_SECONDS
+from gateway.forecast.inputs.slots import HISTORY_SECONDS
 from gateway.store.history import History
 
 JUDGED_SECONDS = 7 * 86400
@@ -19,28 +19,28 @@ WORSE_BY = 0.2
 NEGLIGIBLE_MG_L = 0.05
 
 
-class Verdict(NamedTuple):
+class Finding(NamedTuple):
     worse: bool
     reason: str
 
 
-def judge(config: Config, new: Bundle, running: Bundle, now: float) -> Verdict:
+def judge(config: Config, new: Bundle, running: Bundle, now: float) -> Finding:
     if "do" not in new.models:
-        return Verdict("do" in running.models, "it does not forecast DO")
+        return Finding("do" in running.models, "it does not forecast DO")
     ponds = config.ponds[:: -(-len(config.ponds) // MOST_PONDS)]
     start = now - JUDGED_SECONDS
     with History(Path(config.farm.state_dir)) as history:
         logs = [history.means(pond.name, start - HISTORY_SECONDS, now, STEP_SECONDS) for pond in ponds]
-    samples = ((each.pond, each.time, each.values) for each in heapq.merge(*logs, key=lambda each: each.time))
+    samples = heapq.merge(*logs, key=lambda each: each.time)
     ours, theirs = compare([new, running], samples, {pond.name: config.site(pond) for pond in ponds}, start)
     if ours is None or theirs is None or ours.forecasts < FEWEST_FORECASTS:
-        return Verdict(False, "too little history to compare it with the one before")
+        return Finding(False, "too little history to compare it with the one before")
     return weigh(ours, theirs, running.name)
 
 
-def weigh(new: Score, running: Score, running_name: str) -> Verdict:
-    def against(what: str, ours: float, theirs: float) -> Verdict:
-        return Verdict(
+def weigh(new: Errors, running: Errors, running_name: str) -> Finding:
+    def against(what: str, ours: float, theirs: float) -> Finding:
+        return Finding(
             ours - theirs > max(WORSE_BY * theirs, NEGLIGIBLE_MG_L),
             f"its {what} is {ours:.2f} mg/L against {theirs:.2f} for {running_name}, over {new.forecasts} forecasts",
         )

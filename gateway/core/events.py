@@ -63,8 +63,9 @@ class Health(Struct, frozen=True):
     """A part of the gateway reports a problem, or with None that it works again."""
 
     part: Literal[
-        "storage", "database", "forecaster", "broker", "configuration", "page", "alerts", "clock", "mains", "siren"
-    ]
+        "storage", "database", "forecaster", "broker", "configuration", "page", "alerts", "clock", "mains", "siren",
+        "learning",
+    ]  # fmt: skip
     problem: str | None
 
 

@@ -1,4 +1,4 @@
-"""The guard's end of one forecaster process."""
+"""The daemon's end of one forecaster process."""
 
 import os
 import subprocess
@@ -14,7 +14,7 @@ from msgspec import DecodeError, Struct, json
 
 import gateway
 from gateway.core.actions import Sample
-from gateway.forecast.protocol import Answer, Ask, Setup
+from gateway.forecast.protocol import Ask, Response, Setup
 
 ANSWER_SECONDS = 90  # of real time
 CATCH_UP_SECONDS_PER_POND = 3  # more, for the first answer: it replays the history
@@ -22,15 +22,15 @@ BATCH_BYTES = 32 * 1024
 LEAVE_SECONDS = 10
 
 
-class Answered(Struct, frozen=True):
-    child: "Child"
-    answer: Answer
+class Responded(Struct, frozen=True):
+    child: "ForecasterProcess"
+    response: Response
 
 
-class Child:
+class ForecasterProcess:
     """Only its own thread touches the pipes, so a child that hangs holds up nobody."""
 
-    def __init__(self, setup: Setup, emit: Callable[[Answered], None]) -> None:
+    def __init__(self, setup: Setup, emit: Callable[[Responded], None]) -> None:
         self.bundle_path = setup.bundle
         self.deadline: float | None = None  # for the answer that is awaited
         self._patience = ANSWER_SECONDS + CATCH_UP_SECONDS_PER_POND * len(setup.sites)
@@ -42,8 +42,8 @@ class Child:
         self._thread = threading.Thread(target=self._converse, name="forecaster", daemon=True)
         self._thread.start()
 
-    def observe(self, observed: Sample) -> None:
-        self._lines += json.encode(observed) + b"\n"
+    def observe(self, sample: Sample) -> None:
+        self._lines += json.encode(sample) + b"\n"
         if len(self._lines) >= BATCH_BYTES:
             self._hand_over(False)
 
@@ -75,21 +75,21 @@ class Child:
         try:
             process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
         except OSError as error:
-            self._emit(Answered(self, Answer(problem=f"the forecaster cannot be started ({error.strerror})")))
+            self._emit(Responded(self, Response(problem=f"the forecaster cannot be started ({error.strerror})")))
             return
         self._process = process
         with suppress(BrokenPipeError), process:
             while not self._killed and (batch := self._batches.get()):
                 answer = self._exchange(process, *batch)
                 if answer:
-                    self._emit(Answered(self, answer))
+                    self._emit(Responded(self, answer))
                     if answer.problem:
                         break
             if self._killed:
                 process.kill()
 
     @staticmethod
-    def _exchange(process: "subprocess.Popen[bytes]", lines: bytes, answer_due: bool) -> Answer | None:
+    def _exchange(process: "subprocess.Popen[bytes]", lines: bytes, answer_due: bool) -> Response | None:
         assert process.stdin and process.stdout
         try:
             process.stdin.write(lines)
@@ -99,7 +99,7 @@ class Child:
         except BrokenPipeError:
             pass  # it may have left its reason
         try:
-            return json.decode(process.stdout.readline(), type=Answer)
+            return json.decode(process.stdout.readline(), type=Response)
         except DecodeError:
             process.kill()
-            return Answer(problem=f"the forecaster ended with status {process.wait()}")
+            return Response(problem=f"the forecaster ended with status {process.wait()}")

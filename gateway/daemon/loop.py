@@ -23,7 +23,7 @@ from gateway.core.status import Alarm, FarmStatus
 from gateway.core.time import Now
 from gateway.daemon import journal, systemd
 from gateway.daemon.assembly import wire
-from gateway.daemon.forecaster_process import Answered
+from gateway.daemon.forecaster_process import Responded
 from gateway.daemon.health import Vitals
 from gateway.daemon.listener import Listener
 from gateway.daemon.outlets import OUTLETS, OutletMaker
@@ -55,7 +55,7 @@ class Question(Struct, frozen=True):
     answer: Callable[[Reply], None]
 
 
-Item = Event | Answered | Activation | Question | Stop
+Item = Event | Responded | Activation | Question | Stop
 
 
 class Daemon:
@@ -164,7 +164,7 @@ class Daemon:
         events: list[Event] = []
         for item in items:
             match item:
-                case Answered():
+                case Responded():
                     events += self._supervisor.take(item, now)
                 case Activation():
                     self._supervisor.activate(item, now)

@@ -13,9 +13,9 @@ from gateway.core.actions import Sample
 from gateway.core.events import Event, Health
 from gateway.core.time import Now
 from gateway.daemon import bundles
-from gateway.daemon.forecaster_process import Answered, Child
+from gateway.daemon.forecaster_process import ForecasterProcess, Responded
 from gateway.daemon.requests import Outcome
-from gateway.forecast.protocol import Answer, Setup
+from gateway.forecast.protocol import Response, Setup
 
 log = logging.getLogger(__name__)
 
@@ -33,14 +33,14 @@ class Activation(Struct, frozen=True):
 class Supervisor:
     """All its methods run on the control loop, and none waits."""
 
-    def __init__(self, config: Config, emit: Callable[[Answered], None]) -> None:
+    def __init__(self, config: Config, emit: Callable[[Responded], None]) -> None:
         self.bundle_name: str | None = None
         self.bundle_path = bundles.in_use(config)
         self.due_at = 0.0  # monotonic
         self._config, self._emit = config, emit
         self._enabled = self.bundle_path != bundles.NONE
-        self._child: Child | None = None
-        self._candidate: tuple[Child, Activation] | None = None
+        self._child: ForecasterProcess | None = None
+        self._candidate: tuple[ForecasterProcess, Activation] | None = None
         self._adopting: threading.Thread | None = None
         self._forecasts_flow = self._standing_in = False
         self._failures = 0
@@ -60,7 +60,7 @@ class Supervisor:
         for child in self._children():
             if child.deadline is not None and time.monotonic() > child.deadline:
                 child.deadline = None
-                self._emit(Answered(child, Answer(problem="the forecaster does not answer")))
+                self._emit(Responded(child, Response(problem="the forecaster does not answer")))
         if now.monotonic < self.due_at:
             return
         self.due_at = now.monotonic + (FORECAST_SECONDS if self._forecasts_flow else EARLY_SECONDS)
@@ -80,19 +80,20 @@ class Supervisor:
         self._candidate = self._spawn(str(activation.path), now), activation
         self._candidate[0].ask(now.wall)
 
-    def take(self, answered: Answered, now: Now) -> list[Event]:
-        child, answer = answered.child, answered.answer
+    def take(self, responded: Responded, now: Now) -> list[Event]:
+        child, response = responded.child, responded.response
         child.deadline = None
-        if self._candidate and child is self._candidate[0] and not self._promote(answer):
+        if self._candidate and child is self._candidate[0] and not self._promote(response):
             return []
         if child is not self._child:
             return []
-        if answer.problem:
-            return self._failed(child, answer.problem, now)
-        if answer.forecasts and not self._forecasts_flow:
+        if response.problem:
+            return self._failed(child, response.problem, now)
+        if response.forecasts and not self._forecasts_flow:
             self.due_at = now.monotonic + FORECAST_SECONDS
-        self.bundle_name, self._forecasts_flow, self._failures = answer.bundle, bool(answer.forecasts), 0
-        return [*answer.forecasts] if self._standing_in else [*answer.forecasts, Health("forecaster", None)]
+        self.bundle_name, self._forecasts_flow, self._failures = response.bundle, bool(response.forecasts), 0
+        events: list[Event] = [*response.forecasts, Health("learning", response.learning_problem)]
+        return events if self._standing_in else [*events, Health("forecaster", None)]
 
     def close(self) -> None:
         if self._candidate:
@@ -105,14 +106,14 @@ class Supervisor:
         elif self._child:
             self._child.kill()
 
-    def _children(self) -> list[Child]:
+    def _children(self) -> list[ForecasterProcess]:
         return [child for child in (self._child, self._candidate and self._candidate[0]) if child]
 
-    def _spawn(self, bundle: str | None, now: Now) -> Child:
+    def _spawn(self, bundle: str | None, now: Now) -> ForecasterProcess:
         sites = {pond.name: self._config.site(pond) for pond in self._config.ponds}
-        return Child(Setup(bundle, sites, self._config.farm.state_dir, now.wall), self._emit)
+        return ForecasterProcess(Setup(bundle, sites, self._config.farm.state_dir, now.wall), self._emit)
 
-    def _failed(self, child: Child, problem: str, now: Now) -> list[Event]:
+    def _failed(self, child: ForecasterProcess, problem: str, now: Now) -> list[Event]:
         child.kill()
         log.error("No forecast: %s", problem)
         self._child, self._failures = None, self._failures + 1
@@ -124,19 +125,19 @@ class Supervisor:
             self._standing_in, problem = True, f"{problem}; the starter bundle stands in"
         return [Health("forecaster", problem)]
 
-    def _promote(self, answer: Answer) -> bool:
+    def _promote(self, response: Response) -> bool:
         assert self._candidate
         (child, activation), self._candidate = self._candidate, None
         # Where the running bundle has too little history to forecast, so may the new one.
-        if answer.problem or (self._forecasts_flow and not any(each.scenarios for each in answer.forecasts)):
+        if response.problem or (self._forecasts_flow and not any(each.scenarios for each in response.forecasts)):
             child.kill()
-            problem = (answer.problem or "no DO forecast came from it").rstrip(".")
+            problem = (response.problem or "no DO forecast came from it").rstrip(".")
             activation.answer(Outcome(False, f"The new bundle was not taken: {problem}."))
             return False
         if self._child:
             self._child.kill()
         self._child, self._standing_in = child, False
-        self._adopting = threading.Thread(target=self._adopt, args=(activation, answer.bundle), daemon=True)
+        self._adopting = threading.Thread(target=self._adopt, args=(activation, response.bundle), daemon=True)
         self._adopting.start()
         return True
 

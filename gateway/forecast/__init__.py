@@ -1,1 +1,1 @@
-"""Forecasting. It runs in the guard's child process; the guard itself imports only `messages` and `supervisor`."""
+"""Forecasting. It runs in a process of its own; the daemon imports only `protocol`. Start at `forecaster.py`."""

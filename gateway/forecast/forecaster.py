@@ -1,54 +1,56 @@
 """The forecaster that the gateway's child process, `backtest` and the simulator all run."""
 
-import logging
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
+from gateway.core.actions import Sample
+from gateway.core.errors import PondcastError
 from gateway.core.forecast import HORIZON_HOURS, Band, Curve, Forecast, Outlook, Scenario, Site
-from gateway.forecast import balance
 from gateway.forecast.bundle import Bundle
-from gateway.forecast.history import HISTORY_SECONDS
-from gateway.forecast.memory import read_learned, write_learned
-from gateway.forecast.pond import HOUR, Pond
-from gateway.forecast.series import Array
+from gateway.forecast.inputs import balance
+from gateway.forecast.inputs.series import Array
+from gateway.forecast.inputs.windows import Windows
+from gateway.forecast.online import saved
+from gateway.forecast.online.grading import Grading
+from gateway.forecast.pond import HOUR, PondHistory
 from gateway.forecast.soft_sensor import SoftSensor
-from gateway.forecast.tutor import Tutor
-from gateway.forecast.windows import Windows
-
-__all__ = ["HISTORY_SECONDS", "Forecaster"]
-log = logging.getLogger(__name__)
 
 
 class Forecaster:
-    """`learned` is the file that keeps what was learnt of each pond across restarts.
+    """What it learns of each pond is kept in `state_dir`. `learning_problem` says when that has failed.
 
     Forecasts end once a pond has been silent for `patience_hours`.
     """
 
     def __init__(
-        self, bundle: Bundle, sites: Mapping[str, Site], learned: Path | None = None, patience_hours: int = 1
+        self, bundle: Bundle, sites: Mapping[str, Site], state_dir: Path | None = None, patience_hours: int = 1
     ) -> None:
-        self._bundle, self._learned = bundle, learned
-        self._ponds = {name: Pond(name, site, patience_hours) for name, site in sites.items()}
+        self._bundle, self._state_dir = bundle, state_dir
+        self._ponds = {name: PondHistory(name, site, patience_hours) for name, site in sites.items()}
         model = bundle.models.get("do")
-        self._tutors = {name: Tutor(model, pond) for name, pond in self._ponds.items()} if model else {}
+        self._gradings = {name: Grading(model, pond) for name, pond in self._ponds.items()} if model else {}
         sensor = bundle.models.get("estimate")
         self._sensors = {name: SoftSensor(sensor, pond) for name, pond in self._ponds.items()} if sensor else {}
-        if learned:
-            read_learned(learned, bundle.name, {name: tutor.learner for name, tutor in self._tutors.items()})
+        self._corrections = {name: grading.correction for name, grading in self._gradings.items()}
+        self.learning_problem: str | None = None
+        try:
+            if state_dir:
+                saved.restore(state_dir, bundle.name, self._corrections)
+        except (OSError, ValueError) as error:
+            self.learning_problem = f"its file cannot be read ({error})"
 
-    def observe(self, pond: str, time: float, values: Mapping[str, float]) -> None:
-        if pond in self._ponds:
-            self._ponds[pond].history.add(time, values)
+    def observe(self, sample: Sample) -> None:
+        if sample.pond in self._ponds:
+            self._ponds[sample.pond].slots.add(sample.time, sample.values)
 
     def forecast(self, pond: str, time: float) -> Forecast | None:
         """None while the pond's readings are too few or too old for every model in the bundle."""
         if pond not in self._ponds:
             return None
-        tutor = self._tutors.get(pond)
-        made = tutor.forecast(time) if tutor else None
+        grading = self._gradings.get(pond)
+        made = grading.forecast(time) if grading else None
         ammonia, (estimate, drift) = self._ammonia(self._ponds[pond], time), self._estimate(pond, time)
         if not (made or ammonia or estimate):
             return None
@@ -57,23 +59,23 @@ class Forecaster:
             time,
             self._bundle.name,
             cluster=made.cluster if made else None,
-            scenarios=_scenarios(made.windows, made.lesson.issued, time) if made else {},
+            scenarios=_scenarios(made.windows, made.pending.issued, time) if made else {},
             ammonia=ammonia,
             estimate=estimate,
             drift=drift,
-            skill=tutor.learner.skill if tutor else None,
+            skill=grading.correction.skill if grading else None,
         )
 
     def save(self) -> None:
         """A disk that fails costs what was learnt, never a forecast."""
-        learners = {name: tutor.learner for name, tutor in self._tutors.items()}
         try:
-            if self._learned:
-                write_learned(self._learned, self._bundle.name, learners)
-        except OSError as error:
-            log.warning("Cannot save what was learnt to %s: %s", self._learned, error.strerror)
+            if self._state_dir:
+                saved.save(self._state_dir, self._bundle.name, self._corrections)
+            self.learning_problem = None
+        except (OSError, PondcastError) as error:
+            self.learning_problem = f"its file cannot be written ({error})"
 
-    def _ammonia(self, pond: Pond, time: float) -> Curve | None:
+    def _ammonia(self, pond: PondHistory, time: float) -> Curve | None:
         model = self._bundle.models.get("ammonia")
         found = pond.predict(model, time) if model else None
         return Curve(*_rounded(found[1].quantiles[0].T, digits=4)) if found else None
@@ -90,8 +92,8 @@ def _scenarios(windows: Windows, quantiles: Array, origin: float) -> dict[Scenar
     if not windows.knows_aeration[0]:
         return {"as_logged": _outlook(path, low, origin)}
     temp = float(balance.water_temp(windows.values[:, -2 * HORIZON_HOURS :])[0, -1].clip(0, 40))
-    aided = balance.with_aerators_on(path, float(windows.now[0]), temp, float(windows.rate[0]), windows.site)
-    return {"off": _outlook(path, low, origin), "on": _outlook(aided, aided.min(0), origin)}
+    on = balance.with_aerators_on(path, float(windows.now[0]), temp, float(windows.rate[0]), windows.site)
+    return {"off": _outlook(path, low, origin), "on": _outlook(on, on.min(0), origin)}
 
 
 def _outlook(path: Array, low: Array, origin: float) -> Outlook:

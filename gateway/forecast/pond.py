@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from gateway.core.forecast import Site
-from gateway.forecast.history import History
-from gateway.forecast.model import Answer, Model
-from gateway.forecast.windows import Windows, is_ready
+from gateway.forecast.bundle.model import Model, Prediction
+from gateway.forecast.inputs.slots import RecentSlots
+from gateway.forecast.inputs.windows import Windows, is_ready
 
 HOUR = 3600
 
@@ -20,26 +20,21 @@ def zone_of(site: Site) -> tzinfo:
     return ZoneInfo(site.timezone)
 
 
-def clock_hour(time: float, zone: tzinfo) -> float:
-    local = datetime.fromtimestamp(time, zone)
-    return local.hour + local.minute / 60
-
-
 def hour_before(time: float, zone: tzinfo) -> float:
     """The latest whole hour on the farm's clock."""
     return datetime.fromtimestamp(time, zone).replace(minute=0, second=0, microsecond=0).timestamp()
 
 
-class Pond:
+class PondHistory:
     def __init__(self, name: str, site: Site, patience_hours: int = 1) -> None:
         self.name, self.site, self.zone = name, site, zone_of(site)
-        self.history, self._patience_hours = History(), patience_hours
+        self.slots, self._patience_hours = RecentSlots(), patience_hours
 
     def windows(self, time: float, model: Model | None = None) -> Windows:
-        make = model.windows if model else Windows
-        return make(self.history.window(time)[None], np.array([clock_hour(time, self.zone)]), self.site)
+        make, local = model.windows if model else Windows, datetime.fromtimestamp(time, self.zone)
+        return make(self.slots.window(time)[None], np.array([local.hour + local.minute / 60]), self.site)
 
-    def predict(self, model: Model, time: float) -> tuple[Windows, Answer] | None:
+    def predict(self, model: Model, time: float) -> tuple[Windows, Prediction] | None:
         windows = self.windows(time, model)
         if model.role != "estimate" and not is_ready(windows.target, self._patience_hours)[0]:
             return None

@@ -6,7 +6,7 @@ from gateway.core.forecast import Forecast, Site
 
 
 class Setup(Struct, frozen=True, tag=True):
-    """The first line that the child reads. It replays the stored history up to `time`."""
+    """The first line that the forecaster reads. It replays the stored history up to `time`."""
 
     bundle: str | None  # None for the starter
     sites: dict[str, Site]
@@ -18,9 +18,10 @@ class Ask(Struct, frozen=True, tag=True):
     time: float
 
 
-class Answer(Struct, frozen=True):
-    """The child's one line for each `Ask`, and its last words if it has to give up."""
+class Response(Struct, frozen=True):
+    """The forecaster's one line for each `Ask`, and its last words if it has to give up."""
 
     bundle: str = ""
     forecasts: tuple[Forecast, ...] = ()
+    learning_problem: str | None = None  # it forecasts, but has lost what it learnt or cannot save it
     problem: str | None = None

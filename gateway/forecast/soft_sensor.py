@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from gateway.forecast import series
-from gateway.forecast.model import Model
-from gateway.forecast.pond import HOUR, Pond
-from gateway.forecast.series import Array
+from gateway.forecast.bundle.model import Model
+from gateway.forecast.inputs import series
+from gateway.forecast.inputs.series import Array
+from gateway.forecast.pond import HOUR, PondHistory
 
 HOURS = 24  # a whole day, so that an estimate that only has the afternoon peak wrong is no report
 LEAST_HOURS = 16
@@ -15,7 +15,7 @@ PARTED, REJOINED = 1.5, 1.0  # the mean gap, in half-widths of the estimate's ba
 class SoftSensor:
     """It works from the pond's history, so a restart loses nothing of the last day."""
 
-    def __init__(self, model: Model, pond: Pond) -> None:
+    def __init__(self, model: Model, pond: PondHistory) -> None:
         self._model, self._pond = model, pond
         self._hours: dict[int, Array] = {}
         self._suspect = False

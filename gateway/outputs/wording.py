@@ -28,6 +28,7 @@ ALARM_TITLES = {
     "relays_lost": say("Relays do not answer"),
     "weather_lost": say("Weather sensor lost"),
     "storage": say("History not saved"),
+    "learning": say("Forecast learning lost"),
     "database": say("History damaged"),
     "forecaster": say("Forecasts stopped"),
     "broker": say("MQTT broker lost"),

@@ -6,14 +6,14 @@ import pandas as pd
 
 from gateway.config.schema import Pond
 from gateway.core.errors import InputError
-from gateway.forecast.history import HISTORY_SECONDS
+from gateway.forecast.inputs.slots import HISTORY_SECONDS
 from simulator.demo.script import Script
 from simulator.farm import PondWater, paddlewheels
 from simulator.hardware.probes import USUAL
 from simulator.waters import RecordedWater
 from simulator.weather import DAY, HOUR
 from trainer.logs.zones import zone_with
-from trainer.records import unix_times
+from trainer.pond_logs import unix_times
 
 MAX_PONDS = 3
 LONGEST_LABEL = 56  # with a number added, within the limit on a pond's name

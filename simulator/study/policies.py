@@ -102,7 +102,7 @@ class Gateway:
         forecast = None
         if self._forecaster:
             for sample in (action for action in actions if isinstance(action, Sample)):
-                self._forecaster.observe(sample.pond, sample.time, sample.values)
+                self._forecaster.observe(sample)
             if now.monotonic % FORECAST_SECONDS == 0:
                 forecast = self._forecaster.forecast(self._name, now.wall)
         if forecast or self._running != before:

@@ -8,9 +8,9 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from gateway.core.forecast import Site
-from gateway.forecast.bundle import MANIFEST, example_layout, member_names
-from gateway.forecast.manifest import FORMAT, Manifest, ModelCard, Span
-from gateway.forecast.model import Model
+from gateway.forecast.bundle.manifest import FORMAT, Manifest, ModelCard, TrainingSpan
+from gateway.forecast.bundle.model import Model
+from gateway.forecast.bundle.reader import MANIFEST, example_layout, member_names
 
 
 def graph(bias, column):
@@ -34,9 +34,9 @@ def graph(bias, column):
 
 def write(folder, name, bias=0.0, examples_bias=None, bundle_format=FORMAT, padding=0, column="do"):
     """With `examples_bias`, the graph was exchanged after the examples were made, and the checksums still fit."""
-    card = ModelCard("yesterday", (column,), ((0.0, 0.0, 0.0),) * 13, Span(("north",), 0, 1), {})
+    card = ModelCard("yesterday", (column,), ((0.0, 0.0, 0.0),) * 13, TrainingSpan(("north",), 0, 1), {})
     model = Model("do", card, graph(bias if examples_bias is None else examples_bias, column))
-    examples = np.zeros(1, example_layout("do"))
+    examples = np.zeros(1, example_layout(card))
     examples["values"][..., 0] = 6 + np.sin(np.arange(examples["values"].shape[1]) * np.pi / 24)
     examples["quantiles"] = model.predict(model.windows(examples["values"], examples["hour"], Site())).quantiles
     members = dict(zip(member_names("do"), (graph(bias, column), examples.tobytes()), strict=True))

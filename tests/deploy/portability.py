@@ -35,16 +35,17 @@ PI_4_CORE = (
 )
 FORECASTS = """
 import json, math, platform
-from gateway.forecast.backtest import replay
+from gateway.forecast.backtest import backtest
 from gateway.forecast.bundle import STARTER, load_bundle
+from gateway.core.actions import Sample
 from gateway.core.forecast import Site
 
 def water(time):
     day = 2 * math.pi * time / 86400
     return {"do": 6 - (3 + math.sin(day / 5)) * math.sin(day), "temp": 28 - math.sin(day)}
 
-samples = [("north", time, water(time)) for time in range(1_798_848_000, 1_798_848_000 + 4 * 86400, 900)]
-found = replay(load_bundle(STARTER), samples, {"north": Site()}, samples[-96][1])
+samples = [Sample("north", time, water(time)) for time in range(1_798_848_000, 1_798_848_000 + 4 * 86400, 900)]
+found = backtest(load_bundle(STARTER), samples, {"north": Site()}, samples[-96].time)
 print(json.dumps([platform.machine(), [[f.unaided.q10, f.unaided.q50, f.unaided.q90] for f in found]]))
 """
 

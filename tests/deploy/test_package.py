@@ -14,7 +14,7 @@ from deploy.link import Link
 from deploy.target import REQUIREMENTS, Target
 from deploy.wheels import requirements_for
 from gateway.core.errors import InputError
-from gateway.forecast.backtest import Score
+from gateway.forecast.backtest import Errors
 from tests.rig.programs import ROOT, program
 
 UNIT = ROOT / "systemd/pondcast.service"
@@ -74,7 +74,7 @@ def test_the_login_is_added_only_where_it_is_sure_to_land():
     ("mae", "pinball", "worse"), [(0.4, 0.15, False), (0.58, 0.22, False), (0.7, 0.2, True), (0.5, 0.4, True)]
 )
 def test_only_a_clear_loss_in_the_median_or_the_bands_counts_as_worse(mae, pinball, worse):
-    assert weigh(Score(mae, pinball, 1, 0, 100), Score(0.5, 0.2, 1, 0, 100), "old").worse == worse
+    assert weigh(Errors(mae, pinball, 100), Errors(0.5, 0.2, 100), "old").worse == worse
 
 
 def test_systemd_accepts_the_unit(tmp_path):

@@ -119,7 +119,7 @@ def test_a_bundle_that_gives_no_forecast_here_is_dropped_even_if_forced(pi, tmp_
 
 def test_an_upgrade_that_cannot_forecast_is_taken_back(pi, tmp_path):
     before = forecaster(pi)
-    broken = pi.another_version(tmp_path, "gateway/forecast/model.py", "import os; os._exit(132)")
+    broken = pi.another_version(tmp_path, "gateway/forecast/bundle/model.py", "import os; os._exit(132)")
     result = pi.operate("install", "pi", source=broken)
     assert (result.returncode, "does not forecast" in result.stderr) == (1, True)
     eventually(lambda: forecaster(pi) == before)

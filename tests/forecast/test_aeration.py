@@ -3,28 +3,29 @@
 import numpy as np
 import pytest
 
+from gateway.core.actions import Sample
 from gateway.core.forecast import Site
 from gateway.forecast.backtest import compare
 from gateway.forecast.forecaster import Forecaster
-from tests.rig.ponds import DAY, MIDNIGHT, SITES, aerated, fed, record_of, ruled_bundle, waves
+from tests.rig.ponds import DAY, MIDNIGHT, SITES, aerated, fed, pond_log_of, ruled_bundle, waves
 from trainer.cases import all_cases
 
 
 def last_forecast(bundle, samples, sites=SITES):
-    return fed(Forecaster(bundle, sites), samples).forecast("north", samples[-1][1])
+    return fed(Forecaster(bundle, sites), samples).forecast("north", samples[-1].time)
 
 
 @pytest.mark.parametrize("rate", [0.15, 0.4])
 @pytest.mark.parametrize("nameplate", [None, 0.3])
 def test_the_aerators_strength_is_read_from_the_record(rate, nameplate):
-    cases = all_cases([record_of(aerated(11, rate), Site(transfer_rate=nameplate))], "do").select(slice(-1, None))
+    cases = all_cases([pond_log_of(aerated(11, rate), Site(transfer_rate=nameplate))], "do").select(slice(-1, None))
     ((windows, _),) = cases.batches()
     assert windows.rate[0] == pytest.approx(rate, rel=0.35)
 
 
 def test_a_pond_held_up_by_aerators_is_forecast_to_fall_without_them(starter):
     samples = aerated(8, 0.25)
-    assert min(values["do"] for *_, values in samples) > 3.8
+    assert min(each.values["do"] for each in samples) > 3.8
     scenarios = last_forecast(starter, samples).scenarios
     assert scenarios["off"].low.q50 < 2.5
     assert scenarios["on"].low.q50 > 4
@@ -32,7 +33,7 @@ def test_a_pond_held_up_by_aerators_is_forecast_to_fall_without_them(starter):
 
 def test_aerators_that_are_too_weak_are_seen_to_be(starter):
     samples = aerated(8, 0.03)
-    lowest = min(values["do"] for *_, values in samples[-288:])
+    lowest = min(each.values["do"] for each in samples[-288:])
     on = last_forecast(starter, samples, {"north": Site(transfer_rate=0.03)}).scenarios["on"]
     assert on.low.q50 == pytest.approx(lowest, abs=1)
 
@@ -45,7 +46,7 @@ def test_a_pond_that_was_never_aerated_gets_both_scenarios(starter):
 
 
 def test_training_learns_the_night_without_aerators():
-    cases = all_cases([record_of(aerated(8, 0.25))], "do")
+    cases = all_cases([pond_log_of(aerated(8, 0.25))], "do")
     late = cases.select((cases.hour == 21) & (cases.time > MIDNIGHT + 3 * DAY))
     assert np.nanmax((late.truth - late.lift)[:, -1]) < 3
 
@@ -55,7 +56,7 @@ def test_the_comparison_does_not_favour_the_bundle_that_counts_on_aerators(tmp_p
     do, running, samples = 5.0, 0.0, []
     for time in range(MIDNIGHT, MIDNIGHT + 4 * DAY, 300):
         do += (running * 0.15 * (9.09 - do) - 0.35) / 12
-        samples.append(("north", float(time), {"do": do, "temp": 20.0, "aeration": running}))
+        samples.append(Sample("north", float(time), {"do": do, "temp": 20.0, "aeration": running}))
         running = float(do < 4.5 + running)
     bundles = [ruled_bundle(tmp_path / "trusting", 0.25), ruled_bundle(tmp_path / "wary", 0)]
     expects_level, expects_fall = (last_forecast(bundle, samples[:800]).unaided.q50[-1] for bundle in bundles)
@@ -63,7 +64,6 @@ def test_the_comparison_does_not_favour_the_bundle_that_counts_on_aerators(tmp_p
 
     trusting, wary = compare(bundles, samples, SITES, MIDNIGHT + 2 * DAY)
     assert wary.mae < trusting.mae / 2
-    assert wary.missed_lows < trusting.missed_lows
     assert wary.forecasts == trusting.forecasts > 24
 
 

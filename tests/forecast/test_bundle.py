@@ -10,8 +10,8 @@ import pytest
 from onnx import TensorProto, helper
 
 from gateway.core.errors import InputError
-from gateway.forecast.bundle import LARGEST_BYTES, MANIFEST, STARTER, load_bundle
-from gateway.forecast.graph_check import check_graph
+from gateway.forecast.bundle.graph_check import check_graph
+from gateway.forecast.bundle.reader import LARGEST_BYTES, MANIFEST, STARTER, load_bundle
 
 
 def rebuilt(path, change=lambda members, manifest: None, seal=True):
@@ -49,7 +49,7 @@ def test_repacking_alone_does_no_harm(tmp_path, starter):
     ("change", "cause"),
     [
         (other_weights, "does not reproduce its own examples"),
-        (lambda members, manifest: manifest.update(format=2), "has bundle format 2"),
+        (lambda members, manifest: manifest.update(format=99), "has bundle format 99"),
         (lambda members, manifest: manifest.update(name="../../etc"), "name"),
         (lambda members, manifest: manifest.update(models={}), "not those that its manifest lists"),
         (lambda members, manifest: members.update({"../escape": b"x"}), "not those that its manifest lists"),

@@ -22,10 +22,11 @@ def succeeds(*arguments):
 
 
 def write_log(path, samples, offset=""):
-    times = [f"{pd.Timestamp(time, unit='s').isoformat()}{offset}" for _, time, _ in samples]
-    pd.DataFrame(
-        [{"time": time, "pond": pond, **row} for time, (pond, _, row) in zip(times, samples, strict=True)]
-    ).to_csv(path, index=False)
+    rows = [
+        {"time": f"{pd.Timestamp(each.time, unit='s').isoformat()}{offset}", "pond": each.pond, **each.values}
+        for each in samples
+    ]
+    pd.DataFrame(rows).to_csv(path, index=False)
     return path
 
 
@@ -79,9 +80,7 @@ def test_an_aerated_log_gets_both_scenarios_on_its_own_clock(tmp_path):
 
 
 def test_one_scenario_can_be_scored_where_aeration_is_partly_known(shared, tmp_path):
-    samples = [
-        (pond, time, row | {"aeration": 0} if time > MIDNIGHT + 2 * DAY else row) for pond, time, row in waves(4)
-    ]
+    samples = [*waves(2), *waves(2, start=MIDNIGHT + 2 * DAY, aeration=0)]
     log, out = write_log(tmp_path / "log.csv", samples), tmp_path / "out.csv"
     succeeds("backtest", "starter", log, "--from", "0001-01-01", "--out", out, "--scenario", "off")
     assert set(pd.read_csv(out).scenario) == {"as_logged", "off"}

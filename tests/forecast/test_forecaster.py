@@ -6,18 +6,19 @@ import numpy as np
 import pytest
 from msgspec import structs
 
+from gateway.core.actions import Sample
 from gateway.core.forecast import Site
-from gateway.forecast.backtest import replay
+from gateway.forecast.backtest import backtest
 from gateway.forecast.forecaster import Forecaster
-from gateway.forecast.history import SLOT_SECONDS, History
-from tests.rig.ponds import DAY, HOUR, MIDNIGHT, SITES, fed, record_of, wave, waves
+from gateway.forecast.inputs.slots import SLOT_SECONDS, RecentSlots
+from tests.rig.ponds import DAY, HOUR, MIDNIGHT, SITES, fed, pond_log_of, wave, waves
 from trainer.cases import all_cases
 
 DUSK = 3 + 19 / 24
 
 
 def outlook(bundle, samples, sites=SITES):
-    return fed(Forecaster(bundle, sites), samples).forecast("north", samples[-1][1])
+    return fed(Forecaster(bundle, sites), samples).forecast("north", samples[-1].time)
 
 
 def error(forecast):
@@ -55,18 +56,17 @@ def test_no_forecast_is_made_up(starter):
 @pytest.mark.parametrize("fault", [math.nan, math.inf, 0.0, 9e5, -40.0])
 def test_other_probes_may_fail_in_the_night(starter, fault):
     samples = waves(DUSK)
-    for index, (_, time, values) in enumerate(samples):
-        healthy = {"temp": 26 + wave(time) / 4, "ph": 7.5 + wave(time) / 10}
-        values |= healthy if index < len(samples) - 8 else dict.fromkeys(healthy, fault)
+    for index, sample in enumerate(samples):
+        healthy = {"temp": 26 + wave(sample.time) / 4, "ph": 7.5 + wave(sample.time) / 10}
+        sample.values.update(healthy if index < len(samples) - 8 else dict.fromkeys(healthy, fault))
     assert error(outlook(starter, samples)) < 1.2
 
 
 def test_light_may_be_par_or_watts(starter):
     def lit(noon):
-        sun = [
-            (pond, time, {**values, "light": noon * max(0, wave(time + 5 * HOUR) - 6) / 4})
-            for pond, time, values in waves(DUSK)
-        ]
+        sun = waves(DUSK)
+        for sample in sun:
+            sample.values["light"] = noon * max(0, wave(sample.time + 5 * HOUR) - 6) / 4
         return outlook(starter, sun).unaided.q50
 
     assert lit(2000) == pytest.approx(lit(950), abs=0.05)
@@ -74,14 +74,14 @@ def test_light_may_be_par_or_watts(starter):
 
 def test_the_hour_is_the_farms(starter):
     samples = waves(DUSK)
-    india = [(pond, time - 5.5 * HOUR, values) for pond, time, values in samples]
+    india = [structs.replace(sample, time=sample.time - 5.5 * HOUR) for sample in samples]
     found = outlook(starter, india, {"north": Site("Asia/Kolkata")})
     assert found.unaided.q50 == outlook(starter, samples).unaided.q50
 
 
 def test_a_backtest_bridges_short_gaps_with_wider_bands(starter):
     samples = [*waves(DUSK), *waves(1, start=MIDNIGHT + 30 * DAY)]
-    forecasts = list(replay(starter, samples, SITES, MIDNIGHT + round(DUSK * DAY)))
+    forecasts = list(backtest(starter, samples, SITES, MIDNIGHT + round(DUSK * DAY)))
     bridged = [forecast for forecast in forecasts if forecast.origin < MIDNIGHT + 30 * DAY]
     widths = [forecast.unaided.q90[0] - forecast.unaided.q10[0] for forecast in bridged]
     assert len(bridged) == 6
@@ -91,7 +91,7 @@ def test_a_backtest_bridges_short_gaps_with_wider_bands(starter):
 
 def test_a_logger_reset_is_not_a_reading(starter):
     samples = waves(DUSK)
-    reset = [*samples[:-1], ("north", samples[-1][1] - 60, {"do": 0.0}), samples[-1]]
+    reset = [*samples[:-1], Sample("north", samples[-1].time - 60, {"do": 0.0}), samples[-1]]
     assert outlook(starter, reset) == outlook(starter, samples)
 
 
@@ -100,8 +100,8 @@ def test_the_clock_may_jump(starter, jump):
     forecaster = fed(Forecaster(starter, SITES), waves(4))
     before = forecaster.forecast("north", MIDNIGHT + 4 * DAY)
     for sample in waves(DUSK, start=MIDNIGHT + 4 * DAY + jump):
-        forecaster.observe(*sample)
-        after = forecaster.forecast("north", sample[1]) if sample[1] % (3 * HOUR) == HOUR else None
+        forecaster.observe(sample)
+        after = forecaster.forecast("north", sample.time) if sample.time % (3 * HOUR) == HOUR else None
     assert error(after) < 0.7
     assert after.skill.forecasts > 48
     assert structs.replace(before, origin=0) != structs.replace(after, origin=0)
@@ -111,16 +111,18 @@ def test_the_trainer_sees_the_windows_that_the_gateway_sees():
     rng = np.random.default_rng(0)
     times = MIDNIGHT + np.cumsum(rng.choice([7, 61, 900, 5000, 12 * DAY], 900, p=[0.3, 0.3, 0.348, 0.05, 0.002]))
     samples = [
-        ("north", float(time), {"do": rng.choice([0, 0.3, wave(time), math.nan]), "aeration": float(rng.integers(2))})
+        Sample(
+            "north", float(time), {"do": rng.choice([0, 0.3, wave(time), math.nan]), "aeration": float(rng.integers(2))}
+        )
         for time in times
     ]
-    cases = all_cases([record_of(samples)], "do").at_most(12)
+    cases = all_cases([pond_log_of(samples)], "do").at_most(12)
     trained = np.concatenate([windows.logged for windows, _ in cases.batches()])
     assert len(trained) == 12
     for origin, expected in zip(cases.time, trained, strict=True):
-        history = History()
-        for _, time, values in samples[: np.searchsorted(times, origin, "right")]:
-            history.add(time, values)
+        history = RecentSlots()
+        for sample in samples[: np.searchsorted(times, origin, "right")]:
+            history.add(sample.time, sample.values)
         assert origin % SLOT_SECONDS == 0
         np.testing.assert_allclose(history.window(origin), expected, rtol=1e-6)
 

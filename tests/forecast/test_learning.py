@@ -4,45 +4,46 @@ import numpy as np
 import pytest
 
 from gateway.forecast.forecaster import Forecaster
-from gateway.forecast.learning import CORRECTION_LIMIT, Learner
+from gateway.forecast.online.correction import CORRECTION_LIMIT, Correction
+from gateway.forecast.online.saved import FILE_NAME
 from tests.rig.ponds import DAY, HOUR, MIDNIGHT, SITES, fed, ruled_bundle, waves
 
 BAND = np.tile([4.0, 5.0, 6.0], (13, 1))
 HIDDEN = np.ones(1)
 
 
-def taught(learner, truths):
+def taught(correction, truths):
     for truth in truths:
-        lesson = learner.adapt(BAND, HIDDEN, np.full(12, 5.0), 2.0, evening=True)
-        learner.grade(lesson, np.full(13, truth))
-    return learner.adapt(BAND, HIDDEN, np.full(12, 5.0), 2.0, evening=True).issued
+        pending = correction.adapt(BAND, HIDDEN, np.full(12, 5.0), 2.0, evening=True)
+        correction.grade(pending, np.full(13, truth))
+    return correction.adapt(BAND, HIDDEN, np.full(12, 5.0), 2.0, evening=True).issued
 
 
 def run(forecaster, samples):
     for sample in samples:
-        forecaster.observe(*sample)
-        forecast = forecaster.forecast("north", sample[1]) if sample[1] % HOUR == 0 else None
+        forecaster.observe(sample)
+        forecast = forecaster.forecast("north", sample.time) if sample.time % HOUR == 0 else None
     return forecast
 
 
 def test_a_steady_bias_is_learnt():
-    assert taught(Learner(1), [4.4] * 600)[:, 1] == pytest.approx(4.4, abs=0.2)
+    assert taught(Correction(1), [4.4] * 600)[:, 1] == pytest.approx(4.4, abs=0.2)
 
 
 def test_no_readings_can_move_the_forecast_past_its_bound():
-    assert taught(Learner(1), [1e5] * 2000)[:, 1].max() <= 5 + 2.0 * CORRECTION_LIMIT + 1e-6
+    assert taught(Correction(1), [1e5] * 2000)[:, 1].max() <= 5 + 2.0 * CORRECTION_LIMIT + 1e-6
 
 
 def test_a_correction_that_does_harm_is_dropped():
-    learner = Learner(1)
-    learner.state["weights"] = 0.4
-    assert taught(learner, [5.0] * 3)[:, 1] == pytest.approx(5.0)
-    assert learner.state["weights"].min() > 0.2
+    correction = Correction(1)
+    correction.learnt.weights[:] = 0.4
+    assert taught(correction, [5.0] * 3)[:, 1] == pytest.approx(5.0)
+    assert correction.learnt.weights.min() > 0.2
 
 
 @pytest.mark.parametrize("spread", [0.4, 1.8])
 def test_bands_settle_at_a_tenth_outside(spread):
-    issued = taught(Learner(1), np.random.default_rng(0).normal(5, spread, 2500))
+    issued = taught(Correction(1), np.random.default_rng(0).normal(5, spread, 2500))
     assert issued[:, 2] - issued[:, 0] == pytest.approx(2 * 1.28 * spread, rel=0.25)
 
 
@@ -52,7 +53,7 @@ def test_it_shows_when_it_is_no_better_than_yesterday(tmp_path):
 
 
 def test_what_was_learnt_survives_a_restart_and_is_not_learnt_twice(tmp_path, starter):
-    learned, samples = tmp_path / "state" / "learned", waves(4)
+    learned, samples = tmp_path / "state", waves(4)
     first = Forecaster(starter, SITES, learned)
     before = run(first, samples)
     first.save()
@@ -62,19 +63,22 @@ def test_what_was_learnt_survives_a_restart_and_is_not_learnt_twice(tmp_path, st
     assert run(second, waves(1, start=MIDNIGHT + 4 * DAY)).skill.forecasts == before.skill.forecasts + 24
 
 
-def test_learning_belongs_to_its_bundle_and_a_damaged_file_costs_only_that(tmp_path, starter, caplog):
-    learned, samples = tmp_path / "learned", waves(3)
+def test_learning_belongs_to_its_bundle_and_a_damaged_file_costs_only_that(tmp_path, starter):
+    learned, samples = tmp_path, waves(3)
     other = Forecaster(ruled_bundle(tmp_path / "b", 0), SITES, learned)
     run(other, samples)
     other.save()
     fresh = fed(Forecaster(starter, SITES), samples).forecast("north", MIDNIGHT + 3 * DAY)
     assert fed(Forecaster(starter, SITES, learned), samples).forecast("north", MIDNIGHT + 3 * DAY) == fresh
-    learned.write_bytes(learned.read_bytes()[:-9])
-    assert fed(Forecaster(starter, SITES, learned), samples).forecast("north", MIDNIGHT + 3 * DAY) == fresh
-    assert "starts afresh" in caplog.text
+    (learned / FILE_NAME).write_bytes((learned / FILE_NAME).read_bytes()[:-9])
+    forecaster = fed(Forecaster(starter, SITES, learned), samples)
+    assert forecaster.forecast("north", MIDNIGHT + 3 * DAY) == fresh
+    assert "cannot be read" in forecaster.learning_problem
 
 
-def test_a_failing_disk_does_not_stop_forecasts(tmp_path, starter, caplog):
+def test_a_failing_disk_does_not_stop_forecasts(tmp_path, starter):
     (tmp_path / "file").touch()
-    Forecaster(starter, SITES, tmp_path / "file" / "learned").save()
-    assert "Cannot save" in caplog.text
+    forecaster = Forecaster(starter, SITES, tmp_path / "file" / "state")
+    forecaster.save()
+    assert "cannot be written" in forecaster.learning_problem
+    assert fed(forecaster, waves(1)).forecast("north", MIDNIGHT + DAY)

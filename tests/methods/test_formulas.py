@@ -9,9 +9,9 @@ from dtaidistance import dtw
 from pytest import approx
 from sklearn.metrics import pairwise_distances
 
-from gateway.forecast.papers import gaps, weather
-from gateway.forecast.papers.similarity import similarity
-from trainer.methods.parts import boltzmann, screening, similarity_clusters, sparrows, wavelet_trial, weather_clusters
+from gateway.forecast.published import gaps, weather
+from gateway.forecast.published.similarity import similarity
+from trainer.methods.parts import boltzmann, screening, similarity_clusters, sparrows, wavelet_choice, weather_clusters
 
 NAN = np.nan
 
@@ -138,32 +138,32 @@ class TestPsoMdbn:
         # The pairs differ by 1, 1, 1 and 10. Noise 1 / 0.6745 times sqrt(2 ln 8) gives a threshold of 3.0235.
         window = row(1, 2, 4, 3, 5, 6, 0, 10)
         smooth = [1.5, 1.5, 3.5, 3.5, 5.5, 5.5]
-        assert wavelet_trial.denoiser(8, "haar", 1, "universal", "hard")(window)[0] == approx(
+        assert wavelet_choice.denoiser(8, "haar", 1, "universal", "hard")(window)[0] == approx(
             [*smooth, 0, 10], abs=1e-4
         )
-        soft = wavelet_trial.denoiser(8, "haar", 1, "universal", "soft")(window)[0]
+        soft = wavelet_choice.denoiser(8, "haar", 1, "universal", "soft")(window)[0]
         assert soft == approx([*smooth, 1.51174, 8.48826], abs=1e-4)
 
-    @pytest.mark.parametrize("shrinkage", wavelet_trial.SHRINKAGES)
+    @pytest.mark.parametrize("shrinkage", wavelet_choice.SHRINKAGES)
     @pytest.mark.parametrize("wavelet", ["db2", "sym3"])
     def test_the_matrices_denoise_as_pywavelets_does(self, wavelet, shrinkage):
         window = np.random.default_rng(0).normal(size=24).cumsum()
         coarse, *details = pywt.wavedec(window, wavelet, level=2)
         threshold = np.median(np.abs(details[-1])) / 0.6745 * (0.3936 + 0.1829 * math.log2(24))
         expected = pywt.waverec([coarse, *(pywt.threshold(d, threshold, shrinkage) for d in details)], wavelet)
-        assert wavelet_trial.denoiser(24, wavelet, 2, "minimax", shrinkage)(window[None])[0] == approx(
+        assert wavelet_choice.denoiser(24, wavelet, 2, "minimax", shrinkage)(window[None])[0] == approx(
             expected, abs=1e-5
         )
 
     def test_the_trial_is_orthogonal_and_finds_a_combination_that_it_never_ran(self):
-        runs = wavelet_trial.L9
+        runs = wavelet_choice.L9
         assert all(len({(run[i], run[j]) for run in runs}) == 9 for i in range(4) for j in range(i))
         assert [2, 0, 1, 1] not in runs.tolist()
-        assert wavelet_trial.best_settings((runs != [2, 0, 1, 1]).sum(axis=1).astype(float)) == [2, 0, 1, 1]
+        assert wavelet_choice.best_settings((runs != [2, 0, 1, 1]).sum(axis=1).astype(float)) == [2, 0, 1, 1]
 
     def test_the_chosen_denoiser_removes_noise(self):
         noisy = 5 + np.random.default_rng(0).normal(0, 1, (300, 25))
-        chosen = wavelet_trial.choose_denoiser(noisy[:, :24], noisy[:, 24])
+        chosen = wavelet_choice.choose_denoiser(noisy[:, :24], noisy[:, 24])
         assert chosen(noisy[:, :24])[:, -1].std() < 0.6
 
     def test_a_step_of_contrastive_divergence(self):

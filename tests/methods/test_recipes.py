@@ -11,7 +11,6 @@ from click.testing import CliRunner
 from pytest import approx
 
 from gateway.cli import pondcast
-from gateway.core.actions import Sample
 from gateway.core.errors import InputError
 from gateway.core.forecast import Site
 from gateway.forecast.bundle import load_bundle
@@ -23,8 +22,8 @@ from tests.rig.programs import eventually
 from trainer.cases import all_cases, split
 from trainer.forecasts import forecast_table, run_over
 from trainer.methods import best, k_bilstm, ldo_lstm, pso_mdbn, ssa_lstm
-from trainer.methods.parts.material import Material
-from trainer.records import records_of, samples_of
+from trainer.methods.parts.training_data import TrainingData
+from trainer.pond_logs import pond_logs_of, samples_of
 from trainer.task import Task
 from trainer.training import run_fitted, train_model
 
@@ -95,19 +94,19 @@ class TestForecasters:
 
 
 def test_the_graph_answers_as_the_keras_networks_do():
-    task = Task(*split(all_cases(records_of(LOG), "do")), "do", 0, None, print)
-    material = Material.of(task)
-    exercise = k_bilstm.prepare(material)
-    common = k_bilstm.train_common(material, exercise)
-    experts = [common.copy() for _ in exercise.groups]
+    task = Task(*split(all_cases(pond_logs_of(LOG), "do")), "do", 0, None, print)
+    data = TrainingData.of(task)
+    dataset = k_bilstm.prepare(data)
+    common = k_bilstm.train_common(data, dataset)
+    experts = [common.copy() for _ in dataset.groups]
     for number, expert in enumerate(experts):
-        expert.model.layers[-1].bias.assign_add(np.full(exercise.outputs, number, np.float32))
-    panel = k_bilstm.Panel(exercise, experts)
+        expert.model.layers[-1].bias.assign_add(np.full(dataset.outputs, number, np.float32))
+    panel = k_bilstm.ClusterExperts(dataset, experts)
     fitted = panel.fitted()
-    assert len(np.unique(exercise.validation.group)) > 1
+    assert len(np.unique(dataset.validation.group)) > 1
     assert {"LSTM", "Softmax"} <= {node.op_type for node in fitted.graph.graph.node}
     answers = run_fitted(fitted, replace(task.validation, settings=fitted.settings))[..., 0]
-    assert answers == approx(panel.predict(material.validation.hours), abs=1e-3)
+    assert answers == approx(panel.predict(data.validation.hours), abs=1e-3)
 
 
 def test_ammonia_defaults_to_the_method_that_validates_best(folder):
@@ -183,12 +182,12 @@ class TestSoftSensor:
         forecaster = Forecaster(load_bundle(folder / "all"), {"north": Site()})
         log = self.fault(day(13), lambda do: do + 2)
         for sample in samples_of(log[log["time"] <= day(15)]):
-            forecaster.observe(*sample)
+            forecaster.observe(sample)
         assert forecaster.forecast("north", day(15).timestamp()).drift == approx(2, abs=0.5)
 
     def test_a_log_of_oxygen_alone_is_refused(self):
         with pytest.raises(InputError, match="record pH"):
-            train_model(records_of(LOG[["time", "pond", "do"]]), "ldo-lstm", "estimate")
+            train_model(pond_logs_of(LOG[["time", "pond", "do"]]), "ldo-lstm", "estimate")
 
 
 @pytest.mark.parametrize("name", ["k-bilstm", "ssa-lstm", "all"])
@@ -196,7 +195,7 @@ def test_the_daemon_publishes_its_forecasts(folder, tmp_path, broker, listener, 
     with Farm(tmp_path, broker, settings=f'bundle = "{folder / name}"') as farm:
         store = Store(farm.state_dir)
         for sample in samples_of(farm_log(3, ["north"], start=pd.Timestamp(time.time() - 3 * 86_400, unit="s"))):
-            store.add_sample(Sample(*sample))
+            store.add_sample(sample)
         store.close()
         farm.spawn()
         forecast = eventually(lambda: listener.json("pondcast/test/north/forecast"))[0]

@@ -7,13 +7,14 @@ import numpy as np
 from msgspec import structs
 
 from gateway.core import chemistry
+from gateway.core.actions import Sample
 from gateway.core.forecast import Site
 from gateway.forecast.bundle import load_bundle
-from gateway.forecast.manifest import Span
+from gateway.forecast.bundle.manifest import TrainingSpan
 from trainer.cases import all_cases
 from trainer.graph import Graph
 from trainer.packing import write_bundle
-from trainer.records import make_record
+from trainer.pond_logs import make_pond_log
 from trainer.task import Fitted
 from trainer.training import finish
 
@@ -29,7 +30,7 @@ def wave(time):
 
 def waves(days, step=900, start=MIDNIGHT, **others):
     times = range(start + step, start + round(days * DAY) + 1, step)
-    return [("north", float(time), {"do": wave(time), **others}) for time in times]
+    return [Sample("north", float(time), {"do": wave(time), **others}) for time in times]
 
 
 def aerated(days, rate, start_level=4.0):
@@ -38,20 +39,20 @@ def aerated(days, rate, start_level=4.0):
     for time in range(MIDNIGHT, MIDNIGHT + days * DAY - 3 * HOUR + 1, 300):
         sun = max(0.0, math.sin(2 * math.pi * (time / HOUR - 6) / 24))
         do += (1.45 * sun - 0.6 + (0.03 + running * rate) * (chemistry.saturation(20) - 1.5 * (not running) - do)) / 12
-        samples.append(("north", float(time), {"do": do, "temp": 20.0, "aeration": running}))
+        samples.append(Sample("north", float(time), {"do": do, "temp": 20.0, "aeration": running}))
         running = float(do < start_level + running)
     return samples
 
 
 def fed(forecaster, samples):
     for sample in samples:
-        forecaster.observe(*sample)
+        forecaster.observe(sample)
     return forecaster
 
 
-def record_of(samples, site=SITES["north"]):
-    columns = {name: np.array([values.get(name, np.nan) for *_, values in samples]) for name in samples[0][2]}
-    return make_record("north", np.array([time for _, time, _ in samples]), columns, site)
+def pond_log_of(samples, site=SITES["north"]):
+    columns = {name: np.array([each.values.get(name, np.nan) for each in samples]) for name in samples[0].values}
+    return make_pond_log("north", np.array([each.time for each in samples]), columns, site)
 
 
 def ruled_bundle(path, per_hour):
@@ -61,7 +62,7 @@ def ruled_bundle(path, per_hour):
     now = graph.op("Unsqueeze", graph.input("now", 1), [2])
     bands = np.append(changes, changes.min())[:, None] + np.array([-1.0, 0, 1])
     fitted = Fitted(graph.finish({"quantiles": graph.op("Add", now, bands)}))
-    trained = finish(fitted, "ruled", all_cases([record_of(waves(2))], "do"), Span((), 0, 0))
+    trained = finish(fitted, "ruled", all_cases([pond_log_of(waves(2))], "do"), TrainingSpan((), 0, 0))
     uncalibrated = replace(trained, card=structs.replace(trained.card, offsets=((0.0, 0.0, 0.0),) * 13))
     write_bundle(path, [uncalibrated])
     return load_bundle(path)

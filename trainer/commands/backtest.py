@@ -68,10 +68,11 @@ def backtest(
     click.echo(f"Wrote {len(forecasts):,} forecasts to {out}.")
     if not scenario and (table["scenario"] == "on").any():
         click.echo("Where aeration is known there are two scenarios, `off` and `on`: --scenario writes only one.")
-    if flattered := _has_seen(bundle, {(forecast.pond, forecast.origin) for forecast in forecasts}):
+    spans = [model.card.trained_on for model in bundle.models.values()]
+    if flattered := any(span.holds(each.pond, each.origin) for span in spans for each in forecasts):
         click.echo("The bundle was trained on part of this span, so these flatter it: train with --until.")
     if page:
-        from trainer.reports.backtest import write_report  # matplotlib is slow to import
+        from trainer.reports.backtest_page import write_report  # matplotlib is slow to import
 
         click.echo(write_report(page, bundle, log, first, limit, flattered))
 
@@ -85,7 +86,3 @@ def _page_path(report: str, out: Path, bundle: Bundle, limit: float) -> Path:
     if not 0 < limit <= 14:
         raise InputError(f"--limit {limit:g} is no limit for DO: give mg/L above 0 and up to 14.")
     return page
-
-
-def _has_seen(bundle: Bundle, origins: set[tuple[str, float]]) -> bool:
-    return any(model.card.trained_on.holds(*origin) for model in bundle.models.values() for origin in origins)

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from gateway.core.errors import PondcastError
-from gateway.forecast.windows import Role
+from gateway.forecast.inputs.windows import Role
 from trainer import registry
 from trainer.commands.arguments import budget_option, check_output, data_argument, parse_time, seed_option
 from trainer.comparison.contest import Contest, Entrant, default_start

@@ -7,13 +7,13 @@ import click
 
 from gateway.core.errors import InputError
 from gateway.forecast.bundle import load_bundle
-from gateway.forecast.windows import Role
+from gateway.forecast.inputs.windows import Role
 from trainer import registry
 from trainer.commands.arguments import budget_option, check_output, data_argument, parse_time, seed_option
 from trainer.logs import ReadOptions, read_logs
 from trainer.logs.options import log_options
 from trainer.packing import write_bundle
-from trainer.records import records_of
+from trainer.pond_logs import pond_logs_of
 from trainer.training import Trained, train_model
 
 FILE = click.Path(path_type=Path)
@@ -59,7 +59,7 @@ def train(
     click.echo(log.summary())
     table = log.table
 
-    trained = train_model(records_of(table), method, role, seed, budget, click.echo)
+    trained = train_model(pond_logs_of(table), method, role, seed, budget, click.echo)
     manifest = write_bundle(path, [trained], keep_others=bool(into))
     click.echo(f"Wrote {path} ({manifest.name}, {path.stat().st_size / 1e6:.2f} MB).")
     if role == "do" and ("aeration" not in table or table["aeration"].isna().all()):

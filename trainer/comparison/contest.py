@@ -10,14 +10,14 @@ import pandas as pd
 
 from gateway.core.errors import InputError
 from gateway.core.forecast import HORIZON_HOURS
-from gateway.forecast import series
-from gateway.forecast.history import COLUMN, HISTORY_SLOTS, SLOTS_PER_DAY
-from gateway.forecast.series import Array
-from gateway.forecast.windows import TARGETS, Role
+from gateway.forecast.inputs import series
+from gateway.forecast.inputs.series import Array
+from gateway.forecast.inputs.slots import COLUMN, HISTORY_SLOTS, SLOTS_PER_DAY
+from gateway.forecast.inputs.windows import TARGETS, Role
 from trainer import registry
 from trainer.cases import LEAST_CASES, all_cases, split
 from trainer.methods.parts.metrics import mae
-from trainer.records import records_of, unix_times
+from trainer.pond_logs import pond_logs_of, unix_times
 from trainer.training import Trained, train_model
 
 TEST_SHARE = 0.2
@@ -51,12 +51,12 @@ class Contest:
         self.role, self.target, self.start = role, TARGETS[role], start
         if start <= table["time"].min():
             raise InputError(f"The log has nothing before {start} to train on: set a later --from.")
-        self.records = records_of(table[table["time"] < start])
-        cases = all_cases(records_of(table), role)
+        self.logs = pond_logs_of(table[table["time"] < start])
+        cases = all_cases(pond_logs_of(table), role)
         later = cases.select(cases.time >= unix_times(pd.Series([start]))[0])
         whole_hours = later.select(later.hour % 1 == 0)  # an hourly logger may have none
         self.cases = (whole_hours if 3 * len(whole_hours) >= len(later) else later).at_most(MOST_TEST_CASES)
-        split(all_cases(self.records, role))  # refuses a log that is too short, before any method has trained
+        split(all_cases(self.logs, role))  # refuses a log that is too short, before any method has trained
         if len(self.cases) < LEAST_CASES:
             raise InputError(f"The log has too few `{self.target}` readings from {start} on: set an earlier --from.")
         self.truth = self._as_logged(self.cases.truth)
@@ -64,7 +64,7 @@ class Contest:
     def enter(self, method: str, seed: int, budget: float | None, say: Callable[[str], None]) -> Entrant:
         fit = registry.load(method)
         began = time.monotonic()
-        trained = train_model(self.records, method, self.role, seed, budget, say, fit)
+        trained = train_model(self.logs, method, self.role, seed, budget, say, fit)
         seconds = time.monotonic() - began
         return replace(self.test(trained), seconds=seconds)
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gateway.forecast.history import SLOTS_PER_DAY
-from gateway.forecast.series import Array
+from gateway.forecast.inputs.series import Array
+from gateway.forecast.inputs.slots import SLOTS_PER_DAY
 from trainer.comparison.contest import DAY_SECONDS, Contest, Entrant
 from trainer.methods.parts.metrics import mae
 from trainer.reports.page import COLOURS, GREY, new_plot
@@ -45,7 +45,7 @@ def forecasts(contest: Contest, entrants: Sequence[Entrant], shown: Sequence[str
     """One pond's first days in the test span: the readings, and what was said of each of them beforehand."""
     figure, axes = new_plot("Days into the test span", "mg/L")
     days = (contest.cases.time - contest.cases.time.min()) / DAY_SECONDS
-    own = contest.cases.origins["record"] == pond
+    own = contest.cases.origins["log"] == pond
     rows = np.flatnonzero(own & (days < days[own].min() + SHOWN_DAYS))
     breaks = np.flatnonzero(np.diff(days[rows]) > 3 / 24) + 1
     ahead = 0 if contest.role == "estimate" else (column + 1) / 24

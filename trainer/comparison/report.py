@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from gateway.forecast.backtest import LOW_DO
-from gateway.forecast.series import Array
+from gateway.forecast.inputs.series import Array
 from trainer.comparison import plots
 from trainer.comparison.contest import LOST_HOURS, Contest, Entrant
 from trainer.methods.parts.metrics import LEAST_DIVISOR, efficiency, mae, mape, rmse
@@ -80,10 +80,10 @@ class Standings:
         contest, shown = self.contest, [method.name for method in self.methods[:SHOWN_METHODS]]
         column = 0 if contest.role == "estimate" else SHOWN_HORIZON - 1
         said = "the estimate" if contest.role == "estimate" else f"what was forecast {SHOWN_HORIZON} hours before"
-        counts = np.bincount(contest.cases.origins["record"])
+        counts = np.bincount(contest.cases.origins["log"])
         for pond in np.argsort(-counts, kind="stable")[: min(SHOWN_PONDS, np.count_nonzero(counts))]:
             figure = plots.forecasts(contest, self.entrants, shown, int(pond), column)
-            page.plot(figure, f"Pond {contest.cases.records[pond].pond}: the readings, and {said}.")
+            page.plot(figure, f"Pond {contest.cases.logs[pond].pond}: the readings, and {said}.")
 
     def _add_horizons(self, page: Page) -> None:
         page.heading("By horizon")

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from gateway.forecast.bundle import STARTER, member_names, read_members
-from gateway.forecast.series import Array
+from gateway.forecast.bundle.reader import STARTER, member_names, read_members
+from gateway.forecast.inputs.series import Array
 from trainer import clustering
 from trainer.default import network
 from trainer.default.examples import Examples, examples_of, joined, with_probes_dropped
@@ -54,7 +54,7 @@ class Tuner:
     def __init__(self, sample: Examples, pretrained: Weights, seed: int) -> None:
         self._pretrained, self._seed = pretrained, seed
         self.centroids = clustering.find_centroids(sample.features, CLUSTERS, seed)
-        self.coach = network.Coach(network.build(sample, len(self.centroids), seed))
+        self.learning = network.Learning(network.build(sample, len(self.centroids), seed))
 
     def clusters(self, examples: Examples) -> Array:
         return clustering.nearest(examples.features, self.centroids)
@@ -63,21 +63,21 @@ class Tuner:
         return np.eye(len(self.centroids), dtype=np.float32)[self.clusters(examples)]
 
     def tune(self, examples: Examples) -> Weights:
-        network.set_weights(self.coach.model, self._pretrained)
-        self.coach.train(examples, self.membership(examples), 1 + PASSES * len(examples) // BATCH, BATCH, RATE)
-        return network.weights_of(self.coach.model)
+        network.set_weights(self.learning.model, self._pretrained)
+        self.learning.train(examples, self.membership(examples), 1 + PASSES * len(examples) // BATCH, BATCH, RATE)
+        return network.weights_of(self.learning.model)
 
     def parts(self, examples: Examples, weights: Weights) -> Parts:
         """The network with `weights`, rounded as a bundle stores them, and ELMs fitted to `examples`."""
         weights = {layer: [array.astype(np.float16) for array in arrays] for layer, arrays in weights.items()}
-        network.set_weights(self.coach.model, weights)
-        _, trunk = self.coach.predict(examples, self.membership(examples))
+        network.set_weights(self.learning.model, weights)
+        _, trunk = self.learning.predict(examples, self.membership(examples))
         experts = fit_experts(examples, self.clusters(examples), len(self.centroids), self._seed)
         return Parts(weights, self.centroids, experts, float(ELM_SHARES[0]), _digest(trunk))
 
     def best_share(self, parts: Parts, validation: Examples) -> tuple[float, float]:
         """The least validation error among blends of `parts`, which must be the latest, and the ELM's share in it."""
-        median = self.coach.predict(validation, self.membership(validation))[0][..., 1]
+        median = self.learning.predict(validation, self.membership(validation))[0][..., 1]
         gap = parts.experts.predict(validation.features, self.clusters(validation)) - median
         misses = (np.abs(median + share * gap - validation.target) for share in ELM_SHARES)
         errors = [float(np.nanmean(miss * validation.weight[:, None])) for miss in misses]

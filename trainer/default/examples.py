@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gateway.forecast.features import COMPANIONS
-from gateway.forecast.history import COLUMN
-from gateway.forecast.series import Array
+from gateway.forecast.inputs.features import COMPANIONS
+from gateway.forecast.inputs.series import Array
+from gateway.forecast.inputs.slots import COLUMN
 from trainer.cases import Cases
 
 INPUTS = ("features", "sequence", "now", "scale")

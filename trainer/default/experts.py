@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gateway.forecast.series import Array
+from gateway.forecast.inputs.series import Array
 from trainer import elm
 from trainer.default.examples import Examples
 

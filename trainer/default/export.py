@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import onnx
 
-from gateway.forecast.series import Array
-from gateway.forecast.windows import OUTPUTS, QUANTILES
+from gateway.forecast.inputs.series import Array
+from gateway.forecast.inputs.windows import OUTPUTS, QUANTILES
 from trainer.default.experts import Experts
 from trainer.graph import Graph, keras_lstm_weights
 

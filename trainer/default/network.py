@@ -1,10 +1,5 @@
 """The network: a BiLSTM with self-attention over the last day, joined to the features, with a head per cluster."""
 
-import os
-
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -13,8 +8,8 @@ import numpy as np
 import tensorflow as tf
 from keras import layers, ops
 
-from gateway.forecast.series import Array
-from gateway.forecast.windows import OUTPUTS, QUANTILES
+from gateway.forecast.inputs.series import Array
+from gateway.forecast.inputs.windows import OUTPUTS, QUANTILES
 from trainer.default.examples import Examples
 from trainer.default.export import Weights
 
@@ -66,7 +61,7 @@ def set_weights(model: keras.Model, weights: Mapping[str, list[Array]]) -> None:
         layer.set_weights(weights.get(layer.name) or [np.zeros_like(array) for array in layer.get_weights()])
 
 
-class Coach:
+class Learning:
     """Trains one model, as often as wanted, on a graph that is traced once."""
 
     def __init__(self, model: keras.Model) -> None:

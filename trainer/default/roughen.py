@@ -8,8 +8,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from gateway.forecast import series
-from gateway.forecast.series import Array
+from gateway.forecast.inputs import series
+from gateway.forecast.inputs.series import Array
 from simulator.population import log_uniform
 from simulator.weather import DAY, HOUR, wander
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from gateway.core.errors import InputError
 from gateway.forecast.bundle import STARTER
-from gateway.forecast.manifest import Span
+from gateway.forecast.bundle.manifest import TrainingSpan
 from trainer.cases import all_cases
 from trainer.default import corpus
 from trainer.default.blend import BATCH, Tuner
@@ -40,13 +40,13 @@ def starter(open_data: Path, out: Path, ponds: int, steps: int) -> None:
     tuner = Tuner(train, {}, SEED)
     # Every farm has clusters of its own, so all that is learnt here must be in the common head.
     no_cluster = np.zeros((len(train), len(tuner.centroids)), np.float32)
-    tuner.coach.train(train, no_cluster, steps, BATCH, RATE, lambda done: click.echo(f"{done:.0%}"))
+    tuner.learning.train(train, no_cluster, steps, BATCH, RATE, lambda done: click.echo(f"{done:.0%}"))
     some = train.select(np.random.default_rng(SEED).permutation(len(train))[:ELM_EXAMPLES])
-    parts = tuner.parts(some, weights_of(tuner.coach.model))
+    parts = tuner.parts(some, weights_of(tuner.learning.model))
     graph = export(replace(parts, elm_share=ELM_SHARE), train.sequence.shape[1:])
 
-    unseen = all_cases(list(corpus.simulated_records(UNSEEN_PONDS, SEED + 1)), "do").at_most(30_000)
-    trained = finish(Fitted(graph, credit=corpus.CREDIT), "blend", unseen, Span((), 0, 0))
+    unseen = all_cases(list(corpus.simulated_logs(UNSEEN_PONDS, SEED + 1)), "do").at_most(30_000)
+    trained = finish(Fitted(graph, credit=corpus.CREDIT), "blend", unseen, TrainingSpan((), 0, 0))
     click.echo(f"Wrote {write_bundle(out, [trained]).name} to {out}; on new simulated ponds: {trained.card.validation}")
 
 

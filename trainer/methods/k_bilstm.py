@@ -6,12 +6,12 @@ import keras
 from keras import layers
 from msgspec.structs import replace
 
-from gateway.forecast.papers.preparation import Preparation
-from gateway.forecast.series import Array
-from trainer.methods.parts.experts import Exercise, Panel
-from trainer.methods.parts.material import Material
+from gateway.forecast.inputs.series import Array
+from gateway.forecast.published.preparation import Preparation
+from trainer.methods.parts.experts import ClusterExperts, Dataset
 from trainer.methods.parts.networks import BATCH, Network
 from trainer.methods.parts.similarity_clusters import find_centres
+from trainer.methods.parts.training_data import TrainingData
 from trainer.task import Fitted, Task
 
 UNITS = 12  # in each direction
@@ -22,25 +22,25 @@ OWN_EPOCHS, OWN_RATE = 4, 1e-3
 
 
 def fit(task: Task) -> Fitted:
-    material = Material.of(task)
-    exercise = prepare(material)
-    material.say(f"Found {len(exercise.groups)} kinds of day.")
-    return specialise(material, exercise, train_common(material, exercise)).fitted()
+    data = TrainingData.of(task)
+    dataset = prepare(data)
+    data.say(f"Found {len(dataset.groups)} kinds of day.")
+    return specialise(data, dataset, train_common(data, dataset)).fitted()
 
 
-def prepare(material: Material, cluster: Callable[[Array, int], Array] = find_centres) -> Exercise:
+def prepare(data: TrainingData, cluster: Callable[[Array, int], Array] = find_centres) -> Dataset:
     plain, hours = (
-        Preparation(material.target, material.spreads(list(material.train.hours.columns))),
-        material.train.hours,
+        Preparation(data.target, data.spreads(list(data.train.hours.columns))),
+        data.train.hours,
     )
-    centres = cluster(plain.profiles(hours, plain.last_days(hours)), material.seed)
-    return Exercise(material, replace(plain, centres=centres.tolist()), "steps")
+    centres = cluster(plain.profiles(hours, plain.last_days(hours)), data.seed)
+    return Dataset(data, replace(plain, centres=centres.tolist()), "steps")
 
 
-def train_common(material: Material, exercise: Exercise, residual: bool = True, attention: bool = True) -> Network:
+def train_common(data: TrainingData, dataset: Dataset, residual: bool = True, attention: bool = True) -> Network:
     """One network for all clusters to start from: a farm has too little data to train each from nothing."""
-    keras.utils.set_random_seed(material.seed)
-    source = keras.Input(exercise.shape)
+    keras.utils.set_random_seed(data.seed)
+    source = keras.Input(dataset.shape)
     steps = layers.Bidirectional(layers.LSTM(UNITS, return_sequences=True))(source)
     for _ in range(BLOCKS if residual else 0):
         block = layers.Dense(2 * UNITS)(layers.Dense(2 * UNITS, "relu")(steps))
@@ -48,18 +48,18 @@ def train_common(material: Material, exercise: Exercise, residual: bool = True, 
     steps = layers.Dropout(DROPOUT)(steps)
     if attention:
         steps = layers.Add()([steps, layers.MultiHeadAttention(1, UNITS)(steps, steps)])
-    network = Network(keras.Model(source, layers.Dense(exercise.outputs)(layers.Flatten()(steps))))
-    network.train(exercise.train, exercise.validation, EPOCHS, RATE, material.seed)
+    network = Network(keras.Model(source, layers.Dense(dataset.outputs)(layers.Flatten()(steps))))
+    network.train(dataset.train, dataset.validation, EPOCHS, RATE, data.seed)
     return network
 
 
-def specialise(material: Material, exercise: Exercise, common: Network) -> Panel:
+def specialise(data: TrainingData, dataset: Dataset, common: Network) -> ClusterExperts:
     """A cluster's network leaves the common one only as far as that helps on the cluster's validation cases."""
     experts = []
-    for group in exercise.groups:
-        rows, validation, expert = exercise.train.of_group(group), exercise.validation.of_group(group), common.copy()
+    for group in dataset.groups:
+        rows, validation, expert = dataset.train.of_group(group), dataset.validation.of_group(group), common.copy()
         if min(len(rows.inputs), len(validation.inputs)) >= BATCH:
-            material.say(f"Training the network for cluster {group} on {len(rows.inputs):,} windows.")
-            expert.train(rows, validation, OWN_EPOCHS, OWN_RATE, material.seed)
+            data.say(f"Training the network for cluster {group} on {len(rows.inputs):,} windows.")
+            expert.train(rows, validation, OWN_EPOCHS, OWN_RATE, data.seed)
         experts.append(expert)
-    return Panel(exercise, experts)
+    return ClusterExperts(dataset, experts)

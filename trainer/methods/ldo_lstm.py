@@ -11,18 +11,18 @@ from msgspec.structs import replace
 from sklearn.decomposition import PCA
 
 from gateway.core.errors import InputError
-from gateway.forecast import series
-from gateway.forecast.papers.clues import Clues, signs
-from gateway.forecast.papers.gaps import DAY
-from gateway.forecast.papers.hours import HOURS, Hours, bounded
-from gateway.forecast.series import Array
-from gateway.forecast.windows import QUANTILES
+from gateway.forecast.inputs import series
+from gateway.forecast.inputs.series import Array, bounded
+from gateway.forecast.inputs.windows import QUANTILES
+from gateway.forecast.published.gaps import DAY
+from gateway.forecast.published.hours import HOURS, Hours
+from gateway.forecast.published.soft_sensor_inputs import SoftSensorInputs, signs
 from trainer.graph import Graph
 from trainer.methods.parts.experts import Rows
-from trainer.methods.parts.material import LEAST_DEVIATION, Material, Span
 from trainer.methods.parts.metrics import mae
 from trainer.methods.parts.networks import Loss, Network, Tensor
 from trainer.methods.parts.screening import by_correlation
+from trainer.methods.parts.training_data import LEAST_DEVIATION, HourlySpan, TrainingData
 from trainer.task import Fitted, Task
 
 UNITS = 20
@@ -44,55 +44,55 @@ def low_do_loss(truth: Tensor, estimate: Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class Estimator:
-    clues: Clues
-    blind: Network  # the paper's: it has never seen this pond's DO
+    sensor: SoftSensorInputs
+    alone: Network  # the paper's: it has never seen this pond's DO
     remembering: Network  # for a probe that was lost in the last week
 
     def predict(self, hours: Hours) -> Array:
-        inputs = self.clues.inputs(hours)
-        scores = np.where(inputs["remembers"], self.remembering(inputs["clues"]), self.blind(inputs["clues"]))
-        estimate: Array = inputs["anchor"] + self.clues.do.deviation * scores[:, 1:2]
+        inputs = self.sensor.inputs(hours)
+        scores = np.where(inputs["remembers"], self.remembering(inputs["clues"]), self.alone(inputs["clues"]))
+        estimate: Array = inputs["anchor"] + self.sensor.do.deviation * scores[:, 1:2]
         return estimate
 
     def fitted(self) -> Fitted:
         graph = Graph()
-        clues = graph.input("clues", *self.blind.model.input_shape[1:])
+        clues = graph.input("clues", *self.alone.model.input_shape[1:])
         remembers = graph.op("Greater", graph.input("remembers", 1), 0.0)
-        scores = graph.op("Where", remembers, self.remembering.write(graph, clues), self.blind.write(graph, clues))
-        band = graph.op("Add", graph.op("Mul", scores, self.clues.do.deviation), graph.input("anchor", 1))
-        return Fitted(graph.finish({"quantiles": graph.op("Unsqueeze", band, [1])}), settings=to_builtins(self.clues))
+        scores = graph.op("Where", remembers, self.remembering.write(graph, clues), self.alone.write(graph, clues))
+        band = graph.op("Add", graph.op("Mul", scores, self.sensor.do.deviation), graph.input("anchor", 1))
+        return Fitted(graph.finish({"quantiles": graph.op("Unsqueeze", band, [1])}), settings=to_builtins(self.sensor))
 
 
 def fit(task: Task) -> Fitted:
-    material = Material.of(task)
-    estimator = train(material)
-    spans = (_with_outages(material.validation, task.seed), material.validation)
-    lost, blind = (mae(span.truth, estimator.predict(span.hours)) for span in spans)
-    task.say(f"Validation error: {lost:.2f} mg/L in the week after losing the DO probe, {blind:.2f} with no DO at all.")
+    data = TrainingData.of(task)
+    estimator = train(data)
+    spans = (_with_outages(data.validation, task.seed), data.validation)
+    lost, alone = (mae(span.truth, estimator.predict(span.hours)) for span in spans)
+    task.say(f"Validation error: {lost:.2f} mg/L in the week after losing the DO probe, {alone:.2f} with no DO at all.")
     return estimator.fitted()
 
 
-def train(material: Material, loss: Loss = low_do_loss) -> Estimator:
-    clues, spans = _clues(material), (material.train, material.validation)
+def train(data: TrainingData, loss: Loss = low_do_loss) -> Estimator:
+    sensor, spans = _fit_inputs(data), (data.train, data.validation)
 
     def with_band(targets: Tensor, scores: Tensor) -> Tensor:
-        truth, band = targets[:, :1], targets[:, 1:] + clues.do.deviation * scores
-        miss, edges = (truth - band[:, ::2]) / clues.do.deviation, QUANTILES[::2].astype(np.float32)
+        truth, band = targets[:, :1], targets[:, 1:] + sensor.do.deviation * scores
+        miss, edges = (truth - band[:, ::2]) / sensor.do.deviation, QUANTILES[::2].astype(np.float32)
         return loss(truth, band[:, 1:2]) + ops.mean(ops.maximum(miss * edges, miss * (edges - 1)))
 
     def learn(rows: Rows, validation: Rows) -> Network:
-        keras.utils.set_random_seed(material.seed)
+        keras.utils.set_random_seed(data.seed)
         source = keras.Input(rows.inputs.shape[1:])
         memory = layers.Dropout(DROPOUT)(layers.LSTM(UNITS)(layers.GaussianNoise(NOISE)(source)))
         start = keras.initializers.Constant(FIRST_BAND)
         scores = layers.Dense(len(QUANTILES), kernel_initializer="zeros", bias_initializer=start)(memory)
         network = Network(keras.Model(source, scores))
-        network.train(rows, validation, EPOCHS, RATE, material.seed, with_band)
-        _calibrate(network, validation, clues.do.deviation)
+        network.train(rows, validation, EPOCHS, RATE, data.seed, with_band)
+        _calibrate(network, validation, sensor.do.deviation)
         return network
 
-    blind = learn(*(_rows(clues, span) for span in spans))
-    return Estimator(clues, blind, learn(*(_rows(clues, _with_outages(span, material.seed)) for span in spans)))
+    alone = learn(*(_rows(sensor, span) for span in spans))
+    return Estimator(sensor, alone, learn(*(_rows(sensor, _with_outages(span, data.seed)) for span in spans)))
 
 
 def _calibrate(network: Network, validation: Rows, deviation: float) -> None:
@@ -102,36 +102,36 @@ def _calibrate(network: Network, validation: Rows, deviation: float) -> None:
     network.model.layers[-1].bias.assign_add(np.array(shift, np.float32))
 
 
-def _clues(material: Material) -> Clues:
-    if not material.companions:
+def _fit_inputs(data: TrainingData) -> SoftSensorInputs:
+    if not data.companions:
         raise InputError("The soft sensor estimates DO from other probes, and this log has none: record pH as well.")
-    hours = material.train.hours
+    hours = data.train.hours
     # Against each column's own last day, since ponds and calibrations differ in their levels.
     swings = {name: values[:, -1] - series.mean(values[:, -DAY:]) for name, values in hours.columns.items()}
-    kept = by_correlation({name: swings[name] for name in material.companions}, swings["do"])
-    clues = Clues(material.spreads(["do"])["do"], material.spreads(kept))
-    latest = signs(clues.probes(hours))[:, -1]
+    kept = by_correlation({name: swings[name] for name in data.companions}, swings["do"])
+    sensor = SoftSensorInputs(data.spreads(["do"])["do"], data.spreads(kept))
+    latest = signs(sensor.probes(hours))[:, -1]
     means = series.known_or(series.mean(latest, axis=0), 0)
     deviations = np.fmax(np.sqrt(series.mean((latest - means) ** 2, axis=0)), LEAST_DEVIATION)
     pca = PCA(KEPT_VARIANCE).fit(bounded((latest - means) / deviations))
-    material.say(f"Estimating DO from {', '.join(kept)}, as {pca.n_components_} principal components.")
-    return replace(clues, means=means.tolist(), deviations=deviations.tolist(), components=pca.components_.T.tolist())
+    data.say(f"Estimating DO from {', '.join(kept)}, as {pca.n_components_} principal components.")
+    return replace(sensor, means=means.tolist(), deviations=deviations.tolist(), components=pca.components_.T.tolist())
 
 
-def _with_outages(span: Span, seed: int) -> Span:
+def _with_outages(span: HourlySpan, seed: int) -> HourlySpan:
     """The same cases, each with its DO probe lost for between an hour and a week."""
     outage = np.exp(np.random.default_rng(seed).uniform(0, math.log(HOURS - DAY), (len(span.truth), 1)))
     lost = np.where(np.arange(HOURS)[::-1] < outage, np.nan, span.hours["do"])
-    return Span(Hours(span.hours.columns | {"do": lost}, span.hours.clock), span.truth)
+    return HourlySpan(Hours(span.hours.columns | {"do": lost}, span.hours.clock), span.truth)
 
 
-def _rows(clues: Clues, span: Span) -> Rows:
-    inputs = clues.inputs(span.hours)
+def _rows(sensor: SoftSensorInputs, span: HourlySpan) -> Rows:
+    inputs = sensor.inputs(span.hours)
     targets = np.hstack([span.truth, inputs["anchor"]], dtype=np.float32)
     heard = np.isfinite(targets).all(-1)
     if heard.sum() < LEAST_CASES:
         raise InputError(
-            f"The soft sensor reads {', '.join(clues.columns)}, which the end of the log lacks: "
+            f"The soft sensor reads {', '.join(sensor.columns)}, which the end of the log lacks: "
             "train it with --until set to a time when those were still recorded."
         )
     return Rows(inputs["clues"][heard], targets[heard], np.zeros(heard.sum()))

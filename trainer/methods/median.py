@@ -2,30 +2,30 @@
 
 import numpy as np
 
-from gateway.forecast.papers.preparation import Preparation
+from gateway.forecast.published.preparation import Preparation
 from trainer import elm
-from trainer.methods.parts.experts import Exercise, Panel, Rows
-from trainer.methods.parts.machines import Line, with_constant
-from trainer.methods.parts.material import Material
+from trainer.methods.parts.elm_experts import Linear, with_constant
+from trainer.methods.parts.experts import ClusterExperts, Dataset, Rows
+from trainer.methods.parts.training_data import TrainingData
 from trainer.task import Fitted, Task
 
 PENALTIES = (10.0, 100.0, 1000.0)
 
 
 def fit(task: Task) -> Fitted:
-    return solve(Material.of(task)).fitted()
+    return solve(TrainingData.of(task)).fitted()
 
 
-def solve(material: Material) -> Panel:
-    exercise = Exercise(material, Preparation(material.target, material.spreads([material.target])), "factors")
-    lines = (_line(exercise.train, penalty) for penalty in PENALTIES)
-    return Panel(exercise, [min(lines, key=exercise.validation.error)])
+def solve(data: TrainingData) -> ClusterExperts:
+    dataset = Dataset(data, Preparation(data.target, data.spreads([data.target])), "factors")
+    lines = (_line(dataset.train, penalty) for penalty in PENALTIES)
+    return ClusterExperts(dataset, [min(lines, key=dataset.validation.error)])
 
 
-def _line(rows: Rows, penalty: float) -> Line:
+def _line(rows: Rows, penalty: float) -> Linear:
     design, columns = with_constant(rows.inputs), []
     for target in rows.targets.T[..., None]:
         known = np.isfinite(target[:, 0])
         weights = elm.robust_weights(design[known], target[known], penalty, np.ones(known.sum()))
         columns.append(elm.ridge(design[known], target[known], penalty, weights))
-    return Line(np.hstack(columns))
+    return Linear(np.hstack(columns))

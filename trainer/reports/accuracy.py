@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from gateway.core.forecast import HORIZON_HOURS, Forecast
-from gateway.forecast.series import Array
+from gateway.forecast.inputs.series import Array
 from trainer.cases import all_cases
-from trainer.records import records_of
+from trainer.methods.parts.metrics import mae, mean
+from trainer.pond_logs import pond_logs_of
 
 
 @dataclass(frozen=True)
@@ -27,25 +28,21 @@ class Outcomes:
 
     def error(self, columns: int | slice, yesterday: bool = False) -> float:
         """The mean absolute error of the median, or of repeating yesterday."""
-        return _mean(abs(self.truth - (self.yesterday if yesterday else self.bands[..., 1]))[:, columns])
+        return mae(self.truth[:, columns], (self.yesterday if yesterday else self.bands[..., 1])[:, columns])
 
     def share_below(self, columns: int | slice, quantile: int) -> float:
-        return _mean(np.where(np.isnan(self.truth), np.nan, self.truth < self.bands[..., quantile])[:, columns])
+        return mean(np.where(np.isnan(self.truth), np.nan, self.truth < self.bands[..., quantile])[:, columns])
 
 
 HOURS, NIGHT_LOW = slice(HORIZON_HOURS), HORIZON_HOURS
 EVENING_HOURS = (19, 20, 21, 22)  # as in the benchmarks: from these, the horizon reaches past dawn
 
 
-def _mean(values: Array) -> float:
-    return float(np.nanmean(values)) if np.isfinite(values).any() else np.nan
-
-
 def outcomes_of(table: pd.DataFrame, forecasts: Iterable[Forecast], start: float) -> Outcomes | None:
     outlooks = {(each.pond, each.origin): outlook for each in forecasts if (outlook := each.unaided)}
-    cases = all_cases(records_of(table), "do")
+    cases = all_cases(pond_logs_of(table), "do")
     cases = cases.select((cases.time >= start) & (cases.hour % 1 == 0))
-    keys = [(cases.records[record].pond, time) for record, time in cases.origins[["record", "time"]].tolist()]
+    keys = [(cases.logs[log].pond, time) for log, time in cases.origins[["log", "time"]].tolist()]
     cases = cases.select(np.array([key in outlooks for key in keys], bool))
     if not (keys := [key for key in keys if key in outlooks]):
         return None

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from gateway.forecast.inputs.series import Array
 from gateway.forecast.pond import HOUR
-from gateway.forecast.series import Array
-from trainer.records import unix_times
+from trainer.pond_logs import unix_times
 
 SHORTEST_FALL = 30 * 60
 USEFUL_LEAD = HOUR
@@ -71,7 +71,7 @@ def courses_of(table: pd.DataFrame, limit: float, start: float) -> dict[str, Cou
 
 
 @dataclass(frozen=True)
-class Verdict:
+class WarningScore:
     leads: Array  # for each fall, how long a warning had stood when it began; 0 if none did
     misses: Array  # for each warning that can be judged, the nearest fall minus the time named
     unjudged: int
@@ -92,7 +92,7 @@ class Verdict:
         return 2 / (len(self.leads) / self.caught + len(self.misses) / self.true)
 
 
-def judge(courses: Mapping[str, Course], warnings: Mapping[str, Iterable[Warned]]) -> Verdict:
+def judge(courses: Mapping[str, Course], warnings: Mapping[str, Iterable[Warned]]) -> WarningScore:
     leads, misses, unjudged = [], [], 0
     for pond, course in courses.items():
         own, falls = list(warnings.get(pond, ())), course.falls
@@ -107,4 +107,4 @@ def judge(courses: Mapping[str, Course], warnings: Mapping[str, Iterable[Warned]
                 misses.append(miss)
             else:
                 unjudged += 1
-    return Verdict(np.array(leads), np.array(misses), unjudged)
+    return WarningScore(np.array(leads), np.array(misses), unjudged)

@@ -8,8 +8,8 @@ import pandas as pd
 
 from gateway.control.alarms.water_conditions import DO_DEADBAND
 from gateway.forecast.pond import HOUR
-from trainer.records import unix_times
-from trainer.reports.falls import Course, Verdict, Warned, judge
+from trainer.pond_logs import unix_times
+from trainer.reports.falls import Course, Warned, WarningScore, judge
 
 DUSK_HOUR, NIGHT_HOURS = 18, 15
 DELAYS = np.arange(1, 14.1, 0.5) * HOUR  # from a warning to the time that it names
@@ -17,27 +17,27 @@ MARGINS = np.arange(0.5, 5.1, 0.5)  # mg/L above the limit
 Spells = dict[str, list[tuple[float, float]]]
 
 
-def _best_delay(courses: Mapping[str, Course], spells: Spells) -> tuple[Verdict, float]:
-    verdicts = (
+def _best_delay(courses: Mapping[str, Course], spells: Spells) -> tuple[WarningScore, float]:
+    scores = (
         (
             judge(courses, {pond: [Warned(on, on + delay, off) for on, off in own] for pond, own in spells.items()}),
             delay,
         )
         for delay in DELAYS.tolist()
     )
-    return max(verdicts, key=lambda found: found[0].balance)
+    return max(scores, key=lambda found: found[0].balance)
 
 
-def at_every_dusk(courses: Mapping[str, Course], zone: tzinfo | None) -> tuple[str, Verdict]:
+def at_every_dusk(courses: Mapping[str, Course], zone: tzinfo | None) -> tuple[str, WarningScore]:
     spells: Spells = {}
     for pond, course in courses.items():
         hours = np.unique(course.time[course.time >= course.start - 24 * HOUR] // HOUR) * HOUR
         days = pd.to_datetime(hours, unit="s", utc=True).tz_convert(zone).tz_localize(None).normalize().unique()
         dusks = unix_times(pd.Series((days + pd.Timedelta(hours=DUSK_HOUR)).tz_localize(zone)))
         spells[pond] = [(dusk, dusk + NIGHT_HOURS * HOUR) for dusk in dusks.tolist()]
-    verdict, delay = _best_delay(courses, spells)
+    score, delay = _best_delay(courses, spells)
     hour, minute = divmod(round(DUSK_HOUR * 60 + delay / 60) % (24 * 60), 60)
-    return f"Warn at every dusk ({DUSK_HOUR}:00), naming {hour:02}:{minute:02}", verdict
+    return f"Warn at every dusk ({DUSK_HOUR}:00), naming {hour:02}:{minute:02}", score
 
 
 def _spells_under(course: Course, threshold: float) -> list[tuple[float, float]]:
@@ -50,10 +50,10 @@ def _spells_under(course: Course, threshold: float) -> list[tuple[float, float]]
     return [(time[on], time[off] if off < len(time) else np.inf) for on, off in spells if do[on] > course.limit]
 
 
-def best_threshold(courses: Mapping[str, Course], limit: float) -> tuple[str, Verdict]:
+def best_threshold(courses: Mapping[str, Course], limit: float) -> tuple[str, WarningScore]:
     found = [
         (*_best_delay(courses, {pond: _spells_under(course, threshold) for pond, course in courses.items()}), threshold)
         for threshold in (limit + MARGINS).tolist()
     ]
-    verdict, delay, threshold = max(found, key=lambda each: each[0].balance)
-    return f"Warn under {threshold:g} mg/L, naming {delay / HOUR:g} h later", verdict
+    score, delay, threshold = max(found, key=lambda each: each[0].balance)
+    return f"Warn under {threshold:g} mg/L, naming {delay / HOUR:g} h later", score

@@ -8,10 +8,10 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from gateway.core.forecast import HORIZON_HOURS, Forecast
+from gateway.forecast.inputs.series import Array
 from gateway.forecast.pond import HOUR
-from gateway.forecast.series import Array
 from trainer.reports.accuracy import Outcomes
-from trainer.reports.falls import LONGEST_STEP, TOLERANCE, USEFUL_LEAD, Course, Verdict, Warned
+from trainer.reports.falls import LONGEST_STEP, TOLERANCE, USEFUL_LEAD, Course, Warned, WarningScore
 from trainer.reports.page import BLUE, GREY, ORANGE, RED, new_plot
 
 DAYS_SHOWN = 7
@@ -30,11 +30,11 @@ def error_by_hour(outcomes: Outcomes) -> Figure:
     return figure
 
 
-def timing(verdict: Verdict) -> Figure:
+def timing(score: WarningScore) -> Figure:
     figure, left = new_plot("Hours of warning before a fall", "Falls", height=2.6, columns=2)
     right = figure.axes[1]
     right.set(xlabel="Hours from the time named to the fall", ylabel="Warnings")
-    leads, misses = verdict.leads.clip(max=13 * HOUR), verdict.misses[abs(verdict.misses) <= HORIZON_HOURS * HOUR]
+    leads, misses = score.leads.clip(max=13 * HOUR), score.misses[abs(score.misses) <= HORIZON_HOURS * HOUR]
     for axes, values, good, bins in (
         (left, leads, leads >= USEFUL_LEAD, np.arange(15)),
         (right, misses, abs(misses) <= TOLERANCE, np.arange(-HORIZON_HOURS, HORIZON_HOURS + 1)),

@@ -8,8 +8,8 @@ from gateway.core.forecast import HORIZON_HOURS, Forecast
 from gateway.forecast.bundle import Bundle
 from gateway.forecast.pond import HOUR
 from trainer.forecasts import run_over
-from trainer.records import unix_times
-from trainer.reports.falls import Course, Verdict, Warned, courses_of, judge
+from trainer.pond_logs import unix_times
+from trainer.reports.falls import Course, Warned, WarningScore, courses_of, judge
 from trainer.reports.plain_rules import at_every_dusk, best_threshold
 from trainer.reports.replay import gateway_warnings
 
@@ -24,7 +24,7 @@ class Study:
     courses: dict[str, Course]
     forecasts: dict[str, list[Forecast]]
     warnings: dict[str, list[Warned]]  # those that name a time
-    verdicts: dict[str, Verdict]  # by rule, the gateway's first
+    scores: dict[str, WarningScore]  # by rule, the gateway's first
 
 
 def study_warnings(bundle: Bundle, table: pd.DataFrame, start: pd.Timestamp, limit: float) -> Study:
@@ -39,5 +39,5 @@ def study_warnings(bundle: Bundle, table: pd.DataFrame, start: pd.Timestamp, lim
     timed = {pond: own.timed for pond, own in stages.items()}
     early = {pond: own.early for pond, own in stages.items()}
     plain = [at_every_dusk(courses, table["time"].dt.tz), best_threshold(courses, limit)]
-    verdicts = {GATEWAY: judge(courses, timed), EARLY: judge(courses, early), **dict(plain)}
-    return Study(first, limit, courses, forecasts, timed, verdicts)
+    scores = {GATEWAY: judge(courses, timed), EARLY: judge(courses, early), **dict(plain)}
+    return Study(first, limit, courses, forecasts, timed, scores)

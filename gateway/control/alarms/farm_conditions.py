@@ -15,7 +15,7 @@ PONDS_NAMED = 6
 SETTLING_SECONDS = 120  # after a start, before anything unheard of counts as well
 BUS_RECOVERY_POLLS = 4
 # A mains input that has gone silent may have gone with the power.
-HEALTH_SEVERITIES: dict[str, Severity] = {"clock": "notice", "mains": "critical"}
+HEALTH_SEVERITIES: dict[str, Severity] = {"clock": "notice", "learning": "notice", "mains": "critical"}
 
 
 def find_common_causes(state: State, now: float) -> None:
@@ -137,6 +137,7 @@ def _health(part: str, problem: str) -> Condition:
         "storage": (say("history cannot be saved"), say("Free some space or replace the card.")),
         "database": (say("the history was damaged and a new one was begun"), say("Consider replacing the card.")),
         "forecaster": (say("forecasts have stopped"), say("If this lasts, push or roll back a bundle.")),
+        "learning": (say("the forecast has lost what it learnt"), say("It learns again. Check the card.")),
         "broker": (say("the MQTT broker cannot be reached"), say("Check the broker and the network.")),
         "configuration": (say("the changed configuration was refused"), say("Correct it and reload.")),
         "page": (say("the farm's page is not being served"), say("Check [web] in the configuration.")),

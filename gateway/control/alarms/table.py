@@ -49,6 +49,7 @@ FARM_RULES = {
     "storage": Rule(0, 60),
     "database": Rule(),
     "forecaster": Rule(),
+    "learning": Rule(),
     "broker": Rule(120, 0),
     "configuration": Rule(),
     "page": Rule(),

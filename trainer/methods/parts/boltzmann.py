@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from gateway.forecast.series import Array
+from gateway.forecast.inputs.series import Array
 
 EPOCHS = 8
 BATCH = 64

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 from keras import layers, ops
 
-from gateway.forecast.series import Array
+from gateway.forecast.inputs.series import Array
 from trainer.graph import Graph
 from trainer.methods.parts.experts import Rows
 

@@ -5,7 +5,7 @@ import pandas as pd
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 
-from gateway.forecast.series import Array
+from gateway.forecast.inputs.series import Array
 
 KEPT_VARIANCE = 0.85
 STRONG_LOADING = 0.9  # of a component's largest

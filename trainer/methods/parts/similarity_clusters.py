@@ -3,8 +3,8 @@
 import numpy as np
 from sklearn.metrics import pairwise_distances
 
-from gateway.forecast.papers.similarity import similarity
-from gateway.forecast.series import Array
+from gateway.forecast.inputs.series import Array
+from gateway.forecast.published.similarity import similarity
 
 CLUSTER_COUNTS = range(2, 7)
 LEAST_SHARE = 0.08  # the silhouette keeps rising with k, so it is the smallest cluster that stops it

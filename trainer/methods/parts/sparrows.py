@@ -11,7 +11,7 @@ from pymoo.core.population import Population
 from pymoo.core.replacement import ImprovementReplacement
 from pymoo.operators.sampling.lhs import LHS
 
-from gateway.forecast.series import Array
+from gateway.forecast.inputs.series import Array
 
 PRODUCERS, SCOUTS = 0.2, 0.1
 SAFETY_THRESHOLD = 0.8

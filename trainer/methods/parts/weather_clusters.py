@@ -6,8 +6,8 @@ from scipy.stats import entropy
 from sklearn.cluster import KMeans
 from sklearn.metrics import davies_bouldin_score
 
-from gateway.forecast.papers.weather import Ingredient, last_segments
-from gateway.forecast.series import Array
+from gateway.forecast.inputs.series import Array
+from gateway.forecast.published.weather import Ingredient, last_segments
 
 MOST_CLUSTERS = 6
 MOST_SEGMENTS = 400  # of days, and of nights: every pair is warped

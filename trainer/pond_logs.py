@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from gateway.core.actions import Sample
 from gateway.core.forecast import Site
 from gateway.core.quantities import VARIABLES
-from gateway.forecast.backtest import Sample
-from gateway.forecast.history import (
+from gateway.forecast.inputs.series import Array
+from gateway.forecast.inputs.slots import (
     COLUMN,
     COLUMNS,
     HISTORY_SLOTS,
@@ -19,15 +20,14 @@ from gateway.forecast.history import (
     SLOT_SECONDS,
     summarise,
 )
+from gateway.forecast.inputs.windows import AHEAD_SLOTS
 from gateway.forecast.pond import zone_of
-from gateway.forecast.series import Array
-from gateway.forecast.windows import AHEAD_SLOTS
 
 CHUNK = 20_000
 
 
 @dataclass(frozen=True)
-class Record:
+class PondLog:
     """Only slots with readings have a `time`, an `hour` and a `row`, their place in `table`.
 
     The table has room for a whole window before and a horizon after every such slot. Longer outages are cut short.
@@ -41,7 +41,7 @@ class Record:
     hour: Array  # on the farm's clock
 
 
-def make_record(pond: str, time: Array, values: Mapping[str, Array], site: Site) -> Record:
+def make_pond_log(pond: str, time: Array, values: Mapping[str, Array], site: Site) -> PondLog:
     """`time` is Unix time, rising."""
     minute = np.ceil(time / 60).astype(np.int64)
     slots, place = np.unique(-(-minute // SLOT_MINUTES), return_inverse=True)
@@ -58,7 +58,7 @@ def make_record(pond: str, time: Array, values: Mapping[str, Array], site: Site)
             minutes[place[kept] - first, COLUMN[name], (minute[kept] - 1) % SLOT_MINUTES] = values[name][kept]
         table[rows] = summarise(minutes)
     clock = pd.to_datetime(slots * SLOT_SECONDS, unit="s", utc=True).tz_convert(zone_of(site))
-    return Record(pond, site, table, row, slots * float(SLOT_SECONDS), np.asarray(clock.hour + clock.minute / 60))
+    return PondLog(pond, site, table, row, slots * float(SLOT_SECONDS), np.asarray(clock.hour + clock.minute / 60))
 
 
 def _usable(name: str, readings: Array) -> Array:
@@ -69,10 +69,10 @@ def _usable(name: str, readings: Array) -> Array:
     return usable
 
 
-def records_of(table: pd.DataFrame) -> list[Record]:
-    site = site_of(table)
+def pond_logs_of(table: pd.DataFrame) -> list[PondLog]:
+    site, names = site_of(table), [name for name in VARIABLES if name in table]
     return [
-        make_record(str(pond), unix_times(rows["time"]), _columns(rows), site)
+        make_pond_log(str(pond), unix_times(rows["time"]), {name: rows[name].to_numpy(float) for name in names}, site)
         for pond, rows in table.sort_values("time", kind="stable").groupby("pond")
     ]
 
@@ -84,7 +84,7 @@ def samples_of(table: pd.DataFrame) -> Iterator[Sample]:
     for first in range(0, len(table), CHUNK):
         rows = table.iloc[first : first + CHUNK]
         values = (dict(zip(names, row, strict=True)) for row in rows[names].to_numpy().tolist())
-        yield from zip(rows["pond"].tolist(), unix_times(rows["time"]).tolist(), values, strict=True)
+        yield from map(Sample, rows["pond"].tolist(), unix_times(rows["time"]).tolist(), values)
 
 
 def site_of(table: pd.DataFrame) -> Site:
@@ -94,7 +94,3 @@ def site_of(table: pd.DataFrame) -> Site:
 
 def unix_times(times: "pd.Series[pd.Timestamp]") -> Array:
     return ((times - pd.Timestamp(0, tz=times.dt.tz and "UTC")) / pd.Timedelta(seconds=1)).to_numpy()
-
-
-def _columns(rows: pd.DataFrame) -> dict[str, Array]:
-    return {name: rows[name].to_numpy(float) for name in VARIABLES if name in rows}

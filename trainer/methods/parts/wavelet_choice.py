@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 import pywt
 
-from gateway.forecast.papers.denoising import Denoiser, Shrinkage
-from gateway.forecast.series import Array
+from gateway.forecast.inputs.series import Array
+from gateway.forecast.published.denoising import Denoiser, Shrinkage
 
 WAVELETS = ("haar", "db2", "sym3")
 LEVELS = (1, 2, 3)

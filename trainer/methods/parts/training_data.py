@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 
 from gateway.core.quantities import VARIABLES
-from gateway.forecast.history import COLUMN
-from gateway.forecast.papers.hours import Hours, Spread
-from gateway.forecast.series import Array
-from gateway.forecast.windows import TARGETS
+from gateway.forecast.inputs.series import Array
+from gateway.forecast.inputs.slots import COLUMN
+from gateway.forecast.inputs.windows import TARGETS
+from gateway.forecast.published.hours import Hours, Spread
 from trainer.cases import Cases
 from trainer.task import Task
 
@@ -21,7 +21,7 @@ LEAST_DEVIATION = 1e-3
 
 
 @dataclass(frozen=True)
-class Span:
+class HourlySpan:
     hours: Hours
     truth: Array  # (case, output), NaN where unknown
 
@@ -33,9 +33,9 @@ class Span:
 
 
 @dataclass(frozen=True)
-class Material:
-    train: Span
-    validation: Span
+class TrainingData:
+    train: HourlySpan
+    validation: HourlySpan
     target: str
     companions: list[str]  # the other columns that were recorded, and that vary
     seed: int
@@ -48,7 +48,8 @@ class Material:
         # Aeration is left out: it follows the DO probe, and runs all the time once that probe is lost.
         companions = [name for name in VARIABLES if name not in (target, "aeration") and _is_informative(cases, name)]
         names = [target, *companions]
-        train, validation = Span.of(cases, names), Span.of(task.validation.at_most(MOST_CASES // 3, task.seed), names)
+        later = task.validation.at_most(MOST_CASES // 3, task.seed)
+        train, validation = HourlySpan.of(cases, names), HourlySpan.of(later, names)
         random = np.random.default_rng(task.seed)
         for name in companions:  # probes fail, and a model must have met that
             train.hours[name][random.random(len(cases)) < DROPPED_SHARE] = np.nan
@@ -67,6 +68,6 @@ class Material:
 
 
 def _is_informative(cases: Cases, name: str) -> bool:
-    rows = [record.table[cases.origins["row"][cases.origins["record"] == n]] for n, record in enumerate(cases.records)]
+    rows = [log.table[cases.origins["row"][cases.origins["log"] == n]] for n, log in enumerate(cases.logs)]
     values = np.concatenate(rows)[:, COLUMN[name]]
     return bool(np.isfinite(values).mean() >= LEAST_PRESENCE and np.nanstd(values) > LEAST_DEVIATION)

@@ -12,7 +12,7 @@ from gateway.forecast.pond import HOUR
 from trainer.logs import Log
 from trainer.reports import plots
 from trainer.reports.accuracy import HOURS, NIGHT_LOW, Outcomes, outcomes_of
-from trainer.reports.falls import Verdict, judge
+from trainer.reports.falls import WarningScore, judge
 from trainer.reports.page import Page
 from trainer.reports.study import EARLY, GATEWAY, Study, study_warnings
 
@@ -32,25 +32,25 @@ def _mg(value: float) -> str:
     return "–" if math.isnan(value) else f"{value:.2f}"
 
 
-def _cells(verdict: Verdict, names_time: bool = True) -> list[str]:
-    leads, judged = verdict.leads[verdict.leads > 0], len(verdict.misses)
+def _cells(score: WarningScore, names_time: bool = True) -> list[str]:
+    leads, judged = score.leads[score.leads > 0], len(score.misses)
     return [
-        _share(verdict.caught, len(verdict.leads)),
-        _share(verdict.true, judged) if names_time else "–",
-        _percent(np.mean(abs(verdict.misses) <= HORIZON_HOURS * HOUR).item()) if judged else "–",
+        _share(score.caught, len(score.leads)),
+        _share(score.true, judged) if names_time else "–",
+        _percent(np.mean(abs(score.misses) <= HORIZON_HOURS * HOUR).item()) if judged else "–",
         f"{np.median(leads) / HOUR:.1f} h" if len(leads) else "–",
     ]
 
 
 def warning_rows(study: Study) -> list[list[str]]:
-    return [[rule, *_cells(verdict, rule != EARLY)] for rule, verdict in study.verdicts.items()]
+    return [[rule, *_cells(score, rule != EARLY)] for rule, score in study.scores.items()]
 
 
 def write_report(path: Path, bundle: Bundle, log: Log, start: pd.Timestamp, limit: float, flattered: bool) -> str:
     """Returns the gist, for the terminal."""
     study = study_warnings(bundle, log.table, start, limit)
     _page(bundle, log, start, study, flattered).write(path)
-    caught, true, *_ = _cells(study.verdicts[GATEWAY])
+    caught, true, *_ = _cells(study.scores[GATEWAY])
     return f"Falls under {limit:g} mg/L warned of an hour ahead: {caught}. Warnings come true: {true}.\nWrote {path}."
 
 
@@ -60,12 +60,12 @@ def _page(bundle: Bundle, log: Log, start: pd.Timestamp, study: Study, flattered
     if flattered:
         page.paragraph("The bundle was trained on part of this span, so these figures flatter it.")
     outcomes = outcomes_of(log.table, (each for own in study.forecasts.values() for each in own), study.start)
-    verdict = study.verdicts[GATEWAY]
-    caught, true = (cell.partition(" (")[0] for cell in _cells(verdict)[:2])
+    score = study.scores[GATEWAY]
+    caught, true = (cell.partition(" (")[0] for cell in _cells(score)[:2])
     page.headlines(
         [
-            (caught, f"of {len(verdict.leads)} falls were warned of an hour ahead"),
-            (true, f"of {len(verdict.misses)} warnings came true within two hours of the time named"),
+            (caught, f"of {len(score.leads)} falls were warned of an hour ahead"),
+            (true, f"of {len(score.misses)} warnings came true within two hours of the time named"),
             (_mg(outcomes.error(HOURS) if outcomes else math.nan), "mg/L mean error, 1 to 12 hours ahead"),
             (_mg(outcomes.error(NIGHT_LOW) if outcomes else math.nan), "mg/L mean error of the night's lowest DO"),
         ]
@@ -80,29 +80,29 @@ def _page(bundle: Bundle, log: Log, start: pd.Timestamp, study: Study, flattered
 
 def _warnings(page: Page, study: Study) -> None:
     page.heading("Warnings")
-    verdict = study.verdicts[GATEWAY]
+    score = study.scores[GATEWAY]
     page.paragraph(
         f"A fall is DO under {study.limit:g} mg/L for 30 minutes or more. It was warned of if a warning had stood for "
         "an hour when it began. A warning came true if a fall began within two hours either side of the time that it "
         "first named, and was followed by a fall if one began within twelve."
     )
-    if not len(verdict.leads):
+    if not len(score.leads):
         page.paragraph("This span has no such fall. --limit sets another limit.")
     rows = warning_rows(study)
-    page.table(["Rule", *WARNING_HEADER], rows if len(verdict.leads) else rows[:2], {0})
-    if len(verdict.leads):
+    page.table(["Rule", *WARNING_HEADER], rows if len(score.leads) else rows[:2], {0})
+    if len(score.leads):
         page.paragraph(
             "The gateway speaks twice: more quietly as soon as it sees a fall within twelve hours, and again, with the "
             "time, about three hours ahead. The figures at the top are for the second. The two plain rules were given, "
             "with hindsight, the settings that suit this span best."
         )
-    if verdict.unjudged:
+    if score.unjudged:
         page.paragraph(
-            f"Of the gateway's warnings, {verdict.unjudged} more cannot be judged: "
+            f"Of the gateway's warnings, {score.unjudged} more cannot be judged: "
             "readings are missing around the time named, or aerators ran and may have prevented the fall."
         )
-    if len(verdict.leads):
-        page.plot(plots.timing(verdict), "The gateway's warnings: blue where they met the mark, red where not.")
+    if len(score.leads):
+        page.plot(plots.timing(score), "The gateway's warnings: blue where they met the mark, red where not.")
 
 
 def _accuracy(page: Page, outcomes: Outcomes | None) -> None:

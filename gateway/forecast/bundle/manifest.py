@@ -4,13 +4,14 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from gateway.forecast.windows import Role
+from gateway.forecast.inputs.slots import FIRST_COLUMNS
+from gateway.forecast.inputs.windows import Role
 
-FORMAT = 1
+FORMAT = 2  # every earlier one is read too
 Name = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9._-]{0,63}\Z")]
 
 
-class Span(Struct, frozen=True):
+class TrainingSpan(Struct, frozen=True):
     ponds: tuple[str, ...]
     start: float  # Unix time; a log without a zone is read as UTC
     end: float
@@ -23,10 +24,11 @@ class ModelCard(Struct, frozen=True):
     method: Name
     inputs: tuple[str, ...]
     offsets: tuple[tuple[float, float, float], ...]  # calibration: added to each output's quantiles, in swings
-    trained_on: Span
+    trained_on: TrainingSpan
     validation: dict[str, float]
     settings: dict[str, Any] = {}  # for the code that builds its inputs
     credit: tuple[str, ...] = ()
+    columns: tuple[str, ...] = FIRST_COLUMNS  # of the readings in its worked examples
 
 
 class Manifest(Struct, frozen=True):

@@ -7,11 +7,11 @@ Once it is silent, the days that it last saw tell the estimate what level this p
 import numpy as np
 from msgspec import Struct, convert
 
-from gateway.forecast import series
-from gateway.forecast.papers.gaps import DAY, by_day
-from gateway.forecast.papers.hours import Hours, Spread, bounded
-from gateway.forecast.series import Array
-from gateway.forecast.windows import Windows
+from gateway.forecast.inputs import series
+from gateway.forecast.inputs.series import Array, bounded
+from gateway.forecast.inputs.windows import Windows
+from gateway.forecast.published.gaps import DAY, by_day
+from gateway.forecast.published.hours import Hours, Spread
 
 STEPS = 10
 LEAST_HOURS = 8  # of the last day
@@ -20,7 +20,7 @@ LEAST_SWING = 0.02  # standard deviations
 FADING = 0.6  # of a day's weight, with each day of age
 
 
-class Clues(Struct, frozen=True):
+class SoftSensorInputs(Struct, frozen=True):
     do: Spread
     columns: dict[str, Spread]
     means: list[float] = []  # of each sign in training
@@ -85,6 +85,6 @@ def median_filter(values: Array) -> Array:
     return series.median(np.stack([padded[:, :-2], values, padded[:, 2:]], axis=-1))
 
 
-def clue_inputs(windows: Windows) -> dict[str, Array]:
-    clues = convert(windows.settings, Clues)
-    return clues.inputs(Hours.of(windows, ["do", *clues.columns]))
+def soft_sensor_inputs(windows: Windows) -> dict[str, Array]:
+    sensor = convert(windows.settings, SoftSensorInputs)
+    return sensor.inputs(Hours.of(windows, ["do", *sensor.columns]))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gateway.forecast import series
-from gateway.forecast.series import Array
+from gateway.forecast.inputs import series
+from gateway.forecast.inputs.series import Array
 
 DAY = 24
 LONGEST_BRIDGE = 4

@@ -7,16 +7,16 @@ import numpy as np
 import onnxruntime
 
 from gateway.core.forecast import Site
-from gateway.forecast.graph_check import check_graph
-from gateway.forecast.inputs import build_inputs
-from gateway.forecast.manifest import ModelCard
-from gateway.forecast.series import Array
-from gateway.forecast.windows import Role, Windows
+from gateway.forecast.bundle.graph_check import check_graph
+from gateway.forecast.bundle.manifest import ModelCard
+from gateway.forecast.inputs.series import Array
+from gateway.forecast.inputs.versions import build_inputs
+from gateway.forecast.inputs.windows import Role, Windows
 
 ONLY_FATAL_MESSAGES = 4
 
 
-class Answer(NamedTuple):
+class Prediction(NamedTuple):
     """A graph's outputs, named as here. Only the first is required."""
 
     quantiles: Array  # (case, output, quantile), or (case, output, 1) from a method without bands
@@ -24,7 +24,7 @@ class Answer(NamedTuple):
     hidden: Array | None = None  # (case, unit): the layer that the gateway's own learning builds on
 
 
-class Session:
+class OnnxGraph:
     def __init__(self, graph: bytes) -> None:
         check_graph(graph)
         options = onnxruntime.SessionOptions()
@@ -38,24 +38,24 @@ class Session:
         options.add_session_config_entry("session.disable_prepacking", "1")
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], enable_fallback=0)
         self.inputs = tuple(each.name for each in self._session.get_inputs())
-        self._outputs = [each.name for each in self._session.get_outputs() if each.name in Answer._fields]
+        self._outputs = [each.name for each in self._session.get_outputs() if each.name in Prediction._fields]
         self.hidden_units = sum(int(each.shape[1]) for each in self._session.get_outputs() if each.name == "hidden")
 
-    def run(self, inputs: Mapping[str, Array]) -> Answer:
-        return Answer(**dict(zip(self._outputs, self._session.run(self._outputs, inputs), strict=True)))
+    def run(self, inputs: Mapping[str, Array]) -> Prediction:
+        return Prediction(**dict(zip(self._outputs, self._session.run(self._outputs, inputs), strict=True)))
 
 
 class Model:
     def __init__(self, role: Role, card: ModelCard, graph: bytes) -> None:
         self.role, self.card = role, card
-        self._session = Session(graph)
+        self._session = OnnxGraph(graph)
         self.hidden_units = self._session.hidden_units
         self._offsets = np.array(card.offsets, np.float32)
 
     def windows(self, values: Array, hour: Array, site: Site) -> Windows:
         return Windows(values, hour, site, self.role, self.card.settings)
 
-    def predict(self, windows: Windows) -> Answer:
+    def predict(self, windows: Windows) -> Prediction:
         """Calibrated quantiles in rising order. With aeration taken out, DO may be below zero: an oxygen debt."""
         answer = self._session.run(build_inputs(windows, self._session.inputs))
         calibrated = answer.quantiles + windows.scale[:, None, None] * self._offsets

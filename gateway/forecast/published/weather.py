@@ -3,11 +3,11 @@
 import numpy as np
 from msgspec import Struct
 
-from gateway.forecast import series
-from gateway.forecast.series import Array
+from gateway.forecast.inputs import series
+from gateway.forecast.inputs.series import Array
 
-DAWN, DUSK = 6, 19
-DAY_HOURS, NIGHT_HOURS = DUSK - DAWN, 24 - DUSK + DAWN
+DAY_BEGINS, DAY_ENDS = 6, 19  # where the paper cuts its segments
+DAY_HOURS, NIGHT_HOURS = DAY_ENDS - DAY_BEGINS, 24 - DAY_ENDS + DAY_BEGINS
 
 
 class Ingredient(Struct, frozen=True):
@@ -27,9 +27,9 @@ def weather_index(columns: dict[str, Array], recipe: dict[str, Ingredient]) -> A
 def last_segments(index: Array, hour: Array) -> list[tuple[Array, Array]]:
     """Each window's last complete day (06-19 h) or night (19-06 h), as (rows, segments) for days and for nights."""
     clock, filled = hour.astype(int), series.known_or(series.filled(index), 0.5)
-    daytime = (clock >= DAWN) & (clock < DUSK)
+    daytime = (clock >= DAY_BEGINS) & (clock < DAY_ENDS)
     groups = []
-    for wanted, ended, length in ((~daytime, DUSK, DAY_HOURS), (daytime, DAWN, NIGHT_HOURS)):
+    for wanted, ended, length in ((~daytime, DAY_ENDS, DAY_HOURS), (daytime, DAY_BEGINS, NIGHT_HOURS)):
         rows = np.flatnonzero(wanted)
         end = index.shape[1] - (clock[rows] - ended) % 24
         groups.append((rows, filled[rows[:, None], end[:, None] + np.arange(-length, 0)]))

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from gateway.core.quantities import VARIABLES
-from gateway.forecast import series
-from gateway.forecast.series import Array
+from gateway.forecast.inputs import series
+from gateway.forecast.inputs.series import Array
 
 SLOT_MINUTES = 30
 SLOT_SECONDS = 60 * SLOT_MINUTES
@@ -19,6 +19,11 @@ HISTORY_SECONDS = HISTORY_SLOTS * SLOT_SECONDS
 # The median lags by a quarter of an hour, so a slot also keeps its last DO reading.
 COLUMNS = (*VARIABLES, "last_do")
 COLUMN = {name: index for index, name in enumerate(COLUMNS)}
+# Those of the first release, whose bundles do not name theirs.
+FIRST_COLUMNS = (
+    *("do", "temp", "ph", "ammonia", "salinity", "turbidity", "aeration"),
+    *("light", "wind", "air_temp", "pressure", "humidity", "rain", "last_do"),
+)
 NEARLY_ANOXIC = 0.5
 LARGEST_READING = 1e6
 
@@ -27,7 +32,7 @@ def summarise(minutes: Array) -> Array:
     """Slots, from arrays of (..., variable, minute)."""
     slots = series.median(minutes)
     slots[..., COLUMN["aeration"]] = series.mean(minutes[..., COLUMN["aeration"], :])
-    return np.concatenate([slots, series.latest(minutes[..., :1, :])], axis=-1)
+    return np.concatenate([slots, series.latest(minutes[..., [COLUMN["do"]], :])], axis=-1)
 
 
 class Ring:
@@ -52,7 +57,7 @@ class Ring:
         return rows
 
 
-class History:
+class RecentSlots:
     """Takes readings at any pace, keeps the last of each minute, and never grows."""
 
     def __init__(self) -> None:
@@ -85,7 +90,7 @@ class History:
         between = series.known_or(before + share * (after - before), after if share > 0.5 else before)
         return np.vstack([between, summarise(self._minutes.ending(minute, SLOT_MINUTES).T)])
 
-    def slots(self, last: int, count: int) -> Array:
+    def ending(self, last: int, count: int) -> Array:
         self._store_open_slot()
         return self._slots.ending(last, count)
 

@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from gateway.forecast import series
-from gateway.forecast.history import SLOTS_PER_DAY
-from gateway.forecast.series import Array
+from gateway.forecast.inputs import series
+from gateway.forecast.inputs.series import Array
+from gateway.forecast.inputs.slots import SLOTS_PER_DAY
 
 FIRST_HOURS_SWING = 0.25  # of the level, assumed until a whole day has been seen
 

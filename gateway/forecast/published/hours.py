@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec import Struct
 
-from gateway.forecast import series
-from gateway.forecast.papers.gaps import DAY
-from gateway.forecast.series import Array
-from gateway.forecast.windows import Windows
+from gateway.forecast.inputs import series
+from gateway.forecast.inputs.series import Array, bounded
+from gateway.forecast.inputs.windows import Windows
+from gateway.forecast.published.gaps import DAY
 
 HOURS = 8 * DAY
-BOUND = 3.0  # standard deviations: an input far outside its training range must not carry a model with it
 
 
 @dataclass(frozen=True)
@@ -42,8 +41,3 @@ class Spread(Struct, frozen=True):
     def standard(self, values: Array) -> Array:
         """Bounded standard scores. What is missing counts as ordinary."""
         return bounded((values - self.mean) / self.deviation)
-
-
-def bounded(values: Array, bound: float = BOUND) -> Array:
-    kept: Array = series.known_or(values, 0).clip(-bound, bound).astype(np.float32)
-    return kept

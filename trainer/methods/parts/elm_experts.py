@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gateway.forecast.series import Array
+from gateway.forecast.inputs.series import Array
 from trainer import elm
 from trainer.graph import Graph
 from trainer.methods.parts.experts import Rows
 
 
 @dataclass(frozen=True)
-class Line:
+class Linear:
     weights: Array  # (input and then the constant, output)
 
     def __call__(self, inputs: Array) -> Array:
@@ -23,16 +23,16 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Machine:
+class Elm:
     kernel: Array
     bias: Array
-    output: Line
+    output: Linear
 
     @classmethod
-    def solved(cls, rows: Rows, nodes: int, penalty: float, seed: int) -> "Machine":
+    def solved(cls, rows: Rows, nodes: int, penalty: float, seed: int) -> "Elm":
         kernel, bias = elm.random_layer(rows.inputs.shape[1], nodes, np.random.default_rng(seed))
         hidden = np.tanh(rows.inputs @ kernel + bias)
-        return cls(kernel, bias, Line(elm.ridge(with_constant(hidden), rows.targets, penalty)))
+        return cls(kernel, bias, Linear(elm.ridge(with_constant(hidden), rows.targets, penalty)))
 
     def __call__(self, inputs: Array) -> Array:
         return self.output(np.tanh(inputs @ self.kernel + self.bias))

@@ -7,10 +7,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from gateway.core.forecast import HORIZON_HOURS, Site
-from gateway.forecast import balance, series
-from gateway.forecast.history import COLUMN, SLOTS_PER_DAY
-from gateway.forecast.rhythm import Rhythm
-from gateway.forecast.series import Array
+from gateway.forecast.inputs import balance, series
+from gateway.forecast.inputs.rhythm import Rhythm
+from gateway.forecast.inputs.series import Array
+from gateway.forecast.inputs.slots import COLUMN, SLOTS_PER_DAY
 
 Role = Literal["do", "ammonia", "estimate"]
 TARGETS: dict[Role, str] = {"do": "do", "ammonia": "ammonia", "estimate": "do"}
@@ -20,7 +20,7 @@ AHEAD_SLOTS = 2 * HORIZON_HOURS
 LEAST_SLOTS = 3
 LEAST_HOURS_FOR_LOW = 10
 LEAST_SCALE = {"do": 0.3, "ammonia": 0.02}
-EVENING = (18, 23)
+NIGHT_ORIGINS = (18, 23)
 
 
 def is_ready(target: Array, patience_hours: int = 1) -> Array:
@@ -30,17 +30,17 @@ def is_ready(target: Array, patience_hours: int = 1) -> Array:
     return ready
 
 
-def is_evening(hour: Array) -> Array:
-    """Origins whose horizon spans the night."""
-    return (hour >= EVENING[0]) & (hour < EVENING[1])
+def spans_night(hour: Array) -> Array:
+    """Origins whose next twelve hours are the night."""
+    return (hour >= NIGHT_ORIGINS[0]) & (hour < NIGHT_ORIGINS[1])
 
 
-class Grader(NamedTuple):
+class AerationAtOrigin(NamedTuple):
     """The little of a window that is needed to judge its DO forecast later."""
 
     last_slots: Array
     rate: Array
-    aided: Array
+    credit_range: Array
     site: Site
 
     def truth(self, ahead: Array) -> Array:
@@ -51,7 +51,7 @@ class Grader(NamedTuple):
             path = path - self.rate[:, None] * (credit[:, 2:] - credit[:, 1:2] * balance.fading(AHEAD_SLOTS))
         # Unknown aeration is not "off": in a pond that has aerators, nothing after such a stretch can be judged.
         unknown = np.isnan(running).reshape(len(ahead), -1, 2).all(-1).cumsum(-1) > 1
-        hourly = np.where(unknown & (self.aided > 0)[:, None], np.nan, path[:, 1::2])
+        hourly = np.where(unknown & (self.credit_range > 0)[:, None], np.nan, path[:, 1::2])
         enough = np.isfinite(hourly).sum(-1) >= LEAST_HOURS_FOR_LOW
         return np.column_stack([hourly, np.where(enough, np.fmin.reduce(hourly, axis=-1), np.nan)]).astype(np.float32)
 
@@ -70,7 +70,7 @@ class Windows:
         self.hour, self.site, self.role, self.settings = hour, site, role, settings or {}
         self.rate = np.full(len(values), site.transfer_rate or balance.USUAL_TRANSFER_RATE)
         self.lift = np.zeros((len(values), OUTPUTS[role]), np.float32)
-        self.aided = np.zeros(len(values), np.float32)  # mg/L: how far the aerators' credit moved in the window
+        self.credit_range = np.zeros(len(values), np.float32)  # mg/L: how far the aerators' credit moved
         if role == "do" and (self.column("aeration") > 0).any():
             self._remove_aeration()
 
@@ -118,11 +118,11 @@ class Windows:
             return self.target[:, -1:]
         if self.role == "ammonia":
             return ahead[:, 1::2, COLUMN["ammonia"]]
-        return self.grader.truth(ahead)
+        return self.aeration.truth(ahead)
 
     @property
-    def grader(self) -> Grader:
-        return Grader(self.logged[:, -2:].copy(), self.rate, self.aided, self.site)
+    def aeration(self) -> AerationAtOrigin:
+        return AerationAtOrigin(self.logged[:, -2:].copy(), self.rate, self.credit_range, self.site)
 
     def yesterday(self) -> Array:
         """Yesterday's curve as a forecast of (case, hour), or the present value where yesterday has a gap."""
@@ -136,7 +136,7 @@ class Windows:
         self.values = self.logged.copy()
         for name in ("do", "last_do"):
             self.values[..., COLUMN[name]] += credit[:, -1:] - credit
-        self.aided = np.ptp(credit, axis=-1).astype(np.float32)
+        self.credit_range = np.ptp(credit, axis=-1).astype(np.float32)
         left = balance.fading(AHEAD_SLOTS)[1::2]
         # The lowest DO comes late in the night, when most of the horizon has passed.
         self.lift = (credit[:, -1:] * (1 - np.append(left, left[-4]))).astype(np.float32)

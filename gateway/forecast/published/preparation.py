@@ -6,15 +6,15 @@ import numpy as np
 from msgspec import Struct, convert
 
 from gateway.core.forecast import HORIZON_HOURS
-from gateway.forecast import series
-from gateway.forecast.papers import gaps
-from gateway.forecast.papers.denoising import Denoiser
-from gateway.forecast.papers.gaps import DAY, by_day
-from gateway.forecast.papers.hours import Hours, Spread, bounded
-from gateway.forecast.papers.similarity import similarity
-from gateway.forecast.papers.weather import Ingredient, nearest_segment, weather_index
-from gateway.forecast.series import Array
-from gateway.forecast.windows import LEAST_SCALE, Windows
+from gateway.forecast.inputs import series
+from gateway.forecast.inputs.series import Array, bounded
+from gateway.forecast.inputs.windows import LEAST_SCALE, Windows
+from gateway.forecast.published import gaps
+from gateway.forecast.published.denoising import Denoiser
+from gateway.forecast.published.gaps import DAY, by_day
+from gateway.forecast.published.hours import Hours, Spread
+from gateway.forecast.published.similarity import similarity
+from gateway.forecast.published.weather import Ingredient, nearest_segment, weather_index
 
 LAGS = np.array([1, 2, 3, 5, 8, 11, 17, 23])
 SPANS = (3, 6, 12, DAY, 2 * DAY, 8 * DAY)

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from gateway.forecast.series import Array
+from gateway.forecast.inputs.series import Array
 
 Shrinkage = Literal["soft", "hard", "garrote"]
 MEDIAN_OF_UNIT_NOISE = 0.6745

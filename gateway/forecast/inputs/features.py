@@ -3,11 +3,11 @@ fits many ponds. Every feature is bounded, and is 0 where its probe is absent.""
 
 import numpy as np
 
-from gateway.forecast import balance, series
-from gateway.forecast.history import COLUMN, SLOTS_PER_DAY
-from gateway.forecast.rhythm import Rhythm
-from gateway.forecast.series import Array, average
-from gateway.forecast.windows import Windows
+from gateway.forecast.inputs import balance, series
+from gateway.forecast.inputs.rhythm import Rhythm
+from gateway.forecast.inputs.series import Array, average, bounded
+from gateway.forecast.inputs.slots import COLUMN, SLOTS_PER_DAY
+from gateway.forecast.inputs.windows import Windows
 
 BOUND = 5.0
 COMPANIONS = ("temp", "ph", "light", "wind", "air_temp")
@@ -25,14 +25,9 @@ def features_and_sequence(windows: Windows) -> dict[str, Array]:
     channels = [days[:, -1], days[:, -1] - _relative(windows, rhythm.usual), *companions.swapaxes(0, 1)[:3]]
     steps = average(np.stack(channels, axis=-1).reshape(len(windows), STEPS, -1, 2, len(channels)), 3)
     return {
-        "features": _bounded(np.concatenate([part.reshape(len(windows), -1) for part in flat], axis=1)),
-        "sequence": _bounded(steps.reshape(len(windows), STEPS, -1)),
+        "features": bounded(np.concatenate([part.reshape(len(windows), -1) for part in flat], axis=1), BOUND),
+        "sequence": bounded(steps.reshape(len(windows), STEPS, -1), BOUND),
     }
-
-
-def _bounded(values: Array) -> Array:
-    bounded: Array = series.known_or(values, 0).clip(-BOUND, BOUND).astype(np.float32)
-    return bounded
 
 
 def _relative(windows: Windows, values: Array) -> Array:
@@ -99,8 +94,8 @@ def _level(windows: Windows) -> list[Array]:
     now, scale = windows.now, windows.scale
     temp = series.known_or(series.latest(windows.column("temp")[:, -SLOTS_PER_DAY:]), balance.USUAL_TEMP)
     gap = now - balance.saturation(temp, windows.site)
-    height = np.maximum(now, 0) / scale
-    return [height / 2, np.exp(-height), np.log(scale) - 1, np.log1p(np.abs(now)) - 1.5, gap / 5, windows.aided / scale]
+    height, credit = np.maximum(now, 0) / scale, windows.credit_range / scale
+    return [height / 2, np.exp(-height), np.log(scale) - 1, np.log1p(np.abs(now)) - 1.5, gap / 5, credit]
 
 
 def _clock(windows: Windows) -> list[Array]:

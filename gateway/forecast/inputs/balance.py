@@ -13,9 +13,9 @@ import numpy as np
 
 from gateway.core import chemistry
 from gateway.core.forecast import Site
-from gateway.forecast import series
-from gateway.forecast.history import COLUMN, SLOT_SECONDS
-from gateway.forecast.series import Array
+from gateway.forecast.inputs import series
+from gateway.forecast.inputs.series import Array
+from gateway.forecast.inputs.slots import COLUMN, SLOT_SECONDS
 
 SLOT_HOURS = SLOT_SECONDS / 3600
 FADING_PER_HOUR = 0.055  # to the air, and to stock and mud that breathe a little more when they can
@@ -24,7 +24,7 @@ USUAL_TRANSFER_RATE = 0.12  # per hour: about 10 kW of paddlewheels on a hectare
 TRANSFER_RATES = (0.01, 1.5)
 PRIOR_EVIDENCE = 40.0  # what the nameplate counts for: about one clean start of the aerators
 BEND_SLOTS = 2
-DUSK, DAWN = 19.0, 6.0
+DARK_FROM, DARK_UNTIL = 19.0, 6.0  # hours in which no pond makes oxygen
 
 _TEMPS = np.arange(0.0, 41.0, 2.0)
 _FACTORS = np.array([chemistry.transfer_factor(temp) for temp in _TEMPS])
@@ -74,8 +74,8 @@ def transfer_rate(do: Array, credit: Array, hour: Array, site: Site) -> Array:
         return bent
 
     ends = hour[:, None] - SLOT_HOURS * np.arange(do.shape[1] - 2 * BEND_SLOTS)[::-1]
-    since_dusk = (ends - DUSK) % 24
-    dark = (since_dusk >= 2 * BEND_SLOTS * SLOT_HOURS) & (since_dusk <= 24 - DUSK + DAWN)
+    dark_for = (ends - DARK_FROM) % 24
+    dark = (dark_for >= 2 * BEND_SLOTS * SLOT_HOURS) & (dark_for <= 24 - DARK_FROM + DARK_UNTIL)
     seen = bend(series.filled(do))
     expected = np.where(dark & np.isfinite(do[:, BEND_SLOTS:-BEND_SLOTS]), bend(credit), 0)
     prior = site.transfer_rate or USUAL_TRANSFER_RATE
@@ -84,17 +84,17 @@ def transfer_rate(do: Array, credit: Array, hour: Array, site: Site) -> Array:
     return rate.clip(*TRANSFER_RATES)
 
 
-def with_aerators_on(unaided: Array, now: float, temp: float, rate: float, site: Site) -> Array:
+def with_aerators_on(off: Array, now: float, temp: float, rate: float, site: Site) -> Array:
     """Hourly paths of (hour, quantile) with every aerator running, from the same paths with none."""
     paddles = rate * chemistry.transfer_factor(temp)
     full = chemistry.saturation(temp, site.salinity, site.pressure_atm)
     pull = paddles + FADING_PER_HOUR
     closed = -math.expm1(-pull)
 
-    def aided(path: list[float]) -> Iterator[float]:
+    def on(path: list[float]) -> Iterator[float]:
         credit = 0.0
         for before, after in pairwise([now, *path]):
             credit += closed * (paddles / pull * (full - (before + after) / 2) - credit)
             yield after + credit
 
-    return np.array([list(aided(path)) for path in unaided.T.tolist()]).T
+    return np.array([list(on(path)) for path in off.T.tolist()]).T

@@ -56,3 +56,8 @@ def filled(values: Array) -> Array:
 
 def known_or(values: Array, otherwise: Array | float) -> Array:
     return np.where(np.isfinite(values), values, otherwise)
+
+
+def bounded(values: Array, bound: float = 3.0) -> Array:
+    """An input far outside its training range must not carry a model with it. A gap counts as 0."""
+    return np.asarray(known_or(values, 0).clip(-bound, bound), np.float32)

@@ -16,12 +16,11 @@ import numpy as np
 
 from gateway.core.errors import InputError
 from gateway.core.forecast import Site
-from gateway.forecast.history import COLUMNS, HISTORY_SLOTS
-from gateway.forecast.inputs import INPUTS
-from gateway.forecast.manifest import FORMAT, Manifest, ModelCard, Version
-from gateway.forecast.model import Model
-from gateway.forecast.series import Array
-from gateway.forecast.windows import OUTPUTS, QUANTILES, Role
+from gateway.forecast.bundle.manifest import FORMAT, Manifest, ModelCard, Version
+from gateway.forecast.bundle.model import Model
+from gateway.forecast.inputs.slots import COLUMNS, HISTORY_SLOTS
+from gateway.forecast.inputs.versions import INPUTS
+from gateway.forecast.inputs.windows import QUANTILES, Role
 
 STARTER = Path(__file__).with_name("starter.bundle")
 MANIFEST = "manifest.json"
@@ -37,8 +36,8 @@ class Bundle:
     models: Mapping[Role, Model]
 
 
-def example_layout(role: Role) -> np.dtype[np.void]:
-    window, quantiles = (HISTORY_SLOTS, len(COLUMNS)), (OUTPUTS[role], len(QUANTILES))
+def example_layout(card: ModelCard) -> np.dtype[np.void]:
+    window, quantiles = (HISTORY_SLOTS, len(card.columns)), (len(card.offsets), len(QUANTILES))
     return np.dtype([("values", "<f4", window), ("hour", "<f4"), ("quantiles", "<f4", quantiles)])
 
 
@@ -62,9 +61,9 @@ def read_members(path: Path) -> tuple[Manifest, dict[str, bytes]]:
         if sum(member.file_size for member in archive.infolist()) > LARGEST_BYTES:
             raise ValueError(f"it unpacks to more than {LARGEST_BYTES >> 20} MiB")
         text = _read(archive, MANIFEST, LARGEST_MANIFEST_BYTES)
-        if (found := msgspec.json.decode(text, type=Version).format) != FORMAT:
+        if not 1 <= (found := msgspec.json.decode(text, type=Version).format) <= FORMAT:
             raise InputError(
-                f"{path} has bundle format {found} and this pondcast reads format {FORMAT}: "
+                f"{path} has bundle format {found} and this pondcast reads up to format {FORMAT}: "
                 "train it with the version of pondcast that is to run it."
             )
         manifest = msgspec.json.decode(text, type=Manifest)
@@ -101,18 +100,17 @@ def _refusing(path: Path) -> Iterator[None]:
 def _verified(role: Role, card: ModelCard, members: Mapping[str, bytes]) -> Model:
     graph, worked = (members[name] for name in member_names(role))
     if unknown := set(card.inputs) - set(INPUTS):
-        raise ValueError(f"it needs an input that this pondcast lacks, {min(unknown)}")
-    model, examples = Model(role, card, graph), np.frombuffer(worked, example_layout(role))
+        raise ValueError(f"it needs an input that this pondcast lacks, {min(unknown)}; a newer one may have it")
+    model, examples = Model(role, card, graph), np.frombuffer(worked, example_layout(card))
     if not 0 < len(examples) <= 16:
         raise ValueError("it must hold 1 to 16 examples")
     for example in examples.reshape(-1, 1):
-        answer = model.predict(model.windows(example["values"], example["hour"], Site()))
-        if not _agree(answer.quantiles, example["quantiles"]):
+        named = dict(zip(card.columns, example["values"].T, strict=True))
+        values = np.stack([named.get(name, np.full((HISTORY_SLOTS, 1), np.nan, "f4")).T for name in COLUMNS], axis=-1)
+        answer = model.predict(model.windows(values, example["hour"], Site()))
+        found, expected = answer.quantiles, example["quantiles"]
+        if found.shape != expected.shape or not (np.abs(found - expected) <= TOLERANCE).all():
             raise ValueError(f"its {role} model does not reproduce its own examples")
         if answer.hidden is not None and not answer.hidden.size == model.hidden_units <= MOST_HIDDEN_UNITS:
             raise ValueError("its hidden layer has the wrong size")
     return model
-
-
-def _agree(found: Array, expected: Array) -> bool:
-    return found.shape == expected.shape and bool((np.abs(found - expected) <= TOLERANCE).all())

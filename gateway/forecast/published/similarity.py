@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gateway.forecast.series import Array
+from gateway.forecast.inputs.series import Array
 
 
 def similarity(samples: Array, centres: Array) -> Array:

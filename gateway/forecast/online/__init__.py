@@ -1,0 +1,1 @@
+"""What the gateway learns of each pond from its own forecasts."""
