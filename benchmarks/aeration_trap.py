@@ -59,10 +59,10 @@ def nights(bundle: Bundle, log: SimulatedLog, aeration: bool) -> list[list[float
     ]
     found = []
     for forecast in backtest(bundle, samples, {log.name: log.site}, TRAINING_DAYS * DAY):
-        if forecast.origin % DAY == DECIDING_HOUR * HOUR and forecast.unaided:
+        if forecast.origin % DAY == DECIDING_HOUR * HOUR and forecast.off:
             row = int(forecast.origin) // STEP_SECONDS
             off, on = (log.ahead(row, power).reshape(12, -1)[:, -2:].mean(1).min() for power in (0.0, 1.0))
-            found.append([off, forecast.unaided.low.q50, on, forecast.scenarios.get("on", forecast.unaided).low.q50])
+            found.append([off, forecast.off.low.q50, on, forecast.scenarios.get("on", forecast.off).low.q50])
     return found
 
 

@@ -19,8 +19,9 @@ from urllib.request import Request, urlopen
 
 from msgspec import json
 
+from gateway.core.alarms import Alarm
 from gateway.core.message import say
-from gateway.core.status import AeratorStatus, Alarm
+from gateway.core.status import AeratorStatus
 from gateway.store import database, upkeep
 from tests.rig.broker import Broker
 from tests.rig.farm import Farm

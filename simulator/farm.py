@@ -17,7 +17,7 @@ from gateway.core.actions import Sample
 from gateway.core.errors import PondcastError
 from gateway.core.time import Now
 from gateway.daemon.loop import Daemon
-from gateway.daemon.outlets import OUTLETS, OutletMaker
+from gateway.daemon.outputs import OUTPUTS, OutputMaker
 from gateway.store.writer import Store
 from simulator.broker import embedded_broker
 from simulator.clock import FastClock
@@ -55,13 +55,13 @@ class SimulatedFarm:
     """
 
     def __init__(
-        self, config: Config, waters: Mapping[str, PondWater], start: float, outlets: Sequence[OutletMaker] = OUTLETS
+        self, config: Config, waters: Mapping[str, PondWater], start: float, outputs: Sequence[OutputMaker] = OUTPUTS
     ) -> None:
         self.config, self.waters, self.clock = config, waters, FastClock(start)
         self.probes: dict[tuple[str, str], SimulatedProbe] = {}
         self.relays: dict[tuple[str, str], SimulatedTasmota] = {}
         self.aeration = dict.fromkeys(waters, 0.0)  # the share of each pond's aerators that turn
-        self._outlets = outlets
+        self._outputs = outputs
         self._in_gap: set[tuple[str, str]] = set()
 
     def __enter__(self) -> Self:
@@ -74,7 +74,7 @@ class SimulatedFarm:
             self.clock.followers.append(self._follow)
             self._follow(self.clock.now())
 
-            self.daemon = Daemon(self.config, self.clock, self._outlets)
+            self.daemon = Daemon(self.config, self.clock, self._outputs)
             self._thread = threading.Thread(target=self.daemon.run, name="daemon", daemon=True)
             self._thread.start()
             parts.callback(self._thread.join)

@@ -6,12 +6,13 @@ from pathlib import Path
 import click
 import msgspec
 
-from deploy import report_text
 from deploy.commands.options import ssh_config_option
 from deploy.framing import printable
-from deploy.report import Report, local_report
+from deploy.report import local_report
 from gateway.commands.options import config_option
 from gateway.core.errors import PondcastError
+from gateway.outputs.terminal import text as terminal
+from gateway.outputs.terminal.report import Report
 
 Findings = dict[str | None, Report | PondcastError]  # by host; None is this computer
 
@@ -71,7 +72,7 @@ def _entry(host: str | None, found: Report | PondcastError) -> dict[str, object]
 
 
 def _text(host: str | None, found: Report | PondcastError) -> str:
-    first, *rest = [f"FAILED: {found}"] if isinstance(found, PondcastError) else report_text.lines(found)
+    first, *rest = [f"FAILED: {found}"] if isinstance(found, PondcastError) else terminal.lines(found)
     if host:
         first, rest = f"{host}: {first}", [f"  {line}" for line in rest if line]
     return "\n".join(map(printable, [first, *rest]))

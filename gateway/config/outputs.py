@@ -1,12 +1,14 @@
 """The tables that say how people are reached: phones and the farm's page."""
 
 import datetime
-from typing import Annotated, Literal
+from typing import Annotated
 from urllib.parse import urlsplit
 
 from msgspec import Meta
 
 from gateway.config.fields import Name, Section, TcpPort
+from gateway.core.time import DUSK_HOUR
+from gateway.locale.languages import Language
 
 LOOPBACK = "127.0.0.1"
 MIN_PASSWORD_LENGTH = 8
@@ -22,7 +24,7 @@ class Contact(Section, frozen=True, kw_only=True):
 
     name: Name
     url: str  # an Apprise URL; it holds secrets, so no message may quote it
-    language: Literal["en", "zh"] | None = None  # None for the farm's
+    language: Language | None = None  # None for the farm's
     digests: bool | None = None  # None: only the first contact gets the dusk and morning messages
 
     def __post_init__(self) -> None:
@@ -31,7 +33,7 @@ class Contact(Section, frozen=True, kw_only=True):
 
 
 class Alerts(Section, frozen=True, kw_only=True):
-    dusk: str = "18:00"  # so that the 12 hours of the forecast reach dawn
+    dusk: str = f"{DUSK_HOUR}:00"  # so that the 12 hours of the forecast reach dawn
     morning: str = "07:30"
     heartbeat_url: str | None = None
     heartbeat_minutes: Annotated[float, Meta(ge=1, le=60)] = 5

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated
 from zoneinfo import ZoneInfo
 
 from msgspec import Meta, field, structs
@@ -16,6 +16,7 @@ from gateway.config.species import limits_of
 from gateway.core import chemistry
 from gateway.core.forecast import Site
 from gateway.core.limits import Ammonia, Celsius, Limits, Oxygen, Ph
+from gateway.locale.languages import Language
 
 MAX_PONDS = 500
 
@@ -31,7 +32,7 @@ class Farm(Section, frozen=True, kw_only=True):
     timezone: str
     state_dir: str = "state"
     poll_seconds: Annotated[float, Meta(ge=1, le=300)] = 30
-    language: Literal["en", "zh"] = "en"
+    language: Language = "en"
     altitude_m: Annotated[float, Meta(ge=-400, le=5000)] = 0
     stagger_seconds: Annotated[float, Meta(ge=0, le=60)] = 15
     generator_kw: Positive | None = None

@@ -1,11 +1,25 @@
-"""The state, as people see it."""
+"""The verdict on each pond and on the farm: is tonight safe? No output judges for itself."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import get_args
 
 from gateway.control import forecast_rules
+from gateway.control.aeration import aerators
 from gateway.control.alarms.machine import is_listed
 from gateway.control.probes import water
 from gateway.control.state import PondState, State
-from gateway.core.status import SEVERITY_RANK, FarmStatus, PondStatus, ProbeStatus
-from gateway.core.time import Now
+from gateway.core.alarms import SEVERITY_RANK, Alarm, AlarmKind
+from gateway.core.forecast import Forecast
+from gateway.core.formatting import listing, mg, rough_clock
+from gateway.core.message import Message, say
+from gateway.core.status import FarmStatus, Level, PondStatus, ProbeStatus
+from gateway.core.time import DAWN_HOUR, DUSK_HOUR, Now
+
+WORST_FIRST = get_args(Level)
+EQUAL_WITHIN = 0.5  # mg/L: closer than this, ponds keep their places
+
+Verdict = tuple[Level, Message]
 
 
 def farm_status(state: State, now: Now) -> FarmStatus:
@@ -13,39 +27,155 @@ def farm_status(state: State, now: Now) -> FarmStatus:
         (slot.alarm for slot in state.alarm_slots() if slot.alarm and is_listed(slot, now.monotonic)),
         key=lambda alarm: (not alarm.active, -SEVERITY_RANK[alarm.severity], alarm.acknowledged, alarm.since),
     )
-    ponds = sorted(state.ponds.values(), key=lambda pond: _risk(pond, now.monotonic))
+    by_pond: dict[str, list[Alarm]] = {name: [] for name in state.ponds}
+    for alarm in alarms:
+        for name in by_pond.keys() & ((alarm.pond,) if alarm.pond else alarm.strikes if alarm.active else ()):
+            by_pond[name].append(alarm)
+    ponds = sorted((_pond_status(state, pond, by_pond[name], now) for name, pond in state.ponds.items()), key=_place)
     farm = state.config.farm
-    statuses = tuple(_pond_status(pond, now) for pond in ponds)
-    return FarmStatus(farm.name, now.wall, farm.timezone, farm.poll_seconds, statuses, tuple(alarms), state.mains)
-
-
-def _risk(pond: PondState, now: float) -> tuple[float, ...]:
-    """As the aerators' queue, but with alarms and the night ahead taken in."""
-    rank, _, margin = water.urgency(pond)
-    alarms = (slot.alarm for slot in pond.alarms.values() if slot.alarm and slot.alarm.active)
-    severity = max((SEVERITY_RANK[alarm.severity] for alarm in alarms), default=0)
-    if (forecast := forecast_rules.usable(pond, now)) and forecast.unaided:
-        margin = min(margin, forecast.unaided.low.q50 - pond.config.limits.do_critical)
-    return rank, -severity, margin
-
-
-def _pond_status(pond: PondState, now: Now) -> PondStatus:
-    time, config = now.monotonic, pond.config
-    probes = tuple(
-        ProbeStatus(label, probe.condition, time - probe.heard_at if probe.values else None)
-        for label, probe in pond.probes.items()
+    # Earlier in the day, the forecast's twelve hours end before the dawn low, so it cannot vouch for the night.
+    night = not DAWN_HOUR <= datetime.fromtimestamp(now.wall, farm.zone).hour < DUSK_HOUR
+    verdict = _farm_trouble(ponds, [alarm for alarm in alarms if not alarm.pond]) or _farm_ahead(state, ponds, night)
+    return FarmStatus(
+        farm.name, now.wall, farm.timezone, farm.poll_seconds, *verdict, night, tuple(ponds), tuple(alarms), state.mains
     )
-    start = None if pond.mode == "empty" else forecast_rules.aerators_needed_at(pond, time)
+
+
+def _place(pond: PondStatus) -> tuple[int, float]:
+    """Worst first. The sort is stable, so equals stay in the order of the configuration."""
+    do = pond.values.get("do", pond.limits.do_aerate) if pond.troubled else pond.limits.do_aerate
+    return WORST_FIRST.index(pond.level), (
+        do - pond.limits.do_critical
+    ) // EQUAL_WITHIN if do < pond.limits.do_aerate else 99
+
+
+def _pond_status(state: State, pond: PondState, alarms: Sequence[Alarm], now: Now) -> PondStatus:
+    time, config = now.monotonic, pond.config
+    forecast = None if pond.mode == "empty" else forecast_rules.usable(pond, time)
+    aerated = any(aerators.can_be_counted_on(state, aerator) for aerator in pond.aerators.values())
+    level, headline = _present(state, pond, alarms) or _ahead(pond, forecast, aerated)
     return PondStatus(
         name=config.name,
         species=config.species,
         limits=config.limits,
         mode=pond.mode,
+        level=level,
+        headline=headline,
+        plan=_plan(state, pond, forecast, aerated, now),
+        alarms=tuple(alarms),
         values=pond.water.values,
         age=None if pond.believed_at is None else time - pond.believed_at,
         minutes_left=water.minutes_left(pond),
-        forecast=None if pond.mode == "empty" else forecast_rules.usable(pond, time),
-        probes=probes,
-        aerators=tuple(motor.shown for motor in pond.motors.values() if motor.shown),
-        aerators_start_at=None if start is None else now.wall_at(start),
+        forecast=forecast,
+        probes=tuple(
+            ProbeStatus(label, probe.condition, time - probe.heard_at if probe.values else None)
+            for label, probe in pond.probes.items()
+        ),
+        aerators=tuple(aerator.status for aerator in pond.aerators.values() if aerator.status),
     )
+
+
+def _present(state: State, pond: PondState, alarms: Sequence[Alarm]) -> Verdict | None:
+    """The first row that holds. What is measured comes before any forecast, and before an alarm's delay has run."""
+    do, normal = pond.water.do, pond.mode == "normal"
+    worst = next((alarm for alarm in alarms if alarm.serious), None)
+    if pond.mode == "empty":
+        return (
+            ("critical" if worst.severity == "critical" else "warning", worst.label)
+            if worst
+            else ("empty", say("Empty"))
+        )
+    doubted = normal and any(probe.condition not in ("waiting", "good") for probe in pond.probes.values())
+    failed = any(aerator.condition.is_fault for aerator in pond.aerators.values())
+    rows: tuple[tuple[object, Level, Message], ...] = (
+        (pond.critical, "critical", say("Critical oxygen")),
+        (
+            normal and pond.water.unknown and (doubted or pond.believed_at is not None),
+            "unknown",
+            say("Oxygen is unknown"),
+        ),
+        (worst and worst.severity == "critical", "critical", worst.label if worst else say("Alarm")),
+        (state.mains is False, "critical", AlarmKind.POWER_CUT.rule.label),
+        (do is not None and do <= pond.config.limits.do_warn, "warning", AlarmKind.LOW_DO.rule.label),
+        (worst, "warning", worst.label if worst else say("Alarm")),
+        (doubted, "warning", AlarmKind.PROBE_SUSPECT.rule.label),
+        (failed, "warning", AlarmKind.AERATOR_FAILED.rule.label),
+        (any(not alarm.active for alarm in alarms), "warning", say("Had a critical alarm")),
+        (pond.mode == "cleaning", "waiting", say("Probe being cleaned")),
+        (do is None or pond.water.unknown, "waiting", say("No reading yet")),
+    )
+    return next(((level, headline) for holds, level, headline in rows if holds), None)
+
+
+def _ahead(pond: PondState, forecast: Forecast | None, aerated: bool) -> Verdict:
+    limits, do = pond.config.limits, pond.water.do or 0.0
+    if not (forecast and (off := forecast.off)):
+        return (
+            ("aerate", say("Needs aerators"))
+            if aerated and do <= limits.do_aerate
+            else ("waiting", say("Fine for now"))
+        )
+    if off.low.q50 <= limits.do_warn and (not aerated or (forecast.on and forecast.on.low.q50 <= limits.do_warn)):
+        return "warning", AlarmKind.FORECAST_LOW_DO.rule.label
+    if aerated and min(off.low.q50, do) <= limits.do_aerate:
+        return "aerate", say("Needs aerators")
+    if off.low.q10 <= limits.do_warn:
+        return ("aerate", say("May need aerators")) if aerated else ("warning", say("Close to the limit"))
+    return ("waiting", say("Fine for now")) if pond.alarm(AlarmKind.FORECAST_POOR) else ("safe", say("Looks safe"))
+
+
+def _plan(state: State, pond: PondState, forecast: Forecast | None, aerated: bool, now: Now) -> Message | None:
+    limits, do, everyone = pond.config.limits, pond.water.do, pond.aerators.values()
+    if not (forecast and forecast.off) or forecast.off.low.q50 > limits.do_aerate:
+        return None
+    if not aerated:
+        return say("no aerator can be counted on") if everyone else say("this pond has no aerator")
+    if forecast.on and forecast.on.low.q50 <= limits.do_warn:
+        return say("down to {low} mg/L even with every aerator", low=mg(forecast.on.low.q50))
+    if not any(aerator.confirmed for aerator in everyone):
+        start = forecast_rules.crossing(pond, forecast.off.q50, limits.do_aerate, now.monotonic)
+        zone = state.config.farm.zone
+        return None if start is None else say("aerators start about {time}", time=rough_clock(zone, now.wall_at(start)))
+    # The `on` scenario has every aerator running.
+    sure = all(aerators.can_be_counted_on(state, a) and a.status and a.status.runs is not None for a in everyone)
+    if not (forecast.on and sure) or pond.water.unknown or do is None or do <= limits.do_warn:
+        return None
+    return say("aerators should hold about {low} mg/L", low=mg(min(forecast.on.low.q50, do)))
+
+
+def _farm_trouble(ponds: Sequence[PondStatus], alarms: Sequence[Alarm]) -> tuple[Level, Message, Message | None] | None:
+    headlines: dict[Level, Message] = {
+        "critical": say("Act now"),
+        "unknown": say("Oxygen is unknown"),
+        "warning": say("Needs attention"),
+    }
+    for level, headline in headlines.items():
+        causes: list[str | Message] = [alarm.label for alarm in alarms if alarm.active and alarm.severity == level]
+        named = [pond for pond in ponds if pond.level == level and pond.headline not in causes]
+        if len(named) == 1 and level != "unknown":
+            causes.append(say("{what}: {answer}", what=named[0].name, answer=named[0].headline))
+        else:
+            causes += [pond.name for pond in named]
+        if causes:
+            return level, headline, listing(causes)
+    ended_unseen = any(not alarm.active for alarm in alarms)
+    return ("warning", say("Needs attention"), say("Had a critical alarm")) if ended_unseen else None
+
+
+def _farm_ahead(state: State, ponds: Sequence[PondStatus], night: bool) -> tuple[Level, Message, Message | None]:
+    stocked = [pond for pond in ponds if pond.level != "empty"]
+    if not stocked:
+        return "empty", say("Every pond is empty"), None
+    if all(pond.age is None for pond in stocked):
+        return "waiting", say("Waiting for the first readings"), None
+    if names := listing([pond.name for pond in stocked if "do" not in pond.values]):
+        return "waiting", say("No oxygen reading just now"), names
+    if names := listing([pond.name for pond in stocked if pond.level == "aerate"]):
+        headline = say("Tonight needs the aerators") if night else say("The next 12 hours need the aerators")
+        return "aerate", headline, say("They start by themselves in {ponds}", ponds=names)
+    if names := listing([pond.name for pond in stocked if pond.level == "waiting"]):
+        return "waiting", say("Fine for now"), say("No reliable forecast for {ponds}", ponds=names)
+    low, at, name = min((off.low.q50, off.low_at, p.name) for p in stocked if p.forecast and (off := p.forecast.off))
+    time = rough_clock(state.config.farm.zone, at)
+    lowest = say("Lowest: {pond}, {low} mg/L around {time}", pond=name, low=mg(low), time=time)
+    return "safe", say("Tonight looks safe") if night else say("The next 12 hours look safe"), lowest

@@ -6,14 +6,13 @@ from msgspec.structs import replace
 
 from gateway.control.aeration import policy
 from gateway.control.alarms import machine
-from gateway.control.alarms.table import FARM_RULES, POND_RULES
 from gateway.control.probes import water
 from gateway.control.state import AlarmState, Cycle, Handheld, Mean, PondState, State
 from gateway.core.actions import Action, Reply
+from gateway.core.alarms import Alarm, AlarmKind
 from gateway.core.commands import Acknowledge, Command, Override, Record, SetMode, Shelve
 from gateway.core.formatting import clock, mg
 from gateway.core.message import Message, say
-from gateway.core.status import Alarm
 from gateway.core.time import Now
 
 MAX_OFF_MINUTES = 4 * 60
@@ -69,20 +68,21 @@ def _pond(state: State, name: str) -> PondState:
     return state.ponds[name]
 
 
-def _check_kind(kind: str, known: list[str]) -> None:
-    if kind not in known:
+def _kind(name: str, *scopes: str) -> AlarmKind:
+    known = {kind.value: kind for kind in AlarmKind if kind.rule.scope in scopes}
+    if name not in known:
         raise RefusalError(
-            say("There is no such alarm as {kind}; choose from {kinds}.", kind=kind, kinds=", ".join(known))
+            say("There is no such alarm as {kind}; choose from {kinds}.", kind=name, kinds=", ".join(known))
         )
+    return known[name]
 
 
 def _acknowledge(state: State, command: Acknowledge, now: float) -> list[Alarm]:
-    if command.kind is not None:
-        _check_kind(command.kind, [*POND_RULES, *FARM_RULES])
+    kind = None if command.kind is None else _kind(command.kind, "pond", "farm")
     found, changed = False, []
     for slot in state.alarm_slots() if command.pond is None else _pond(state, command.pond).alarms.values():
         alarm = slot.alarm
-        if alarm and command.id in (None, alarm.id) and command.kind in (None, alarm.kind):
+        if alarm and command.id in (None, alarm.id) and kind in (None, alarm.kind):
             found = True
             if not alarm.acknowledged and machine.is_listed(slot, now):
                 slot.alarm, slot.acknowledged_at = replace(alarm, acknowledged=True), now
@@ -93,10 +93,9 @@ def _acknowledge(state: State, command: Acknowledge, now: float) -> list[Alarm]:
 
 
 def _shelve(state: State, command: Shelve, now: Now) -> Message:
-    _check_kind(command.kind, list(FARM_RULES if command.pond is None else POND_RULES))
-    alarms = state.alarms if command.pond is None else _pond(state, command.pond).alarms
-    alarm = machine.active(alarms, command.kind)
-    slot = alarms.setdefault(command.kind, AlarmState())
+    kind = _kind(command.kind, "farm" if command.pond is None else "pond")
+    slot = (state.alarms if command.pond is None else _pond(state, command.pond).alarms).setdefault(kind, AlarmState())
+    alarm = slot.alarm if slot.alarm and slot.alarm.active else None
     slot.shelved_until = now.monotonic + 60 * command.minutes
     slot.shelved_up_to = "critical" if alarm and alarm.severity == "critical" else "warning"
     if slot.alarm:
@@ -108,24 +107,24 @@ def _shelve(state: State, command: Shelve, now: Now) -> Message:
 
 
 def _override(state: State, pond: PondState, command: Override, now: Now) -> Message:
-    if not pond.motors:
+    if not pond.aerators:
         raise RefusalError(say("{pond} has no aerator.", pond=command.pond))
-    if command.aerator is not None and command.aerator not in pond.motors:
-        known = ", ".join(pond.motors)
+    if command.aerator is not None and command.aerator not in pond.aerators:
+        known = ", ".join(pond.aerators)
         raise RefusalError(say("There is no aerator {name}; choose from {known}.", name=command.aerator, known=known))
-    chosen = [motor for name, motor in pond.motors.items() if command.aerator in (None, name)]
+    chosen = [aerator for name, aerator in pond.aerators.items() if command.aerator in (None, name)]
     if command.state == "on" and pond.mode == "empty":
         raise RefusalError(say("{pond} is marked empty; set it to normal first.", pond=command.pond))
     if command.state == "off":
         if policy.is_emergency(pond):
             raise RefusalError(say("Oxygen is critical or unknown, so aerators stay on. For work, lock the isolator."))
-        if not all(motor.can_rest for motor in chosen):
+        if not all(aerator.can_rest for aerator in chosen):
             raise RefusalError(say("The relay's safety timer is not confirmed, so it stays on. Use the isolator."))
 
     minutes = min(command.minutes, MAX_OFF_MINUTES) if command.state == "off" else command.minutes
-    for motor in chosen:
-        motor.override = None if command.state == "auto" else command.state
-        motor.override_until = now.monotonic + 60 * minutes
+    for aerator in chosen:
+        aerator.override = None if command.state == "auto" else command.state
+        aerator.override_until = now.monotonic + 60 * minutes
     until = clock(state.config.farm.zone, now.wall + 60 * minutes)
     if command.state == "off":
         return say(
@@ -150,8 +149,8 @@ def _set_mode(pond: PondState, command: SetMode, now: Now) -> Message:
         pond.mode_until = now.monotonic + policy.CLEANING_SECONDS
         _note_cleaning(pond, now)
         return say("Aerators are held for 30 minutes while you clean. Put the probe back when done.")
-    for motor in pond.motors.values():
-        motor.override = None
+    for aerator in pond.aerators.values():
+        aerator.override = None
     return say(
         "{pond} is empty: no aeration and no alarms until it is set to normal. Its aerators still start if the "
         "gateway stops, so lock the isolator before anyone enters the pond.",

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Literal
 
 from msgspec import Struct
 
-from gateway.control.alarms.machine import active
 from gateway.control.state import PondState
+from gateway.core.alarms import AlarmKind, Severity
 from gateway.core.forecast import Forecast, Outlook
-from gateway.core.status import Severity
 
 MAX_AGE_SECONDS = 75 * 60
 START_AHEAD_SECONDS = 30 * 60
@@ -20,11 +20,21 @@ NEAR_SECONDS = 3 * 3600
 EARLINESS_SECONDS = 30 * 60
 
 
+Case = Literal["aerators_cope", "aerators_too_weak", "unaerated_far", "unaerated_near"]
+# The table of docs/warnings.md: the severity, and the severity if the critical limit will be reached.
+WARNINGS: dict[Case, tuple[Severity, Severity]] = {
+    "aerators_cope": ("notice", "notice"),
+    "aerators_too_weak": ("warning", "critical"),
+    "unaerated_far": ("notice", "warning"),
+    "unaerated_near": ("warning", "critical"),
+}
+
+
 class Threat(Struct, frozen=True):
+    case: Case
     at: float | None  # monotonic time at which DO reaches the warning limit; None while too far off to name
     low: float
     severity: Severity
-    aerators_too_weak: bool
 
 
 def usable(pond: PondState, now: float) -> Forecast | None:
@@ -46,70 +56,63 @@ def crossing(pond: PondState, path: Sequence[float], limit: float, now: float) -
 
 def aerators_needed_at(pond: PondState, now: float) -> float | None:
     forecast = usable(pond, now)
-    if not (forecast and forecast.unaided and pond.motors):
+    if not (forecast and forecast.off and pond.aerators):
         return None
-    return crossing(pond, forecast.unaided.q50, pond.config.limits.do_aerate, now)
+    return crossing(pond, forecast.off.q50, pond.config.limits.do_aerate, now)
 
 
 def aerators_wanted(pond: PondState, now: float) -> int:
     """How many aerators the forecast would run now, before measured DO asks for them."""
     forecast = usable(pond, now)
-    if not (forecast and forecast.unaided):
+    if not (forecast and forecast.off):
         return 0
     limits = pond.config.limits
-    if (aided := forecast.scenarios.get("on")) and aided.low.q10 <= limits.do_warn:
+    if forecast.on and forecast.on.low.q10 <= limits.do_warn:
         # They may lose ground tonight, and a head start costs little: it was chosen by `pondcast simulate`.
-        return len(pond.motors)
-    due = crossing(pond, forecast.unaided.q50, limits.do_warn, now)
-    return int(due is not None and due - now <= START_AHEAD_SECONDS)
+        return len(pond.aerators)
+    due = crossing(pond, forecast.off.q50, limits.do_warn, now)
+    return 1 if due is not None and due - now <= START_AHEAD_SECONDS else 0
 
 
-def threat(pond: PondState, now: float, working_aerators: int, warned: bool) -> Threat | None:
-    """Low DO ahead. It is only a notice where the pond's own aerators will deal with it.
-
-    A pond without aerators is told in two stages: one grade milder as soon as the fall is in sight, and in full, with
-    the time, once it is near.
-    """
-    forecast = usable(pond, now)
-    if not (forecast and forecast.unaided):
+def threat(pond: PondState, now: float, aerated: bool) -> Threat | None:
+    """Low DO ahead. `aerated` says that some aerator can be counted on."""
+    forecast, limits = usable(pond, now), pond.config.limits
+    if not (forecast and forecast.off):
         return None
-    limits = pond.config.limits
-    limit = limits.do_warn + WARNING_DEADBAND * warned
-    at = crossing(pond, forecast.unaided.q50, limit, now)
-    if at is None or at - now > WARN_AHEAD_SECONDS:
+    alarm = pond.alarm(AlarmKind.FORECAST_LOW_DO)
+    limit = limits.do_warn + (WARNING_DEADBAND if alarm else 0)
+    at = crossing(pond, forecast.off.q50, limit, now)
+    if at is None or at - now > WARN_AHEAD_SECONDS or _has_bottomed_out(pond, forecast.off.q50, bool(alarm)):
         return None
-    if _has_bottomed_out(pond, forecast.unaided.q50, warned):
-        return None  # the next fall is to be a new warning
-    outcome = _outcome(forecast, working_aerators)
-    # An aerated pond has a notice most nights, which must not lower the bar for a warning.
-    bar = limits.do_warn if working_aerators and not _rings(pond) else limit
-    if outcome is None or outcome.low.q50 > bar:
-        return Threat(at, forecast.unaided.low.q50, "notice", False) if working_aerators else None
-    severity: Severity = "critical" if outcome.low.q50 <= limits.do_critical else "warning"
-    if working_aerators:
-        return Threat(crossing(pond, outcome.q50, limit, now) or at, outcome.low.q50, severity, True)
-    due = crossing(pond, outcome.q50, limits.do_warn, now)
-    if (due is None or due - now > NEAR_SECONDS) and not (warned and pond.fall_is_near):
-        return Threat(None, outcome.low.q50, "warning" if severity == "critical" else "notice", False)
+    if aerated:
+        # An aerated pond has a notice most nights, which must not lower the bar for a warning.
+        if forecast.on and forecast.on.low.q50 <= (limit if alarm and alarm.serious else limits.do_warn):
+            return _graded(pond, "aerators_too_weak", crossing(pond, forecast.on.q50, limit, now) or at, forecast.on)
+        return _graded(pond, "aerators_cope", at, forecast.off)
+    if forecast.off.low.q50 > limit:
+        return None
+    due = crossing(pond, forecast.off.q50, limits.do_warn, now)
+    before = pond.alarms[AlarmKind.FORECAST_LOW_DO].trouble if alarm else None
+    if (due is None or due - now > NEAR_SECONDS) and not (before and before.expected_at is not None):
+        return _graded(pond, "unaerated_far", None, forecast.off)
     at = at if due is None else due
-    return Threat(at + EARLINESS_SECONDS * (at > now), outcome.low.q50, severity, False)
+    return _graded(pond, "unaerated_near", at + EARLINESS_SECONDS if at > now else at, forecast.off)
 
 
-def _rings(pond: PondState) -> bool:
-    alarm = active(pond.alarms, "forecast_low_do")
-    return alarm is not None and alarm.severity != "notice"
+def _graded(pond: PondState, case: Case, at: float | None, outlook: Outlook) -> Threat:
+    usual, if_critical = WARNINGS[case]
+    return Threat(
+        case, at, outlook.low.q50, if_critical if outlook.low.q50 <= pond.config.limits.do_critical else usual
+    )
 
 
 def _has_bottomed_out(pond: PondState, path: Sequence[float], warned: bool) -> bool:
+    """The warning ends with its fall, so that the next fall is a new one."""
     limit, do = pond.config.limits.do_warn, pond.water.do
     if do is None:
         return False
     # In the morning DO can rise ahead of its forecast, which must not read as a fall back to it.
     return do <= min(limit, path[0]) or (not warned and path[0] <= limit and path[0] < path[1])
-
-
-def _outcome(forecast: Forecast, working_aerators: int) -> Outlook | None:
-    return forecast.scenarios.get("on") if working_aerators else forecast.unaided
 
 
 def nh3_ahead(pond: PondState, now: float) -> float | None:

@@ -5,9 +5,8 @@ from math import inf
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gateway.control.alarms.table import RULES
 from gateway.control.state import AlarmState, Handheld, Mean, PondState, State
-from gateway.core.status import Alarm, Severity
+from gateway.core.alarms import Alarm, AlarmKind, Severity
 from gateway.core.time import Now
 
 
@@ -25,7 +24,7 @@ class Deadline(Struct, frozen=True):
         return now.monotonic + min(self.wall - now.wall, self.seconds)
 
 
-class KeptAlarm(Struct, frozen=True):
+class SavedAlarm(Struct, frozen=True):
     alarm: Alarm | None
     level: float | None
     shelf: Deadline
@@ -33,91 +32,97 @@ class KeptAlarm(Struct, frozen=True):
     culprits: frozenset[str]
 
 
-class KeptProbe(Struct, frozen=True):
+class SavedProbe(Struct, frozen=True):
     cleaned_wall: float
     values: dict[str, float]
     frozen_seconds: float
     water_temp: float | None
 
 
-class KeptPond(Struct, frozen=True):
+class SavedPond(Struct, frozen=True):
     empty: bool
-    alarms: dict[str, KeptAlarm]
-    probes: dict[str, KeptProbe]
+    alarms: dict[AlarmKind, SavedAlarm]
+    probes: dict[str, SavedProbe]
     running: dict[str, Deadline]
     handheld: Handheld | None  # `at` counts back from the moment of saving
     kit: tuple[float | None, Deadline]
     nh3: tuple[Mean, Mean]
 
 
-class Memory(Struct, frozen=True):
-    alarms: dict[str, KeptAlarm]
-    ponds: dict[str, KeptPond]
+class Snapshot(Struct, frozen=True):
+    alarms: dict[AlarmKind, SavedAlarm]
+    ponds: dict[str, SavedPond]
 
 
-def remember(state: State, now: Now) -> Memory:
-    ponds = {name: _kept_pond(pond, now) for name, pond in state.ponds.items()}
-    return Memory(_kept_alarms(state.alarms, now), ponds)
+def take_snapshot(state: State, now: Now) -> Snapshot:
+    ponds = {name: _saved_pond(pond, now) for name, pond in state.ponds.items()}
+    return Snapshot(_saved_alarms(state.alarms, now), ponds)
 
 
-def restored(state: State, memory: Memory, now: Now) -> State:
-    """The state with a memory laid in. A slow disk may bring it late, so what has been seen since wins."""
+def restored(state: State, snapshot: Snapshot, now: Now) -> State:
+    """The state with a snapshot laid in. A slow disk may bring it late, so what has been seen since wins."""
     state = state.fork()
-    state.alarms = _restored_alarms(memory.alarms, now) | state.alarms
-    for name in state.ponds.keys() & memory.ponds.keys():
+    state.alarms = _restored_alarms(snapshot.alarms, now) | state.alarms
+    for name in state.ponds.keys() & snapshot.ponds.keys():
         state.ponds[name] = state.ponds[name].fork()
-        _restore_pond(state.ponds[name], memory.ponds[name], now)
+        _restore_pond(state.ponds[name], snapshot.ponds[name], now)
     return state
 
 
-def _restore_pond(pond: PondState, kept: KeptPond, now: Now) -> None:
-    if kept.empty:
+def _restore_pond(pond: PondState, saved: SavedPond, now: Now) -> None:
+    if saved.empty:
         pond.mode = "empty"
-    pond.alarms = _restored_alarms(kept.alarms, now) | pond.alarms
-    if kept.handheld and not pond.handheld:
-        pond.handheld = replace(kept.handheld, at=now.monotonic + kept.handheld.at)
+    pond.alarms = _restored_alarms(saved.alarms, now) | pond.alarms
+    if saved.handheld and not pond.handheld:
+        pond.handheld = replace(saved.handheld, at=now.monotonic + saved.handheld.at)
     if pond.kit_ammonia is None:
-        pond.kit_ammonia, pond.kit_until = kept.kit[0], kept.kit[1].monotonic(now)
-    pond.nh3_hour, pond.nh3_day = kept.nh3
-    for label in pond.probes.keys() & kept.probes.keys():
-        probe, was = pond.probes[label], kept.probes[label]
+        pond.kit_ammonia, pond.kit_until = saved.kit[0], saved.kit[1].monotonic(now)
+    pond.nh3_hour, pond.nh3_day = saved.nh3
+    for label in pond.probes.keys() & saved.probes.keys():
+        probe, was = pond.probes[label], saved.probes[label]
         probe.cleaned_wall, probe.water_temp = was.cleaned_wall, was.water_temp
         if probe.condition == "waiting":
             probe.values, probe.changed_at = was.values, now.monotonic - was.frozen_seconds
-    for aerator in pond.motors.keys() & kept.running.keys():
-        motor = pond.motors[aerator]
-        motor.override, motor.override_until = "on", kept.running[aerator].monotonic(now)
+    for name in pond.aerators.keys() & saved.running.keys():
+        aerator = pond.aerators[name]
+        aerator.override, aerator.override_until = "on", saved.running[name].monotonic(now)
 
 
-def orphans(state: State, memory: Memory) -> list[Alarm]:
+def orphans(state: State, snapshot: Snapshot) -> list[Alarm]:
     """Active alarms of ponds that have left the configuration; nothing else would ever end them."""
-    gone = (kept for name, pond in memory.ponds.items() if name not in state.ponds for kept in pond.alarms.values())
-    return [kept.alarm for kept in gone if kept.alarm and kept.alarm.active]
+    gone = (saved for name, pond in snapshot.ponds.items() if name not in state.ponds for saved in pond.alarms.values())
+    return [saved.alarm for saved in gone if saved.alarm and saved.alarm.active]
 
 
-def _kept_pond(pond: PondState, now: Now) -> KeptPond:
-    return KeptPond(
+def _saved_pond(pond: PondState, now: Now) -> SavedPond:
+    return SavedPond(
         pond.mode == "empty",
-        _kept_alarms(pond.alarms, now),
+        _saved_alarms(pond.alarms, now),
         {
-            label: KeptProbe(p.cleaned_wall, p.values, max(0.0, p.heard_at - p.changed_at), p.water_temp)
+            label: SavedProbe(p.cleaned_wall, p.values, max(0.0, p.heard_at - p.changed_at), p.water_temp)
             for label, p in pond.probes.items()
         },
-        {name: Deadline.at(motor.override_until, now) for name, motor in pond.motors.items() if motor.override == "on"},
+        {
+            name: Deadline.at(aerator.override_until, now)
+            for name, aerator in pond.aerators.items()
+            if aerator.override == "on"
+        },
         replace(pond.handheld, at=pond.handheld.at - now.monotonic) if pond.handheld else None,
         (pond.kit_ammonia, Deadline.at(pond.kit_until, now)),
         (pond.nh3_hour, pond.nh3_day),
     )
 
 
-def _kept_alarms(alarms: dict[str, AlarmState], now: Now) -> dict[str, KeptAlarm]:
+def _saved_alarms(alarms: dict[AlarmKind, AlarmState], now: Now) -> dict[AlarmKind, SavedAlarm]:
     return {
-        kind: KeptAlarm(slot.alarm, slot.level, Deadline.at(slot.shelved_until, now), slot.shelved_up_to, slot.culprits)
+        kind: SavedAlarm(
+            slot.alarm, slot.level, Deadline.at(slot.shelved_until, now), slot.shelved_up_to, slot.culprits
+        )
         for kind, slot in alarms.items()
     }
 
 
-def _restored_alarms(kept: dict[str, KeptAlarm], now: Now) -> dict[str, AlarmState]:
+def _restored_alarms(saved: dict[AlarmKind, SavedAlarm], now: Now) -> dict[AlarmKind, AlarmState]:
     return {
         kind: AlarmState(
             was.alarm,
@@ -128,6 +133,5 @@ def _restored_alarms(kept: dict[str, KeptAlarm], now: Now) -> dict[str, AlarmSta
             shelved_until=was.shelf.monotonic(now),
             shelved_up_to=was.shelved_up_to,
         )
-        for kind, was in kept.items()
-        if kind in RULES
+        for kind, was in saved.items()
     }

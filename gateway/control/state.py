@@ -12,11 +12,12 @@ from msgspec import Struct
 
 from gateway.config.devices import Aerator, Probe
 from gateway.config.schema import Config, Pond
+from gateway.core.alarms import Alarm, AlarmKind, Severity
 from gateway.core.commands import Mode
 from gateway.core.events import ProbeTraits
 from gateway.core.forecast import Forecast
 from gateway.core.message import Message, say
-from gateway.core.status import AeratorStatus, Alarm, ProbeCondition, Severity
+from gateway.core.status import AeratorCondition, AeratorStatus, ProbeCondition
 
 Trail = tuple[tuple[float, float, float], ...]  # time, DO and temperature over the last minutes
 
@@ -27,7 +28,7 @@ class ProbeState(Struct):
     heard_at: float
     cleaned_wall: float
     condition: ProbeCondition = "waiting"
-    values: dict[str, float] = {}  # the last answer's values that were in range
+    values: dict[str, float] = {}  # the last reading's values that were in range
     misses: int = 0
     cause: str = "silent"
     changed_at: float = inf
@@ -48,32 +49,36 @@ class ProbeState(Struct):
         return "do" in self.traits.quantities
 
 
-class Motor(Struct):
+class AeratorState(Struct):
     config: Aerator
     lease: float
     unsure_since: float | None  # since when the relay has been silent, or its timer unverified
+    condition: AeratorCondition = AeratorCondition.UNCONFIRMED  # see the table in `aeration.aerators`
+    # What the policy wants:
     wanted: bool = False
     reason: Message = say("Waiting for the first reading")
     override: Literal["on", "off"] | None = None
     override_until: float = inf
+    budgeted: bool = True  # false while the generator has no power to spare for it
+    # What the relay was told:
     commanded: bool | None = None
     commanded_at: float = -inf
-    sent_at: float = -inf
+    sent_at: float = -inf  # of the last command, repeats included
+    # What the relay said:
     confirmed: bool | None = None
     reported_at: float = -inf
     timer_verified: bool = False
+    watts: float | None = None
+    # What follows from the two:
     started_at: float = -inf
     stopped_at: float = -inf
-    watts: float | None = None
-    measured_at: float = -inf
-    draws_no_power: bool = False
-    last_seen_on: bool = False
     foreign_off_at: float = -inf
-    shown: AeratorStatus | None = None
-    budgeted: bool = True  # false while the generator has no power to spare for it
+    no_power_at: float | None = None  # when it last stood still with its relay on; None once it has turned again
+    last_seen_on: bool = False
+    status: AeratorStatus | None = None
 
     @property
-    def runs(self) -> bool:
+    def is_switched_on(self) -> bool:
         """The relay is on, and has not been told otherwise."""
         return bool(self.confirmed) and self.commanded is not False
 
@@ -82,11 +87,28 @@ class Motor(Struct):
         return self.timer_verified or self.config.allow_off_without_timer
 
 
+class Trouble(Struct, frozen=True):
+    """Something that is wrong now. If it lasts, it becomes an alarm."""
+
+    severity: Severity
+    what: Message
+    advice: Message
+    level: float | None = None  # a DO that calls people again if it falls further
+    culprits: frozenset[str] = frozenset()  # one more of these calls people again too
+    strikes: tuple[str, ...] = ()  # the ponds that a trouble of the whole farm puts at risk
+    expected_at: float | None = None  # the time that a forecast names
+
+
+# A kind that is left out is not met. None means that it cannot be told, which neither clears it nor resets a delay.
+Troubles = dict[AlarmKind, Trouble | None]
+
+
 class AlarmState(Struct):
     alarm: Alarm | None = None
-    met_at: float | None = None  # since when the condition has held
+    trouble: Trouble | None = None  # as it was last found
+    met_at: float | None = None  # since when the trouble has held
     critical_at: float | None = None
-    eased_at: float | None = None  # since when the condition has been milder than the alarm
+    eased_at: float | None = None  # since when the trouble has been milder than the alarm
     told_at: float = -inf
     told: Message | None = None
     acknowledged_at: float = -inf
@@ -96,12 +118,12 @@ class AlarmState(Struct):
     shelved_up_to: Severity = "warning"
 
 
-class Water(Struct, frozen=True):
+class PondWater(Struct, frozen=True):
     """What the probes of a pond say together."""
 
     values: dict[str, float] = {}
     do: float | None = None  # the one to act on: the lowest, doubtful readings included
-    blind: bool = True  # no DO probe can be believed
+    unknown: bool = True  # no DO probe can be believed
 
 
 class Handheld(Struct, frozen=True):
@@ -118,7 +140,7 @@ class Mean(Struct, frozen=True):
 
 
 class Cycle(Struct, frozen=True):
-    """Swings of saturation, which betray living water in a pond that is said to be empty."""
+    """Daily oxygen swings, which show that a pond marked empty holds water."""
 
     low: float = inf
     high: float = -inf
@@ -129,12 +151,12 @@ class Cycle(Struct, frozen=True):
 class PondState(Struct):
     config: Pond
     probes: dict[str, ProbeState]
-    motors: dict[str, Motor]
-    alarms: dict[str, AlarmState] = {}
+    aerators: dict[str, AeratorState]
+    alarms: dict[AlarmKind, AlarmState] = {}
     mode: Mode = "normal"
     mode_until: float = inf
-    answered: frozenset[str] = frozenset()  # the probes heard in this round of polls
-    water: Water = Water()
+    polled: frozenset[str] = frozenset()  # the probes heard in this round of polls
+    water: PondWater = PondWater()
     believed_at: float | None = None
     trail: tuple[tuple[float, float], ...] = ()  # time and DO over the last half hour
     rate: float | None = None  # mg/L an hour
@@ -144,7 +166,6 @@ class PondState(Struct):
     forecast_stage: int = 0
     forecast: Forecast | None = None
     forecast_origin: float = -inf
-    fall_is_near: bool = False  # the standing forecast warning has named its time
     lower_probe: tuple[str, float] | None = None  # which of two showed clearly worse water, and when
     handheld: Handheld | None = None
     kit_ammonia: float | None = None
@@ -158,13 +179,18 @@ class PondState(Struct):
     def fork(self) -> "PondState":
         twin = copy(self)
         twin.probes = {label: copy(probe) for label, probe in self.probes.items()}
-        twin.motors = {name: copy(motor) for name, motor in self.motors.items()}
+        twin.aerators = {name: copy(aerator) for name, aerator in self.aerators.items()}
         twin.alarms = {kind: copy(alarm) for kind, alarm in self.alarms.items()}
         return twin
 
+    def alarm(self, kind: AlarmKind) -> Alarm | None:
+        """The one that stands."""
+        slot = self.alarms.get(kind)
+        return slot.alarm if slot and slot.alarm and slot.alarm.active else None
+
     @property
     def needs_aeration(self) -> bool:
-        return self.stage > 0 or self.forecast_stage > 0 or self.water.blind
+        return self.stage > 0 or self.forecast_stage > 0 or self.water.unknown
 
     @property
     def critical(self) -> bool:
@@ -177,8 +203,8 @@ class State(Struct):
     began_at: float
     ponds: dict[str, PondState]
     weather: dict[str, ProbeState]
-    alarms: dict[str, AlarmState] = {}
-    health: Mapping[str, str | None] = {}
+    alarms: dict[AlarmKind, AlarmState] = {}
+    health: Mapping[AlarmKind, str | None] = {}
     dead_buses: dict[str, float] = {}  # port, and when it was last seen dead
     relays_lost: bool = False  # in several ponds at once
     mains: bool | None = None

@@ -9,11 +9,12 @@ from gateway.config.devices import Probe
 from gateway.config.schema import Config
 from gateway.control import commands, snapshot
 from gateway.control.aeration import aerators, policy, switching
-from gateway.control.alarms import equipment_conditions, farm_conditions, machine, water_conditions
+from gateway.control.alarms import equipment_troubles, farm_troubles, machine, water_troubles
 from gateway.control.probes import quality, samples, water
-from gateway.control.state import Motor, PondState, ProbeState, State
+from gateway.control.state import AeratorState, PondState, ProbeState, State
 from gateway.core import chemistry
 from gateway.core.actions import Action, Siren
+from gateway.core.alarms import AlarmKind
 from gateway.core.events import Event, FarmTraits, Health, MainsReport, ProbeFailed, Reading, RelayReport, Shutdown
 from gateway.core.forecast import Forecast
 from gateway.core.time import Now
@@ -21,7 +22,7 @@ from gateway.core.time import Now
 REVIEW_SECONDS = 30  # the whole farm is looked over at least this often, whatever has happened
 
 
-def start(config: Config, traits: FarmTraits, now: Now, kept: snapshot.Memory | None = None) -> State:
+def start(config: Config, traits: FarmTraits, now: Now, saved: snapshot.Snapshot | None = None) -> State:
     def probes(pond: str | None, listed: Iterable[Probe]) -> dict[str, ProbeState]:
         return {probe.label: ProbeState(probe, traits[pond, probe.label], now.monotonic, now.wall) for probe in listed}
 
@@ -30,14 +31,14 @@ def start(config: Config, traits: FarmTraits, now: Now, kept: snapshot.Memory | 
         pond.name: PondState(
             pond,
             probes(pond.name, pond.probes),
-            {unit.name: Motor(unit, leases[pond.name, unit.name], now.monotonic) for unit in pond.aerators},
+            {each.name: AeratorState(each, leases[pond.name, each.name], now.monotonic) for each in pond.aerators},
         )
         for pond in config.ponds
     }
     state = State(
         config, chemistry.pressure_at(config.farm.altitude_m), now.monotonic, ponds, probes(None, config.weather)
     )
-    return snapshot.restored(state, kept, now) if kept else state
+    return snapshot.restored(state, saved, now) if saved else state
 
 
 def step(state: State, events: Iterable[Event], now: Now) -> tuple[State, list[Action]]:
@@ -65,19 +66,20 @@ class Turn:
             case Reading() | ProbeFailed():
                 self._take_poll(event)
             case RelayReport():
-                aerators.take_report(self._pond(event.pond).motors[event.aerator], event, now.monotonic)
+                aerators.take_report(self._pond(event.pond).aerators[event.aerator], event, now.monotonic)
                 self._whole_farm |= event.on is None
             case Forecast():
                 pond = self._pond(event.pond)
                 pond.forecast, pond.forecast_origin = event, now.monotonic - max(0.0, now.wall - event.origin)
+                self.actions.append(event)
             case MainsReport():
                 self._whole_farm |= event.present != state.mains
                 state.mains = event.present
             case Health():
                 self._whole_farm = True
                 state.health = {**state.health, event.part: event.problem}
-                if event.part == "mains" and event.problem:
-                    state.mains = None  # a stale word of a cut must not keep aerators waiting for power
+                if event.part == AlarmKind.MAINS and event.problem:
+                    state.mains = None  # an old power-cut report must not keep aerators off
             case Shutdown():
                 self._whole_farm = self._stopping = True
             case _:
@@ -93,8 +95,8 @@ class Turn:
             self._has_newly_lost_probe(ponds) or switching.needs_whole_farm(state, ponds, time)
         ):
             self._whole_farm = True
+            self._plan([self._pond(name) for name in state.ponds if name not in self._touched])
             ponds = self._all_ponds()
-            self._plan(ponds)
         if self._whole_farm:
             self._review(ponds)
 
@@ -102,10 +104,10 @@ class Turn:
         self.actions[:0] = switches
         before = len(self.actions)
         for pond in ponds:
-            met = water_conditions.conditions(state, pond, now) | equipment_conditions.conditions(state, pond, now)
+            met = water_troubles.troubles(state, pond, now) | equipment_troubles.troubles(state, pond, now)
             self.actions += machine.advance(state, pond.config.name, pond.alarms, met, now)
         if self._whole_farm:
-            self.actions += machine.advance(state, None, state.alarms, farm_conditions.conditions(state, time), now)
+            self.actions += machine.advance(state, None, state.alarms, farm_troubles.troubles(state, time), now)
         if state.config.siren and (self._whole_farm or len(self.actions) > before):
             self._sound_siren()
         for pond in ponds:
@@ -123,7 +125,7 @@ class Turn:
         state, now = self.state, self.now
         pond = None if event.pond is None else self._pond(event.pond)
         probe = (pond.probes if pond else state.weather)[event.probe]
-        if pond and event.probe in pond.answered and (sample := samples.close_round(state, pond, now)):
+        if pond and event.probe in pond.polled and (sample := samples.close_round(state, pond, now)):
             self.actions.append(sample)
         was_lost = probe.condition == "lost"
         if isinstance(event, ProbeFailed):
@@ -132,8 +134,8 @@ class Turn:
             salinity = pond.config.salinity if pond else 0.0
             quality.take_reading(probe, event, salinity, state.pressure_atm)
         # A lost probe is asked last, when its round is already closed; it would begin the next one too early.
-        late = pond and was_lost and not pond.answered and (probe.misses or self._others_live(pond, probe))
-        if pond and not late and (sample := samples.note_answer(state, pond, event.probe, now)):
+        late = pond and was_lost and not pond.polled and (probe.misses or self._others_live(pond, probe))
+        if pond and not late and (sample := samples.note_poll(state, pond, event.probe, now)):
             self.actions.append(sample)
 
     @staticmethod
@@ -160,7 +162,7 @@ class Turn:
         return any(
             probe.condition == "lost" and probe.traits.source not in self.state.dead_buses
             for pond in ponds
-            if pond.mode == "normal" and not machine.active(pond.alarms, "probe_lost")
+            if pond.mode == "normal" and not pond.alarm(AlarmKind.PROBE_LOST)
             for probe in pond.probes.values()
         )
 
@@ -172,7 +174,7 @@ class Turn:
             quality.expire(sensor, time)
         for pond in ponds:
             water.update_means(pond, elapsed, self.now.wall)
-        farm_conditions.find_common_causes(state, time)
+        farm_troubles.find_common_causes(state, time)
 
     def _sound_siren(self) -> None:
         alarms = (slot.alarm for slot in self.state.alarm_slots() if slot.alarm)
@@ -182,11 +184,11 @@ class Turn:
             self.actions.append(Siren(sounding))
 
     def _show_aerators(self, pond: PondState) -> None:
-        for motor in pond.motors.values():
-            until = round(self.now.wall_at(motor.override_until), -1) if motor.override else None
-            status, shown = switching.status_of(pond, motor, until), motor.shown
-            motor.shown = status
-            # Power and the figures in a reason change all the time, and are no news.
+        for aerator in pond.aerators.values():
+            until = round(self.now.wall_at(aerator.override_until), -1) if aerator.override else None
+            status, shown = aerators.status_of(self.state, pond, aerator, until), aerator.status
+            aerator.status = status
+            # Power and the figures in a reason change all the time, and nobody need be told.
             same_reason = shown is not None and shown.reason.template == status.reason.template
             if not (shown and same_reason and replace(shown, watts=status.watts, reason=status.reason) == status):
                 self.actions.append(status)

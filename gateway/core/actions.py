@@ -1,10 +1,12 @@
-"""Everything that the controller can ask for. A changed `Alarm` or `AeratorStatus` is an action too: tell people."""
+"""Everything that the controller can ask for. An `Alarm`, `AeratorStatus` or `Forecast` means: tell people of it."""
 
 from msgspec import Struct
 
+from gateway.core.alarms import Alarm
 from gateway.core.commands import Command
+from gateway.core.forecast import Forecast
 from gateway.core.message import Message
-from gateway.core.status import AeratorStatus, Alarm
+from gateway.core.status import AeratorStatus
 
 
 class Switch(Struct, frozen=True):
@@ -37,4 +39,4 @@ class Reply(Struct, frozen=True):
     message: Message
 
 
-Action = Switch | Siren | Sample | Alarm | AeratorStatus | Reply
+Action = Switch | Siren | Sample | Alarm | AeratorStatus | Reply | Forecast

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from gateway.core.alarms import AlarmKind
 from gateway.core.commands import Command
 from gateway.core.forecast import Forecast
 
@@ -62,10 +63,7 @@ class MainsReport(Struct, frozen=True):
 class Health(Struct, frozen=True):
     """A part of the gateway reports a problem, or with None that it works again."""
 
-    part: Literal[
-        "storage", "database", "forecaster", "broker", "configuration", "page", "alerts", "clock", "mains", "siren",
-        "learning",
-    ]  # fmt: skip
+    part: AlarmKind
     problem: str | None
 
 

@@ -58,6 +58,15 @@ class Forecast(Struct, frozen=True):
     skill: Skill | None = None
 
     @property
-    def unaided(self) -> Outlook | None:
+    def off(self) -> Outlook | None:
         """What happens if nobody starts an aerator."""
         return self.scenarios.get("off") or self.scenarios.get("as_logged")
+
+    @property
+    def ends_falling(self) -> bool:
+        """The low is the forecast's last hour, so the true one may come later and be lower."""
+        return bool(self.off and self.off.low_at >= self.origin + 3600 * HORIZON_HOURS)
+
+    @property
+    def on(self) -> Outlook | None:
+        return self.scenarios.get("on")

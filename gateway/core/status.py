@@ -1,50 +1,71 @@
-"""The farm as people see it. Times are Unix times; ages and remaining spans are seconds."""
+"""The controller's verdict on the farm, which every output only renders. Times are Unix times; ages are seconds."""
 
+from enum import StrEnum
 from typing import Literal
 
 from msgspec import Struct
 
+from gateway.core.alarms import Alarm
 from gateway.core.commands import Mode
 from gateway.core.forecast import Forecast
 from gateway.core.limits import Limits
-from gateway.core.message import Message
+from gateway.core.message import Message, say
 
-# critical wakes someone; warning needs action within hours; notice waits for the next digest.
-Severity = Literal["notice", "warning", "critical"]
-SEVERITY_RANK: dict[Severity, int] = {"notice": 0, "warning": 1, "critical": 2}
+Level = Literal["critical", "unknown", "warning", "aerate", "waiting", "safe", "empty"]  # worst first
 ProbeCondition = Literal["waiting", "good", "lost", "stuck", "in_air", "out_of_range"]
+PROBE_LABELS: dict[ProbeCondition, Message] = {
+    "waiting": say("not read yet"),
+    "good": say("working"),
+    "lost": say("no answer"),
+    "stuck": say("stuck"),
+    "in_air": say("out of the water"),
+    "out_of_range": say("impossible values"),
+}
 
 
-class Alarm(Struct, frozen=True):
-    id: str  # the same from raising to clearing, restarts included
-    pond: str | None  # None when it concerns the whole farm
-    kind: str
-    severity: Severity
-    since: float
-    message: Message  # which pond, what, since when, and what to do
-    active: bool = True
-    acknowledged: bool = False
-    shelved_until: float | None = None
-    calls: int = 1  # goes up, and the acknowledgement is withdrawn, each time that matters get worse
+class AeratorCondition(StrEnum):
+    """Each row has its name, its words, and whether the aerator runs (None: nobody knows) or has failed."""
 
-    @property
-    def ringing(self) -> bool:
-        return self.active and not self.acknowledged and self.shelved_until is None
+    label: Message
+    runs: bool | None
+    is_fault: bool
 
-    @property
-    def wakes_someone(self) -> bool:
-        return self.ringing and self.severity == "critical"
+    def __new__(cls, name: str, label: Message, runs: bool | None, is_fault: bool = False) -> "AeratorCondition":
+        condition = str.__new__(cls, name)
+        condition._value_, condition.label, condition.runs, condition.is_fault = name, label, runs, is_fault
+        return condition
+
+    ON = "on", say("on"), True
+    STOPPING = "stopping", say("stopping"), True
+    OFF = "off", say("off"), False
+    OFF_BY_HAND = "off_by_hand", say("off by hand"), False
+    STARTING = "starting", say("due to start"), False
+    AWAITS_POWER = "awaits_power", say("waiting for power"), False
+    POWER_UNKNOWN = "power_unknown", say("may have no power"), None
+    UNCONFIRMED = "unconfirmed", say("not confirmed"), None
+    SILENT = "silent", say("no answer"), None, True
+    STAYS_OFF = "stays_off", say("does not start"), False, True
+    NO_POWER = "no_power", say("does not turn"), False, True
 
 
 class AeratorStatus(Struct, frozen=True):
     pond: str
     name: str
     wanted: bool
-    confirmed: bool | None  # None while the relay is silent
+    confirmed: bool | None  # the relay's own word; None while it is silent
     reason: Message
     override: Literal["on", "off"] | None = None
     override_until: float | None = None
     watts: float | None = None
+    condition: AeratorCondition | None = None  # None in the history of format 1
+
+    @property
+    def runs(self) -> bool | None:
+        return self.condition.runs if self.condition else self.confirmed
+
+    @property
+    def fault(self) -> AeratorCondition | None:
+        return self.condition if self.condition and self.condition.is_fault else None
 
 
 class ProbeStatus(Struct, frozen=True):
@@ -58,13 +79,20 @@ class PondStatus(Struct, frozen=True):
     species: str
     limits: Limits
     mode: Mode
+    level: Level
+    headline: Message
+    plan: Message | None  # what the aerators will make of the forecast
+    alarms: tuple[Alarm, ...]  # its own, and those of the farm that strike it
     values: dict[str, float]  # log columns and `nh3`; what cannot be believed just now is absent
     age: float | None  # of the last believable DO
     minutes_left: float | None  # until critical DO, at the present rate of fall
     forecast: Forecast | None  # None once it is too old to use
     probes: tuple[ProbeStatus, ...]
     aerators: tuple[AeratorStatus, ...]
-    aerators_start_at: float | None  # when the forecast expects the first one to be needed
+
+    @property
+    def troubled(self) -> bool:
+        return self.level in ("critical", "unknown", "warning")
 
 
 class FarmStatus(Struct, frozen=True):
@@ -72,6 +100,10 @@ class FarmStatus(Struct, frozen=True):
     time: float
     timezone: str
     poll_seconds: float
+    level: Level
+    headline: Message
+    detail: Message | None  # the ponds or alarms behind the headline
+    sees_the_night: bool  # the forecasts reach past dawn
     ponds: tuple[PondStatus, ...]  # worst first
     alarms: tuple[Alarm, ...]  # active, or critical and cleared but not yet acknowledged; worst first
     mains: bool | None

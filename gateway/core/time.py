@@ -1,6 +1,9 @@
-"""The two clocks."""
+"""The two clocks, and the hours of the night."""
 
 from msgspec import Struct
+
+# The gateway does not know its latitude, so night is by the clock.
+DUSK_HOUR, DAWN_HOUR = 18, 6
 
 
 class Now(Struct, frozen=True):

@@ -2,6 +2,7 @@
 
 from math import inf
 
+from gateway.core.alarms import AlarmKind
 from gateway.core.events import Health
 from gateway.core.time import Now
 from gateway.store.writer import Store
@@ -24,10 +25,10 @@ class Vitals:
             self._jump, self._jumped_at = f"{(offset - self._offset) / 60:+.0f} min", now.monotonic
         self._offset = offset
         found = [
-            Health("storage", self._store.problem),
-            Health("database", self._store.damage or self._store.loss),
-            Health("broker", self._link.problem if self._link else None),
-            Health("clock", self._jump if now.monotonic - self._jumped_at < CLOCK_NOTICE_SECONDS else None),
+            Health(AlarmKind.STORAGE, self._store.problem),
+            Health(AlarmKind.DATABASE, self._store.damage or self._store.loss),
+            Health(AlarmKind.BROKER, self._link.problem if self._link else None),
+            Health(AlarmKind.CLOCK, self._jump if now.monotonic - self._jumped_at < CLOCK_NOTICE_SECONDS else None),
         ]
         known, self._known = self._known, set(found)
         return [health for health in found if health not in known]

@@ -11,6 +11,7 @@ from typing import IO
 
 from gateway.config.reader import read_config
 from gateway.config.schema import Config
+from gateway.core.alarms import AlarmKind
 from gateway.core.errors import InputError, PondcastError
 from gateway.core.events import Health
 from gateway.daemon import systemd
@@ -24,7 +25,7 @@ log = logging.getLogger(__name__)
 SPARE_NAME = "last-good.toml"
 
 
-class Service:
+class Lifecycle:
     def __init__(self, path: Path, clock: Clock | None = None) -> None:
         self._path, self._clock = path, clock or Clock()
         # Only systemd names this folder. Started by hand, somebody is there to read an error and mend it.
@@ -38,7 +39,7 @@ class Service:
             config, problem = read_config(self._spare, path.parent), _refused(error)
         self._lock = _claim(Path(config.farm.state_dir))
         self._daemon = Daemon(config, self._clock)
-        self._daemon.emit(Health("configuration", problem))
+        self._daemon.emit(Health(AlarmKind.CONFIGURATION, problem))
         self._next: Config | None = None
         self._stopping = False
 
@@ -54,8 +55,8 @@ class Service:
             if following is None:
                 log.info("Stopped; the aerators are left running")
                 return
-            self._daemon = Daemon(following, self._clock, kept=self._daemon.memory())
-            self._daemon.emit(Health("configuration", None))
+            self._daemon = Daemon(following, self._clock, handed_over=self._daemon.snapshot())
+            self._daemon.emit(Health(AlarmKind.CONFIGURATION, None))
             if self._stopping:
                 self._daemon.stop()
 
@@ -71,7 +72,7 @@ class Service:
             if config.farm.state_dir != daemon.config.farm.state_dir:
                 raise InputError("state_dir cannot change while the gateway runs: restart it.")
         except PondcastError as error:
-            daemon.emit(Health("configuration", _refused(error)))
+            daemon.emit(Health(AlarmKind.CONFIGURATION, _refused(error)))
         else:
             self._next = config
             self._daemon.stop(handing_over=True)

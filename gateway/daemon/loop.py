@@ -1,47 +1,49 @@
 """The control loop: events in, `step`, actions out. Whatever can wait on a wire or a disk has another thread."""
 
 import logging
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
-from msgspec import DecodeError, Struct, json, structs
+from msgspec import Struct, structs
 
 from gateway import __version__
 from gateway.config.schema import Config
 from gateway.control.assessment import farm_status
-from gateway.control.snapshot import Memory, orphans, remember, restored
+from gateway.control.snapshot import Snapshot, orphans, restored, take_snapshot
 from gateway.control.step import start, step
 from gateway.core.actions import Action, Reply, Sample, Siren, Switch
+from gateway.core.alarms import Alarm, AlarmKind
 from gateway.core.commands import Command
 from gateway.core.errors import PondcastError
 from gateway.core.events import Event, Shutdown
-from gateway.core.forecast import Forecast
-from gateway.core.status import Alarm, FarmStatus
+from gateway.core.status import FarmStatus
 from gateway.core.time import Now
 from gateway.daemon import journal, systemd
 from gateway.daemon.assembly import wire
 from gateway.daemon.forecaster_process import Responded
 from gateway.daemon.health import Vitals
 from gateway.daemon.listener import Listener
-from gateway.daemon.outlets import OUTLETS, OutletMaker
+from gateway.daemon.outputs import OUTPUTS, OutputMaker
 from gateway.daemon.requests import ActivateRequest, GatewayStatus, Outcome, Request, StatusRequest
 from gateway.daemon.supervisor import Activation, Supervisor
-from gateway.outputs.mqtt.output import Publisher
-from gateway.outputs.protocol import News, Outlet
+from gateway.outputs.protocol import Output
+from gateway.store.saved import Saved
 from gateway.store.writer import Store
 from gateway.system.clock import Clock
 
 log = logging.getLogger(__name__)
 
-MEMORY_KEY = "control"
-MEMORY_SECONDS = 10 * 60  # it is also saved with every alarm and command
+SNAPSHOT = Saved("control", Snapshot)
+SNAPSHOT_SECONDS = 10 * 60  # it is also saved with every alarm and command
 TICK_SECONDS = 0.9
 FORECASTER_DELAY_SECONDS = 2  # its start is heavy, and the first readings matter more
 MAX_BATCH = 500
 ANSWER_SECONDS = 20
+# For the estimate that stands in for a probe, or for a new origin.
+NEW_FORECAST_AFTER = (AlarmKind.PROBE_LOST, AlarmKind.PROBE_SUSPECT, AlarmKind.BUS_LOST, AlarmKind.CLOCK)
 
 T = TypeVar("T")
 
@@ -50,12 +52,12 @@ class Stop(Struct, frozen=True):
     handing_over: bool
 
 
-class Question(Struct, frozen=True):
+class PendingCommand(Struct, frozen=True):
     command: Command
-    answer: Callable[[Reply], None]
+    reply_to: Callable[[Reply], None]
 
 
-Item = Event | Responded | Activation | Question | Stop
+Item = Event | Responded | Activation | PendingCommand | Stop
 
 
 class Daemon:
@@ -65,36 +67,38 @@ class Daemon:
         self,
         config: Config,
         clock: Clock | None = None,
-        outlets: Sequence[OutletMaker] = OUTLETS,
-        kept: Memory | None = None,
+        outputs: Sequence[OutputMaker] = OUTPUTS,
+        handed_over: Snapshot | None = None,
     ) -> None:
         self.config, self.clock = config, clock or Clock()
         self._inbox: SimpleQueue[Item] = SimpleQueue()
         self.traits, self.link, self._devices = wire(config, self._inbox.put, self.clock)
         self.store = Store(Path(config.farm.state_dir), config.farm.history_mb)
-        self._awaits_memory = not (kept or self.store.has_recalled)
-        self._kept = kept or self._recalled()
-        self._state = start(config, self.traits, self.clock.now(), self._kept)
+        self._state = start(config, self.traits, now := self.clock.now())
         self._supervisor = Supervisor(config, self._inbox.put)
-        self._publisher = Publisher(self, self.link) if self.link else None
-        self._makers = outlets
-        self._outlets: list[Outlet] = [self._publisher] if self._publisher else []
-        self._questions: list[Question] = []
+        self._watchdog, self._vitals = systemd.Watchdog(), Vitals(self.store, self.link, now)
+        self._makers = outputs
+        self._outputs: list[Output] = []
+        self._pending: list[PendingCommand] = []
         self._stop: Stop | None = None
-        self._remember_at = 0.0
+        self._orphans: list[Alarm] = []
+        self._poll_at = self._state.next_beat(now.monotonic, config.farm.poll_seconds)
+        self._tick_at = self._save_at = now.monotonic
+        if saved := handed_over or self.store.load(SNAPSHOT, self._restore):
+            self._restore(saved)
 
     def status(self) -> FarmStatus:
         return farm_status(self._state, self.clock.now())
 
-    def memory(self) -> Memory:
-        return remember(self._state, self.clock.now())
+    def snapshot(self) -> Snapshot:
+        return take_snapshot(self._state, self.clock.now())
 
     def emit(self, event: Event) -> None:
         self._inbox.put(event)
 
     def ask(self, command: Command) -> Reply:
         replies: SimpleQueue[Reply] = SimpleQueue()
-        self._inbox.put(Question(command, replies.put))
+        self._inbox.put(PendingCommand(command, replies.put))
         try:
             return replies.get(timeout=ANSWER_SECONDS)
         except Empty:
@@ -105,57 +109,59 @@ class Daemon:
         self._inbox.put(Stop(handing_over))
 
     def run(self) -> None:
+        with self.running():
+            while not self._stop:
+                self.turn()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
         with ExitStack() as closing:
             closing.callback(self.store.close)
             closing.callback(self._supervisor.close)
             if self.link:
                 closing.callback(self.link.close)
-            closing.callback(self._close_outlets)
+            closing.callback(self._close_outputs)
             closing.callback(self._devices.close)
             closing.callback(self._leave)
             self._begin()
             closing.callback(Listener(Path(self.config.farm.state_dir), self._serve).close)
             systemd.notify("READY=1")
-            self._loop()
+            yield
+
+    def turn(self) -> None:
+        """Wait for the next thing to happen, and deal with it."""
+        until = min(self._poll_at, self._state.wake_at, self._supervisor.due_at)
+        item = self.clock.wait(self._inbox, until, self._devices.busy or self._supervisor.busy)
+        now = self.clock.now()
+        if now.monotonic >= self._poll_at:
+            self._poll_at = self._state.next_beat(now.monotonic, self.config.farm.poll_seconds)
+            self._devices.poll()
+        events = [] if item is None else self._events(item, now)
+        if ticking := now.monotonic >= self._tick_at:
+            self._tick_at = now.monotonic + TICK_SECONDS
+            self.store.deliver_late()
+            events += self._vitals.changes(now)
+        if events or now.monotonic >= self._state.wake_at:
+            self._step(events, now)
+        self._supervisor.tend(now)
+        if ticking:
+            for output in self._outputs:
+                _isolated(output.tick)
+        self._watchdog.feed()
 
     def _begin(self) -> None:
         self._devices.start()
         self._devices.poll()
         for problem in self._devices.port_problems().values():
             log.error("%s", problem)
-        for make in self._makers:
-            if outlet := _guarded(make, self):
-                self._outlets.append(outlet)
+        self._outputs = [output for make in self._makers if (output := _isolated(make, self))]
         if self.link:
             self.link.start()
-        for alarm in orphans(self._state, self._kept) if self._kept else ():
-            self._tell(structs.replace(alarm, active=False, acknowledged=True), self.clock.now())
+        self._supervisor.due_at = self.clock.now().monotonic + FORECASTER_DELAY_SECONDS
 
-    def _loop(self) -> None:
-        now = self.clock.now()
-        watchdog, vitals = systemd.Watchdog(), Vitals(self.store, self.link, now)
-        poll_seconds = self.config.farm.poll_seconds
-        poll_at, tick_at = self._state.next_beat(now.monotonic, poll_seconds), now.monotonic
-        self._supervisor.due_at = now.monotonic + FORECASTER_DELAY_SECONDS
-        while not self._stop:
-            until = min(poll_at, self._state.wake_at, self._supervisor.due_at)
-            item = self.clock.wait(self._inbox, until, self._devices.busy or self._supervisor.busy)
-            now = self.clock.now()
-            if now.monotonic >= poll_at:
-                poll_at = self._state.next_beat(now.monotonic, poll_seconds)
-                self._devices.poll()
-            events = [] if item is None else self._events(item, now)
-            if ticking := now.monotonic >= tick_at:
-                tick_at = now.monotonic + TICK_SECONDS
-                self.store.deliver_late()
-                events += vitals.changes(now)
-            if events or now.monotonic >= self._state.wake_at:
-                self._step(events, now)
-            self._supervisor.tend(now)
-            if ticking:
-                for outlet in self._outlets:
-                    _guarded(outlet.tick)
-            watchdog.feed()
+    def _restore(self, saved: Snapshot) -> None:
+        self._state, self._save_at = restored(self._state, saved, self.clock.now()), 0.0
+        self._orphans = [structs.replace(each, active=False, acknowledged=True) for each in orphans(self._state, saved)]
 
     def _events(self, first: Item, now: Now) -> list[Event]:
         items = [first]
@@ -168,8 +174,8 @@ class Daemon:
                     events += self._supervisor.take(item, now)
                 case Activation():
                     self._supervisor.activate(item, now)
-                case Question():
-                    self._questions.append(item)
+                case PendingCommand():
+                    self._pending.append(item)
                     events.append(item.command)
                 case Stop():
                     self._stop = item
@@ -178,20 +184,16 @@ class Daemon:
         return events
 
     def _step(self, events: list[Event], now: Now) -> None:
-        if self._awaits_memory and self.store.has_recalled:
-            self._awaits_memory = False
-            if kept := self._recalled():
-                self._state = restored(self._state, kept, now)
         self._state, actions = step(self._state, events, now)
         with self.store.together:
-            for action in actions:
+            for action in (*actions, *self._orphans):
                 self._act(action, now)
-            for event in events:
-                if isinstance(event, Forecast):
-                    self._tell(event, now)
-            if now.monotonic >= self._remember_at and not self._awaits_memory:
-                self._remember_at = now.monotonic + MEMORY_SECONDS
-                self.store.remember(MEMORY_KEY, json.encode(remember(self._state, now)))
+                for output in self._outputs:
+                    _isolated(output.handle, action)
+            self._orphans.clear()
+            if now.monotonic >= self._save_at:
+                self._save_at = now.monotonic + SNAPSHOT_SECONDS
+                self.store.save(SNAPSHOT, take_snapshot(self._state, now))
 
     def _act(self, action: Action, now: Now) -> None:
         match action:
@@ -200,27 +202,20 @@ class Daemon:
             case Siren():
                 self._devices.siren(action.on)
             case Sample():
-                row = self.store.add_sample(action, unsent=bool(self._publisher))
-                if self._publisher:
-                    self._publisher.reading(action, row)
+                self.store.add_sample(action)
                 self._supervisor.observe(action)
             case Alarm():
-                self._remember_at = now.monotonic
-                if action.kind in ("probe_lost", "probe_suspect", "bus_lost", "clock"):
-                    self._supervisor.ask_soon(now)  # for the estimate that stands in, or a new origin
+                self._save_at = now.monotonic
+                if action.kind in NEW_FORECAST_AFTER:
+                    self._supervisor.ask_soon(now)
             case Reply():
-                self._remember_at = now.monotonic
-                for question in [each for each in self._questions if each.command is action.command]:
-                    self._questions.remove(question)
-                    question.answer(action)
-        self._tell(action, now)
-
-    def _tell(self, news: News, now: Now) -> None:
-        if not isinstance(news, Switch | Siren | Sample):
-            self.store.add(news, now.wall)
-            journal.note(news)
-        for outlet in self._outlets:
-            _guarded(outlet.tell, news)
+                self._save_at = now.monotonic
+                for pending in [each for each in self._pending if each.command is action.command]:
+                    self._pending.remove(pending)
+                    pending.reply_to(action)
+        if not isinstance(action, Switch | Siren | Sample):
+            self.store.add(action, now.wall)
+            journal.note(action)
 
     def _serve(self, request: Request) -> GatewayStatus | Outcome | Reply:
         if isinstance(request, StatusRequest):
@@ -232,24 +227,19 @@ class Daemon:
             return outcomes.get()
         return self.ask(structs.replace(request, source="cli"))
 
-    def _recalled(self) -> Memory | None:
-        with suppress(DecodeError, UnicodeDecodeError):
-            return json.decode(self.store.recall(MEMORY_KEY) or b"", type=Memory)
-        return None
-
     def _leave(self) -> None:
-        self._remember_at = 0.0
+        self._save_at = 0.0
         self._step([] if self._stop and self._stop.handing_over else [Shutdown()], self.clock.now())
 
-    def _close_outlets(self) -> None:
-        for outlet in self._outlets:
-            _guarded(outlet.close)
+    def _close_outputs(self) -> None:
+        for output in self._outputs:
+            _isolated(output.close)
 
 
-def _guarded(call: Callable[..., T], *arguments: object) -> T | None:
-    """A fault in an outlet must not end the guarding."""
+def _isolated(call: Callable[..., T], *arguments: object) -> T | None:
+    """A fault in an output must not end the guarding."""
     try:
         return call(*arguments)
     except Exception:
-        log.exception("An outlet failed")
+        log.exception("An output failed")
         return None

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from gateway.config.schema import Config
 from gateway.core.actions import Sample
+from gateway.core.alarms import AlarmKind
 from gateway.core.events import Event, Health
 from gateway.core.time import Now
 from gateway.daemon import bundles
@@ -92,8 +93,8 @@ class Supervisor:
         if response.forecasts and not self._forecasts_flow:
             self.due_at = now.monotonic + FORECAST_SECONDS
         self.bundle_name, self._forecasts_flow, self._failures = response.bundle, bool(response.forecasts), 0
-        events: list[Event] = [*response.forecasts, Health("learning", response.learning_problem)]
-        return events if self._standing_in else [*events, Health("forecaster", None)]
+        events: list[Event] = [*response.forecasts, Health(AlarmKind.LEARNING, response.learning_problem)]
+        return events if self._standing_in else [*events, Health(AlarmKind.FORECASTER, None)]
 
     def close(self) -> None:
         if self._candidate:
@@ -123,7 +124,7 @@ class Supervisor:
         problem = problem.rstrip(".")
         if child.bundle_path is not None:
             self._standing_in, problem = True, f"{problem}; the starter bundle stands in"
-        return [Health("forecaster", problem)]
+        return [Health(AlarmKind.FORECASTER, problem)]
 
     def _promote(self, response: Response) -> bool:
         assert self._candidate

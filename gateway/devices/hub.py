@@ -6,6 +6,7 @@ from functools import partial
 from gateway.config.schema import Config
 from gateway.control.aeration.policy import lease_seconds
 from gateway.core.actions import Switch
+from gateway.core.alarms import AlarmKind
 from gateway.core.events import Event, Health, RelayReport
 from gateway.devices.connections import Connections, Emit
 from gateway.devices.inventory import refuse_mistakes
@@ -94,4 +95,4 @@ class Devices:
             self._tell(RelayReport(*key, state.running, state.timer_verified, state.watts))
         elif (state.running is None) != (before.running is None) or first:
             silent = self._config.siren if state.running is None else None
-            self._tell(Health("siren", silent.topic or silent.port if silent else None))
+            self._tell(Health(AlarmKind.SIREN, silent.topic or silent.port if silent else None))

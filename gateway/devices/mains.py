@@ -1,6 +1,7 @@
 """The input that says whether the grid is there."""
 
 from gateway.config.devices import Mains
+from gateway.core.alarms import AlarmKind
 from gateway.core.events import Health, MainsReport
 from gateway.devices.connections import Connections, Emit
 from gateway.devices.modbus.bus import MISSES_BEFORE_BACKOFF, BusDevice
@@ -26,7 +27,7 @@ class MainsInput(BusDevice):
     def failed(self, cause: Cause) -> None:
         self._misses += 1
         if self._misses == MISSES_BEFORE_BACKOFF:
-            self._emit(Health("mains", f"{self._mains.port}, address {self._mains.address}"))
+            self._emit(Health(AlarmKind.MAINS, f"{self._mains.port}, address {self._mains.address}"))
 
     def _on_message(self, _topic: str, payload: bytes, _retained: bool) -> None:
         """A retained message counts here: it is a state, and the only word of a cut that began before we started."""
@@ -35,6 +36,6 @@ class MainsInput(BusDevice):
 
     def _report(self, on: bool) -> None:
         if self._misses >= MISSES_BEFORE_BACKOFF:
-            self._emit(Health("mains", None))
+            self._emit(Health(AlarmKind.MAINS, None))
         self._misses = 0
         self._emit(MainsReport(on != self._mains.invert))

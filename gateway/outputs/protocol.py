@@ -1,4 +1,4 @@
-"""The contract between the guard and the parts that tell people things: MQTT, phones, the page."""
+"""The contract between the daemon and the parts that tell people things: MQTT, phones, the page."""
 
 from typing import Protocol
 
@@ -6,17 +6,14 @@ from gateway.config.schema import Config
 from gateway.core.actions import Action, Reply
 from gateway.core.commands import Command
 from gateway.core.events import Event, FarmTraits
-from gateway.core.forecast import Forecast
 from gateway.core.status import FarmStatus
 from gateway.store.writer import Store
 from gateway.system.broker_link import MqttLink
 from gateway.system.clock import Clock
 
-News = Action | Forecast
 
-
-class Guard(Protocol):
-    """What an outlet may use, from any thread."""
+class DaemonAccess(Protocol):
+    """What an output may use, from any thread."""
 
     config: Config
     traits: FarmTraits
@@ -33,10 +30,10 @@ class Guard(Protocol):
         """Queue a command and wait for its answer. Never call this from the control loop."""
 
 
-class Outlet(Protocol):
-    """Built as `Outlet(guard)`. Both `tell` and `tick` run on the control loop, so they must never wait."""
+class Output(Protocol):
+    """Built as `Output(daemon)`. Both `handle` and `tick` run on the control loop, so they must never wait."""
 
-    def tell(self, news: News) -> None: ...
+    def handle(self, action: Action) -> None: ...
 
     def tick(self) -> None:
         """Called about once a second."""

@@ -1,4 +1,4 @@
-"""When an aerator ran, from the record of what its relay confirmed."""
+"""When an aerator ran, from the record of its condition."""
 
 from typing import NamedTuple
 
@@ -17,6 +17,6 @@ def aerator_runs(history: History, pond: str, aerator: str, since: float, until:
     runs = (
         Run(max(start, since), min(end, until), status.watts)
         for (start, status), end in zip(changes, ends, strict=False)
-        if status.confirmed
+        if status.runs
     )
     return [run for run in runs if run.end > run.start]

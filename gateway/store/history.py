@@ -11,9 +11,10 @@ from zoneinfo import ZoneInfo
 from msgspec import DecodeError, json
 
 from gateway.core.actions import Reply, Sample
+from gateway.core.alarms import Alarm
 from gateway.core.errors import PondcastError
 from gateway.core.quantities import VARIABLES
-from gateway.core.status import AeratorStatus, Alarm
+from gateway.core.status import AeratorStatus
 from gateway.store import database
 from gateway.system.log_format import text_field, time_field
 

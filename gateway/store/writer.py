@@ -12,9 +12,10 @@ from pathlib import Path
 from msgspec import Struct, json
 
 from gateway.core.actions import Reply, Sample
+from gateway.core.alarms import Alarm
 from gateway.core.forecast import Forecast
 from gateway.core.quantities import VARIABLES
-from gateway.core.status import AeratorStatus, Alarm
+from gateway.core.status import AeratorStatus
 from gateway.store import database, upkeep
 from gateway.store.saved import SavedValues
 
@@ -46,6 +47,8 @@ class Store(SavedValues):
         self.path = state_dir / database.FILE_NAME
         self.damage: str | None = None
         self.last_reading_id = 0
+        self.latest_row = Row()
+        self.tracks_unsent = False  # whether each reading waits for `mark_sent`
         self._max_bytes = max_mb * 1_000_000
         self._error: str | None = None
         self._jobs: deque[Job] = deque(maxlen=MAX_WAITING)
@@ -66,19 +69,19 @@ class Store(SavedValues):
             "the disk does not answer" if since and time.monotonic() - since > STALL_SECONDS else None
         )
 
-    def add_sample(self, sample: Sample, unsent: bool = False) -> Row:
+    def add_sample(self, sample: Sample) -> None:
         row, fields = Row(), (sample.time, sample.pond, *map(sample.values.get, VARIABLES))
 
         def insert(connection: sqlite3.Connection) -> None:
             row.id = connection.execute(ADD_READING, fields).lastrowid
-            if unsent:
+            if self.tracks_unsent:
                 connection.execute("INSERT OR IGNORE INTO unsent_readings VALUES (?)", (row.id,))
 
+        self.latest_row = row
         self._submit(insert)
         if abs(sample.time - self._tidied_at) >= TIDY_SECONDS:
             self._tidied_at = sample.time
             self._submit(self._tidy)
-        return row
 
     def mark_sent(self, row: Row) -> None:
         """This rides with the next write; until then a crash would only send the reading twice."""
@@ -104,22 +107,6 @@ class Store(SavedValues):
                 self._execute("INSERT INTO forecasts VALUES (NULL, ?, ?, ?)", wall, item.pond, body)
             case Reply():
                 self._execute("INSERT INTO replies VALUES (NULL, ?, ?)", wall, body)
-
-    @property
-    def has_recalled(self) -> bool:
-        return self.has_loaded
-
-    def remember(self, key: str, value: bytes, receipt: Callable[[], None] | None = None) -> None:
-        self._put({key: value}, receipt)
-
-    def recall(self, key: str) -> bytes | None:
-        return self._values.get(key)
-
-    def recall_all(self, prefix: str) -> dict[str, bytes]:
-        return {key: value for key, value in self._values.copy().items() if key.startswith(prefix)}
-
-    def forget(self, key: str) -> None:
-        self._put({key: None})
 
     def close(self) -> None:
         self._submit(self._tidy)

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from gateway.core.status import FarmStatus, PondStatus
-from simulator.demo.story import CHART_CELLS, Record, Story
+from simulator.demo.story import CHART_CELLS, PondStory, Story
 from simulator.weather import HOUR
 
 BARS = " ▁▂▃▄▅▆▇█"
@@ -25,12 +25,12 @@ def line(time: str, text: Text) -> Table:
     return grid
 
 
-def oxygen_style(record: Record, do: float) -> str:
+def oxygen_style(record: PondStory, do: float) -> str:
     limits = record.pond.limits
     return "red" if do <= limits.do_critical else "yellow" if do <= limits.do_warn else "green"
 
 
-def chart(record: Record, first_cell: int) -> Text:
+def chart(record: PondStory, first_cell: int) -> Text:
     """Each bar is the lowest DO of its span, with a line under it where aerators ran."""
     cells = [record.cells.get(first_cell + index) for index in range(CHART_CELLS)]
     steps, text = len(BARS) - 1, Text(no_wrap=True, overflow="crop")
@@ -52,8 +52,8 @@ def hour_marks(story: Story, first_cell: int) -> Text:
     return Text(marks.rstrip(), "dim", no_wrap=True, overflow="crop")
 
 
-def pond_card(record: Record, pond: PondStatus) -> Text:
-    do, outlook = pond.values.get("do"), pond.forecast and pond.forecast.unaided
+def pond_card(record: PondStory, pond: PondStatus) -> Text:
+    do, outlook = pond.values.get("do"), pond.forecast and pond.forecast.off
     running = sum(bool(aerator.confirmed) for aerator in pond.aerators)
     return Text.assemble(
         (pond.name, "bold"),

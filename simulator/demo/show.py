@@ -12,7 +12,7 @@ from rich.text import Text
 
 from gateway.config.outputs import Web
 from gateway.config.schema import Config, Farm
-from gateway.daemon.outlets import OUTLETS
+from gateway.daemon.outputs import OUTPUTS
 from gateway.outputs.web.output import page_address
 from simulator.broker import free_port
 from simulator.demo import screen
@@ -38,7 +38,7 @@ def show(script: Script, bundle: Path, real_seconds: float, linger: bool) -> Non
             bundle=str(bundle.absolute()),
         )
         config = Config(farm=settings, ponds=script.ponds, web=web)
-        with SimulatedFarm(config, script.waters, script.start, (*OUTLETS, story.attach)) as farm:
+        with SimulatedFarm(config, script.waters, script.start, (*OUTPUTS, story.attach)) as farm:
             console.print(_introduction(script, farm, page))
             farm.clock.speed = script.seconds / real_seconds if real_seconds else inf
             with suppress(KeyboardInterrupt):

@@ -9,22 +9,22 @@ from zoneinfo import ZoneInfo
 from rich.text import Text
 
 from gateway.config.schema import Pond
-from gateway.core.actions import Sample
+from gateway.core.actions import Action, Sample
+from gateway.core.alarms import Alarm
 from gateway.core.forecast import Forecast
-from gateway.core.status import AeratorStatus, Alarm
-from gateway.outputs.protocol import Guard, News
-from gateway.outputs.wording import alarm_title
+from gateway.core.status import AeratorStatus
+from gateway.outputs.protocol import DaemonAccess
 from simulator.demo.script import Script
 from simulator.waters import LivingWater
 from simulator.weather import HOUR
 
 CHART_CELLS = 48
-DUSK_HOUR, MORNING_HOUR = 19, 8
+EVENING_REPORT_HOUR, MORNING_REPORT_HOUR = 19, 8
 SEVERITY_STYLES = {"notice": "cyan", "warning": "yellow", "critical": "bold red"}
 
 
 @dataclass
-class Record:
+class PondStory:
     """One pond's part in the story."""
 
     pond: Pond
@@ -45,7 +45,7 @@ class Story:
 
     def __init__(self, script: Script) -> None:
         self.script, self.zone = script, ZoneInfo(script.timezone)
-        self.records = {pond.name: Record(pond) for pond in script.ponds}
+        self.records = {pond.name: PondStory(pond) for pond in script.ponds}
         self.lines: deque[tuple[str, Text]] = deque()
         self.readings = self.forecasts = self.calls = 0
         self.cell_seconds = script.seconds / CHART_CELLS
@@ -54,27 +54,27 @@ class Story:
         self._severities: dict[str, str] = {}
         self._hour = -1
 
-    def attach(self, guard: Guard) -> "Story":
-        self._guard = guard
+    def attach(self, daemon: DaemonAccess) -> "Story":
+        self._daemon = daemon
         return self
 
-    def tell(self, news: News) -> None:
-        match news:
+    def handle(self, action: Action) -> None:
+        match action:
             case Sample():
-                self._take_sample(news)
+                self._take_sample(action)
             case Alarm():
-                self._take_alarm(news)
+                self._take_alarm(action)
             case AeratorStatus():
-                self._take_aerator(news)
+                self._take_aerator(action)
             case Forecast():
                 self.forecasts += 1
 
     def tick(self) -> None:
-        now = self._guard.clock.now().wall
+        now = self._daemon.clock.now().wall
         hour, self._hour = self._hour, datetime.fromtimestamp(now, self.zone).hour
-        if hour == DUSK_HOUR - 1 and self._hour == DUSK_HOUR:
+        if hour == EVENING_REPORT_HOUR - 1 and self._hour == EVENING_REPORT_HOUR:
             self._tell_dusk()
-        if hour == MORNING_HOUR - 1 and self._hour == MORNING_HOUR:
+        if hour == MORNING_REPORT_HOUR - 1 and self._hour == MORNING_REPORT_HOUR:
             self._tell_morning()
         while self._captions and self._captions[0][0] <= now:
             self.lines.append(("", Text()))
@@ -87,7 +87,7 @@ class Story:
         return int((wall - self.script.start) // self.cell_seconds)
 
     def _say(self, text: Text) -> None:
-        self.lines.append((f"{datetime.fromtimestamp(self._guard.clock.now().wall, self.zone):%a %H:%M}", text))
+        self.lines.append((f"{datetime.fromtimestamp(self._daemon.clock.now().wall, self.zone):%a %H:%M}", text))
 
     def _take_sample(self, sample: Sample) -> None:
         record, water = self.records[sample.pond], self.script.waters[sample.pond]
@@ -120,20 +120,20 @@ class Story:
             label = "forecast" if alarm.kind.startswith("forecast") and alarm.severity == "notice" else alarm.severity
             self._say(Text.assemble((f"▲ {label.upper()}  ", SEVERITY_STYLES[alarm.severity]), alarm.message.render()))
         elif not alarm.active and before not in (None, "notice"):
-            self._say(Text(f"✓ {alarm.pond or 'farm'}: {alarm_title(alarm).render().lower()} is over.", "dim"))
+            self._say(Text(f"✓ {alarm.pond or 'farm'}: {alarm.label.render().lower()} is over.", "dim"))
 
     def _take_aerator(self, status: AeratorStatus) -> None:
-        unit = status.pond, status.name
-        if status.confirmed is None or status.confirmed == (unit in self._running):
+        aerator = status.pond, status.name
+        if status.confirmed is None or status.confirmed == (aerator in self._running):
             return
-        self._running ^= {unit}
+        self._running ^= {aerator}
         what = f"{status.pond}: {status.name}. {status.reason.render()}."
         on = Text.assemble(("● AERATOR ON  ", "bold blue"), what)
         self._say(on if status.confirmed else Text(f"○ aerator off  {what}", "dim"))
 
     def _tell_dusk(self) -> None:
-        ponds = sorted(self._guard.status().ponds, key=lambda pond: list(self.records).index(pond.name))
-        lows = [f"{p.name} {p.forecast.unaided.low.q50:.1f}" for p in ponds if p.forecast and p.forecast.unaided]
+        ponds = sorted(self._daemon.status().ponds, key=lambda pond: list(self.records).index(pond.name))
+        lows = [f"{p.name} {p.forecast.off.low.q50:.1f}" for p in ponds if p.forecast and p.forecast.off]
         if lows:
             self._say(Text(f"Dusk. Tonight's lows without aeration, as forecast: {', '.join(lows)} mg/L.", "italic"))
         for record in self.records.values():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gateway.config.devices import Aerator, Mains, Probe
 from gateway.config.schema import Config, Farm, Mqtt, Pond
 from gateway.control.aeration.policy import lease_seconds
-from gateway.control.snapshot import Memory, remember
+from gateway.control.snapshot import Snapshot, take_snapshot
 from gateway.control.step import start, step
 from gateway.core import chemistry
 from gateway.core.actions import Switch
@@ -105,7 +105,7 @@ class Night:
     def _active(self, pond: str, aerator: str | None = None) -> dict[Kind, Fault]:
         return {f.kind: f for f in self.faults if f.start <= self.time < f.end and f.strikes(pond, aerator)}
 
-    def _start_daemon(self, kept: Memory | None = None) -> None:
+    def _start_daemon(self, kept: Snapshot | None = None) -> None:
         self.state = start(self.config, self._traits, self.now, kept)
         self.inbox = [self._report(unit) for unit in self.relays]
         self.poll_at = self.time
@@ -179,7 +179,7 @@ class Night:
                 self.inbox.append(self._report(unit))
         was, now = (next(iter(kinds.values())) for kinds in (before, self.striking))
         if Kind.DAEMON_DEAD in now - was:
-            self._kept = remember(self.state, self.now)
+            self._kept = take_snapshot(self.state, self.now)
         if Kind.DAEMON_DEAD in was - now:
             self._start_daemon(self._kept)
         if Kind.POWER_CUT in was ^ now:

@@ -23,9 +23,9 @@ class Referee:
     def __init__(self, config: Config) -> None:
         self.waits: list[Wait] = []
         self._open: dict[tuple[str, str], Wait] = {}
-        motors = sum(len(pond.aerators) for pond in config.ponds)
-        self._stagger = config.farm.stagger_seconds * (motors - 1)
-        self._hiding = hiding_seconds(config.farm.poll_seconds, lease_seconds=300 + 15 * (motors - 1))
+        aerators = sum(len(pond.aerators) for pond in config.ponds)
+        self._stagger = config.farm.stagger_seconds * (aerators - 1)
+        self._hiding = hiding_seconds(config.farm.poll_seconds, lease_seconds=300 + 15 * (aerators - 1))
 
     def watch(
         self, now: float, unit: tuple[str, str], idle: bool, seen: bool, critical: bool, faults: set[Kind]

@@ -2,8 +2,7 @@ import threading
 
 import pytest
 
-from gateway.outputs.phones.output import Alerts
-from tests.rig.guard import Bench, configure
+from tests.rig.bench import Bench, configure
 from tests.rig.ntfy import Ntfy
 
 
@@ -17,24 +16,23 @@ def ntfy():
 
 
 class Phones(Bench):
-    """Its clock holds still while a letter is on its way, so the timing does not depend on the machine."""
+    """Its clock holds still while a notification is on its way, so the timing does not depend on the machine."""
 
     def turn(self):
         super().turn()
-        while busy := [thread for thread in threading.enumerate() if thread.name in ("post", "digest", "heartbeat")]:
+        while busy := [thread for thread in threading.enumerate() if thread.name in ("sender", "digest", "heartbeat")]:
             busy[0].join()
             super().turn()
 
 
 @pytest.fixture
 def farm(tmp_path, ntfy):
-    """Starts a guard with these contacts, each an ntfy topic of the same name. Calling it again is a restart."""
+    """Starts a daemon with these contacts, each an ntfy topic of the same name. Calling it again is a restart."""
     benches = []
 
-    def start(contacts=("watch",), wall=None, monotonic=1000.0, **settings):
+    def start(contacts=("watch",), wall=None, monotonic=1000.0, oxygen=None, **settings):
         contacts = [{"name": each, "url": ntfy.url(each)} if isinstance(each, str) else each for each in contacts]
-        benches.append(Phones(configure(tmp_path, contact=contacts, **settings), wall, monotonic=monotonic))
-        benches[-1].add(Alerts)
+        benches.append(Phones(configure(tmp_path, contact=contacts, **settings), wall, monotonic, oxygen))
         return benches[-1]
 
     yield start

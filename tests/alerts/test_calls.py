@@ -7,17 +7,16 @@ import socket
 import pytest
 import requests
 
-from gateway.control import snapshot
-from gateway.control.step import start
+from gateway.core.alarms import AlarmKind
 from gateway.core.commands import Acknowledge
 from gateway.core.events import Health
 from gateway.core.time import Now
-from gateway.devices.probes import probe_traits
+from gateway.daemon.loop import SNAPSHOT
 from gateway.outputs.phones import apprise_worker, replies
-from gateway.outputs.phones.output import Alerts
-from gateway.outputs.phones.sender import Letter
+from gateway.outputs.phones.output import OUTBOX
+from gateway.outputs.phones.sender import Notification
 from gateway.outputs.phones.test_call import try_contacts
-from tests.rig.guard import Bench, configure
+from tests.rig.bench import Bench, configure
 from tests.rig.programs import eventually
 
 MINUTE = 60
@@ -34,13 +33,8 @@ def crash(bench, *ponds, do=1.0):
 
 
 def restart(farm, old, down_seconds, **settings):
-    kept = snapshot.remember(old.state, old.now())
-    old.flush()
-    old.outlets = []  # killed, so nothing is closed in good order
-    old.close()
-    new = farm(wall=old.now().wall + down_seconds, monotonic=5.0, **settings)
-    new.state, new.oxygen = start(new.config, probe_traits(new.config), new.now(), kept), old.oxygen
-    return new
+    old.kill()
+    return farm(wall=old.now().wall + down_seconds, monotonic=5.0, oxygen=old.oxygen, **settings)
 
 
 def acknowledged(bench):
@@ -93,7 +87,7 @@ def test_a_send_that_never_ends_holds_up_no_other_phone(farm, ntfy):
     with socket.create_server(("127.0.0.1", 0)) as mute:
         bench = farm([{"name": "watch", "url": f"ntfy://127.0.0.1:{mute.getsockname()[1]}/watch?rto=600"}, "manager"])
         bench.run(2 * MINUTE)  # the URLs are checked
-        bench.turn = lambda: Bench.turn(bench)  # the clock runs on while letters are on their way
+        bench.turn = lambda: Bench.turn(bench)  # the clock runs on while notifications are on their way
         crash(bench)
         mute.settimeout(60)
         with mute.accept()[0]:
@@ -104,12 +98,12 @@ def test_a_send_that_never_ends_holds_up_no_other_phone(farm, ntfy):
 def test_an_alarm_that_a_slow_disk_brings_back_late_rings(farm, ntfy):
     bench = farm()
     crash(bench)
-    kept = snapshot.remember(bench.state, bench.now())
-    bench.store.forget("alerts")
+    saved = bench.snapshot()
+    for value in (OUTBOX, SNAPSHOT):
+        bench.store.delete(value)
     bench = restart(farm, bench, 10)
-    bench.state = start(bench.config, probe_traits(bench.config), bench.now())
     bench.turn()
-    bench.state = snapshot.restored(bench.state, kept, bench.now())
+    bench._restore(saved)
     bench.run(MINUTE, stride=10)
     assert [message["priority"] for message in ntfy.messages] == ["max", "max"]
 
@@ -118,8 +112,8 @@ def test_a_clock_that_was_set_before_a_reload_does_not_slow_the_calls(farm, ntfy
     bench = farm()
     crash(bench)
     bench._now = Now(bench.now().monotonic, bench.now().wall + 3 * 86400)
-    bench.outlets.pop().close()
-    bench.add(Alerts)
+    bench.close()
+    bench = farm(wall=bench.now().wall, monotonic=bench.now().monotonic, oxygen=bench.oxygen)
     bench.run(5.5 * MINUTE)
     assert "Nobody has acknowledged for 5 min." in ntfy.messages[-1]["message"]
 
@@ -184,7 +178,7 @@ def test_an_alarm_that_came_and_went_in_an_outage_is_still_reported_once(farm, n
     assert "late" in first["message"] and "Over: Low oxygen (north), from 22:0" in first["message"]
     assert first["priority"] == "default"
     assert sum("Low oxygen" in message["message"] for message in ntfy.messages) == 1
-    assert bench.events[-1] == Health("alerts", None)
+    assert bench.events[-1] == Health(AlarmKind.ALERTS, None)
 
 
 def test_a_restart_repeats_nothing_and_still_hears_a_tap_made_meanwhile(farm, ntfy):
@@ -236,14 +230,14 @@ def test_a_mistyped_url_is_passed_over_at_once_and_no_secret_is_logged(farm, ntf
     typo, refused = {"name": "typo", "url": "ntyf://hunter2"}, {"name": "refused", "url": ntfy.url("hunter2")}
     bench = farm([typo, {"name": "manager", "url": ntfy.url("manager"), "language": "zh"}, refused])
     bench.run(2 * MINUTE)
-    assert Health("alerts", "typo: its url is not one that Apprise understands") in bench.events
+    assert Health(AlarmKind.ALERTS, "typo: its url is not one that Apprise understands") in bench.events
     bench.step(Acknowledge())
     crash(bench)
     bench.run(6 * MINUTE)
     call = next(message for message in ntfy.on("manager") if message["priority"] == "max")
     assert call["title"] == "【紧急】eluru：溶氧过低（north）" and call["actions"][0]["label"] == "确认报警"
     assert "Cannot reach refused: the service answered with error 403" in caplog.text
-    assert "hunter2" not in caplog.text + str(bench.events) + str(bench.store.recall("alerts"))
+    assert "hunter2" not in caplog.text + str(bench.events) + str(bench.store.load(OUTBOX))
 
 
 def test_a_login_is_used_to_listen_but_never_put_in_the_button(farm, ntfy):
@@ -288,7 +282,7 @@ def test_a_refusal_inside_an_ordinary_answer_is_reported_with_its_whole_code(mon
     answer = requests.Response()
     answer.status_code, answer.raw = 200, io.BytesIO(b'{"errcode": 93000}')
     monkeypatch.setattr(requests.Session, "request", lambda *_, **__: answer)  # WeCom's address is fixed
-    letter = Letter("manager", "wecombot://wrong-key", "title", "body")
+    letter = Notification("manager", "wecombot://wrong-key", "title", "body")
     assert (
         apprise_worker.deliver(letter, *apprise_worker.prepare(letter)).problem
         == "the service answered with error 93000"

@@ -4,10 +4,8 @@ from string import Formatter
 
 import pytest
 
-from gateway.control.alarms.table import RULES
 from gateway.locale.languages import translator
 from gateway.locale.refresh import TRANSLATED, read_catalogue, source_phrases
-from gateway.outputs.wording import ALARM_TITLES
 
 
 def placeholders(text):
@@ -22,7 +20,3 @@ def test_every_phrase_is_translated_with_the_same_placeholders_and_compiled(lang
     assert phrases - translations.keys() == set(), "run `make messages`, and translate these"
     assert [phrase for phrase in phrases if placeholders(phrase) != placeholders(translations[phrase])] == []
     assert [phrase for phrase in phrases if translator(language)(phrase) != translations[phrase]] == []
-
-
-def test_every_kind_of_alarm_has_a_title():
-    assert ALARM_TITLES.keys() == RULES.keys()

@@ -1,7 +1,7 @@
 """The dusk and morning messages."""
 
 from gateway.core.commands import Override, SetMode, Shelve
-from tests.rig.guard import at, pond
+from tests.rig.bench import at, pond
 
 HOUR = 3600
 

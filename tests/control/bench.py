@@ -6,12 +6,12 @@ import msgspec
 
 from gateway.config.schema import Config
 from gateway.control.assessment import farm_status
-from gateway.control.snapshot import Memory, remember
+from gateway.control.snapshot import Snapshot, take_snapshot
 from gateway.control.step import start, step
 from gateway.core.actions import Reply, Sample, Switch
+from gateway.core.alarms import Alarm
 from gateway.core.events import ProbeFailed, ProbeTraits, Reading, RelayReport
 from gateway.core.forecast import Band, Forecast, Outlook
-from gateway.core.status import Alarm
 from gateway.core.time import Now
 
 EVENING = 1798912800.0  # 18:00 UTC
@@ -67,9 +67,9 @@ class Bench:
         return Now(self.time, self.time + self.wall_offset)
 
     def restart(self, wall_jump=0):
-        kept = msgspec.json.encode(remember(self.state, self.now))
+        kept = msgspec.json.encode(take_snapshot(self.state, self.now))
         self.wall_offset += wall_jump
-        self._begin(msgspec.json.decode(kept, type=Memory))
+        self._begin(msgspec.json.decode(kept, type=Snapshot))
 
     def set_do(self, do, name="north", probe="p1", temp=28.0):
         self.water[name, probe] = None if do is None else {"do": do, "temp": temp}

@@ -3,6 +3,7 @@ from itertools import pairwise
 import pytest
 
 from gateway.core.actions import Switch
+from gateway.core.alarms import AlarmKind
 from gateway.core.commands import Override, SetMode
 from gateway.core.events import Health, MainsReport, Shutdown
 from tests.control.bench import Bench, pond
@@ -264,6 +265,6 @@ def test_a_mains_input_that_falls_silent_lifts_the_generators_budget():
     bench.send(MainsReport(False))
     bench.run(5 * MINUTE)
     assert len(bench.running()) == 1
-    bench.send(Health("mains", "silent"))
+    bench.send(Health(AlarmKind.MAINS, "silent"))
     bench.run(MINUTE)
     assert len(bench.running()) == 2

@@ -1,9 +1,7 @@
-import typing
-
 import pytest
 
-from gateway.control.alarms.table import FARM_RULES
 from gateway.core.actions import Siren
+from gateway.core.alarms import AlarmKind
 from gateway.core.commands import Acknowledge, Record, Shelve
 from gateway.core.events import Health, MainsReport
 from gateway.core.forecast import Band, Curve
@@ -185,11 +183,11 @@ def test_an_estimate_can_alarm_but_stops_no_aerator():
     assert bench.alarm("estimated_low_do").severity == "critical"
 
 
-@pytest.mark.parametrize("part", typing.get_args(typing.get_type_hints(Health)["part"]))
+@pytest.mark.parametrize("part", [kind for kind in AlarmKind if kind.rule.advice])
 def test_every_part_of_the_gateway_has_its_alarm(part):
     bench = Bench()
     bench.send(Health(part, "the {cause}"))
-    bench.run(FARM_RULES[part].delay)
+    bench.run(part.rule.delay)
     assert "the {cause}" in bench.alarm(part, None).message.render()
     bench.send(Health(part, None))
     bench.run(2 * MINUTE)

@@ -8,15 +8,16 @@ import pytest
 
 from gateway.control.step import step
 from gateway.core.actions import Switch
+from gateway.core.alarms import AlarmKind
 from gateway.core.commands import Acknowledge, Override, Record, SetMode, Shelve
 from gateway.core.events import Health, Reading
 from tests.control.bench import Bench, pond
 
 PONDS = ("a", "b")
-MOTORS = 3
+AERATORS = 3
 LIMITS = {"critical": 1.5, "aerate": 3.5}
 # Three missed polls, the shortest rest, and a turn for every motor.
-ALLOWANCE = 90 + 90 + 15 * MOTORS
+ALLOWANCE = 90 + 90 + 15 * AERATORS
 
 
 def disturb(bench, chance):
@@ -44,7 +45,7 @@ def disturb(bench, chance):
             lambda: bench.send(Acknowledge(source=source)),
             lambda: bench.send(Shelve(pond=name, kind="low_do", minutes=minutes, source=source)),
             lambda: bench.send(Record(pond=name, do=do, source=source)),
-            lambda: bench.send(Health("storage", "full")),
+            lambda: bench.send(Health(AlarmKind.STORAGE, "full")),
             lambda: fail_relay(reachable=not relay.reachable),
             lambda: fail_relay(verified=not relay.verified),
             lambda: fail_relay(reachable=True, verified=True),
@@ -66,10 +67,10 @@ def test_the_safety_rules_hold(seed):
     def check_switch(action):
         if isinstance(action, Switch) and not action.on:
             state = bench.state.ponds[action.pond]
-            assert 300 <= action.off_seconds <= 300 + 15 * MOTORS, "off is a short lease"
-            assert state.motors[action.aerator].timer_verified, "and needs a verified timer"
+            assert 300 <= action.off_seconds <= 300 + 15 * AERATORS, "off is a short lease"
+            assert state.aerators[action.aerator].timer_verified, "and needs a verified timer"
             assert not state.critical
-            assert not state.water.blind or state.mode == "cleaning"
+            assert not state.water.unknown or state.mode == "cleaning"
 
     bench.observer = check_switch
     danger_since, low_since = dict.fromkeys(PONDS), dict.fromkeys(PONDS)
@@ -109,7 +110,7 @@ def test_a_forecast_never_takes_away_measured_demand_or_an_alarm(seed):
                 bench.forecast(path, [value + 1 for value in path], name)
             bench.run(120)
         for name in PONDS:
-            wanted = [sum(m.wanted for m in bench.state.ponds[name].motors.values()) for bench in (told, untold)]
+            wanted = [sum(m.wanted for m in bench.state.ponds[name].aerators.values()) for bench in (told, untold)]
             assert wanted[0] >= untold.state.ponds[name].stage
             assert told.alarm("low_do", name) or not untold.alarm("low_do", name)
 

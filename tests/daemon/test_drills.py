@@ -11,6 +11,7 @@ import pytest
 
 from gateway.core.commands import SetMode
 from gateway.store import database
+from gateway.store.saved import Saved
 from gateway.store.writer import Store
 from tests.rig.programs import eventually
 
@@ -206,7 +207,7 @@ def test_a_disk_that_is_slow_at_the_start_costs_no_memory(make_farm, monkeypatch
     farm.start()
     farm.advance(60)
     disk_answers.set()
-    eventually(lambda: farm.daemon.store.has_recalled)
+    eventually(lambda: farm.daemon.store.has_loaded)
     farm.advance(60)
     assert farm.daemon.status().ponds[0].mode == "empty"
 
@@ -215,7 +216,7 @@ def test_damaged_memory_keeps_no_daemon_from_starting(make_farm):
     farm = make_farm()
     store = Store(farm.state_dir)
     for key in ("control", "unsent-alarm/1"):
-        store.remember(key, b'{"\xff')
+        store.save(Saved(key, float), 1.0)
     store.close()
     farm.spawn()
     protects(farm)

@@ -46,7 +46,7 @@ def water(time):
 
 samples = [Sample("north", time, water(time)) for time in range(1_798_848_000, 1_798_848_000 + 4 * 86400, 900)]
 found = backtest(load_bundle(STARTER), samples, {"north": Site()}, samples[-96].time)
-print(json.dumps([platform.machine(), [[f.unaided.q10, f.unaided.q50, f.unaided.q90] for f in found]]))
+print(json.dumps([platform.machine(), [[f.off.q10, f.off.q50, f.off.q90] for f in found]]))
 """
 
 
@@ -110,7 +110,7 @@ def test_the_daemon_guards_and_forecasts_on_arm(arm_python, tmp_path, broker):
         farm.callback(daemon.wait)
         farm.callback(daemon.terminate)
         forecast = eventually(lambda: (status := farm.status()) and status.farm.ponds[0].forecast, 900)
-        assert len(forecast.unaided.q50) == 12
+        assert len(forecast.off.q50) == 12
         farm.do["north"] = 1.0
         eventually(lambda: "low_do" in farm.alarms() and farm.relays["north"].running, 300)
 

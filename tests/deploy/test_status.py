@@ -4,9 +4,9 @@ import json
 import subprocess
 import sys
 
-from deploy.report import AeratorReport, PondReport, Report
-from deploy.report_text import lines
 from gateway.core.forecast import Band, Skill
+from gateway.outputs.terminal.report import AeratorReport, PondReport, Report
+from gateway.outputs.terminal.text import lines
 from tests.rig.farm import Farm
 from tests.rig.programs import eventually, pondcast
 

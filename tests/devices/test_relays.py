@@ -7,6 +7,7 @@ import msgspec
 import pytest
 
 from gateway.core.actions import Switch
+from gateway.core.alarms import AlarmKind
 from gateway.core.errors import InputError
 from gateway.core.events import Health, MainsReport
 from gateway.devices.relays import behind_broker
@@ -201,7 +202,7 @@ def test_a_siren_gets_no_timer(kind, install, clock):
         eventually(lambda on=on: it.aerator.running == on)
         clock.seconds += 10 * LEASE
         assert it.aerator.running == on
-    eventually(lambda: it.farm.events[-1:] == [Health("siren", None)])
+    eventually(lambda: it.farm.events[-1:] == [Health(AlarmKind.SIREN, None)])
 
 
 def test_a_retained_reply_proves_nothing(install, listener):

@@ -59,7 +59,7 @@ def test_the_comparison_does_not_favour_the_bundle_that_counts_on_aerators(tmp_p
         samples.append(Sample("north", float(time), {"do": do, "temp": 20.0, "aeration": running}))
         running = float(do < 4.5 + running)
     bundles = [ruled_bundle(tmp_path / "trusting", 0.25), ruled_bundle(tmp_path / "wary", 0)]
-    expects_level, expects_fall = (last_forecast(bundle, samples[:800]).unaided.q50[-1] for bundle in bundles)
+    expects_level, expects_fall = (last_forecast(bundle, samples[:800]).off.q50[-1] for bundle in bundles)
     assert expects_fall < 3 and 4 < expects_level < 6
 
     trusting, wary = compare(bundles, samples, SITES, MIDNIGHT + 2 * DAY)

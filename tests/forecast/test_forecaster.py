@@ -23,7 +23,7 @@ def outlook(bundle, samples, sites=SITES):
 
 def error(forecast):
     truth = [wave(forecast.origin + HOUR * hour - 450) for hour in range(1, 13)]
-    return np.abs(np.subtract(forecast.unaided.q50, truth)).mean()
+    return np.abs(np.subtract(forecast.off.q50, truth)).mean()
 
 
 @pytest.mark.parametrize("step", [20, 60, 900, 1800, 3600])
@@ -43,7 +43,7 @@ def test_a_forecast_can_start_at_any_minute(starter, minute):
 
 def test_the_first_evening_already_has_a_forecast(starter):
     forecast = outlook(starter, waves(0.125, start=MIDNIGHT + 18 * HOUR))
-    assert forecast.unaided.low.q50 < wave(forecast.origin) - 2
+    assert forecast.off.low.q50 < wave(forecast.origin) - 2
 
 
 def test_no_forecast_is_made_up(starter):
@@ -67,7 +67,7 @@ def test_light_may_be_par_or_watts(starter):
         sun = waves(DUSK)
         for sample in sun:
             sample.values["light"] = noon * max(0, wave(sample.time + 5 * HOUR) - 6) / 4
-        return outlook(starter, sun).unaided.q50
+        return outlook(starter, sun).off.q50
 
     assert lit(2000) == pytest.approx(lit(950), abs=0.05)
 
@@ -76,14 +76,14 @@ def test_the_hour_is_the_farms(starter):
     samples = waves(DUSK)
     india = [structs.replace(sample, time=sample.time - 5.5 * HOUR) for sample in samples]
     found = outlook(starter, india, {"north": Site("Asia/Kolkata")})
-    assert found.unaided.q50 == outlook(starter, samples).unaided.q50
+    assert found.off.q50 == outlook(starter, samples).off.q50
 
 
 def test_a_backtest_bridges_short_gaps_with_wider_bands(starter):
     samples = [*waves(DUSK), *waves(1, start=MIDNIGHT + 30 * DAY)]
     forecasts = list(backtest(starter, samples, SITES, MIDNIGHT + round(DUSK * DAY)))
     bridged = [forecast for forecast in forecasts if forecast.origin < MIDNIGHT + 30 * DAY]
-    widths = [forecast.unaided.q90[0] - forecast.unaided.q10[0] for forecast in bridged]
+    widths = [forecast.off.q90[0] - forecast.off.q10[0] for forecast in bridged]
     assert len(bridged) == 6
     assert max(map(error, bridged)) < 0.7
     assert widths[-1] > 1.3 * widths[0]

@@ -3,9 +3,7 @@
 import shutil
 from pathlib import Path
 
-from msgspec import json
-
-from gateway.control.snapshot import Memory
+from gateway.daemon.loop import SNAPSHOT
 from gateway.forecast.bundle import load_bundle
 from gateway.store.history import History
 from gateway.store.writer import Store
@@ -20,7 +18,7 @@ def test_a_bundle_of_format_1_still_reproduces_its_examples():
 def test_a_history_of_format_1_opens_whole(tmp_path):
     shutil.copy(HERE / "format-1.sqlite", tmp_path / "history.sqlite")
     store = Store(tmp_path)
-    memory = json.decode(store.recall("control"), type=Memory)
+    memory = store.load(SNAPSHOT)
     store.close()
     assert memory.ponds["south"].empty
     assert memory.ponds["北塘"].alarms["low_do"].alarm.acknowledged

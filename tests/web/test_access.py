@@ -12,6 +12,7 @@ import pytest
 
 from gateway.config.outputs import Web
 from gateway.core.actions import Sample
+from gateway.core.alarms import AlarmKind
 from gateway.core.events import Health
 from tests.rig.programs import ROOT, eventually
 
@@ -152,9 +153,9 @@ def test_a_taken_port_is_reported_and_tried_again(farm):
         port = other.getsockname()[1]
         bench = farm(web={"port": port})
         bench.run(60)
-        assert bench.events == [Health("page", f"port {port} is taken")]
+        assert bench.events == [Health(AlarmKind.PAGE, f"port {port} is taken")]
     bench.run(60)
-    assert bench.events[1:] == [Health("page", None)]
+    assert bench.events[1:] == [Health(AlarmKind.PAGE, None)]
     assert Visitor(bench).ask("/") == 200
 
 

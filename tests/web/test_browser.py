@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from gateway.core.forecast import Skill
-from tests.rig.guard import at, pond
+from tests.rig.bench import at, pond
 from tests.rig.programs import program
 
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -102,7 +102,7 @@ def test_a_pond_shows_its_past_its_future_and_its_water(farm, page):
     page.goto(f"{bench.address}/pond?name=north")
 
     assert page.locator(".chart .past").get_attribute("d").count("M") == 2  # no line is drawn across the gap
-    for part in (".chart .band", ".chart .ahead", ".chart .aided", ".chart .night", ".lane path"):
+    for part in (".chart .band", ".chart .ahead", ".chart .aerated", ".chart .night", ".lane path"):
         assert page.locator(part).bounding_box()["width"] > 10
     expect(page.locator(".water")).to_contain_text(re.compile(r"29\.0°C.*8\.0.*0\.07\dmg/L", re.S))
     expect(page.get_by_text("no better than repeating the day before")).to_be_visible()

@@ -7,10 +7,8 @@ import msgspec
 import pytest
 
 from gateway.core.commands import Command
-from gateway.outputs.home_assistant.output import HomeAssistant
-from gateway.system.broker_link import MqttLink
+from tests.rig.bench import Bench, configure, pond
 from tests.rig.broker import Listener
-from tests.rig.guard import Bench, configure, pond
 from tests.rig.programs import eventually
 
 CONFIGS = "homeassistant/device/+/config"
@@ -23,14 +21,11 @@ def farm(tmp_path, broker):
     def stop():
         for bench in benches:
             bench.close()
-            bench.link.close()
 
     def start(ponds, **mqtt):
         stop()
         config = configure(tmp_path, ponds, mqtt={"host": "127.0.0.1", "port": broker.port, **mqtt})
-        benches[:] = [bench := Bench(config, link=MqttLink(config.mqtt, "guard", "pondcast/eluru/status"))]
-        bench.add(HomeAssistant)
-        bench.link.start()
+        benches[:] = [bench := Bench(config)]
         eventually(lambda: bench.link.connected)
         bench.run(60)
         return bench

@@ -5,14 +5,12 @@ import pytest
 from gateway.core.commands import Acknowledge, Override
 from gateway.core.events import MainsReport
 from gateway.core.forecast import Skill
-from gateway.outputs import tonight
-from tests.rig.guard import at, pond
+from tests.rig.bench import at, pond
 
 
 def judge(bench):
     status = bench.status()
-    ponds = tonight.verdicts(bench.config, status)
-    return ponds[0].level, tonight.farm_verdict(bench.config, status, ponds)[1].render()
+    return status.ponds[0].level, status.headline.render()
 
 
 @pytest.mark.parametrize(
@@ -38,13 +36,16 @@ def test_the_verdict_on_a_pond(farm, aerators, do, lows, level):
     assert judge(bench)[0] == level
 
 
-@pytest.mark.parametrize("event", [Override(pond="north", state="off"), MainsReport(False)])
-def test_aerators_that_are_off_or_without_power_are_not_counted_on(farm, event):
+@pytest.mark.parametrize(
+    ("event", "level"), [(Override(pond="north", state="off"), "warning"), (MainsReport(False), "critical")]
+)
+def test_aerators_that_are_off_or_without_power_are_not_counted_on(farm, event, level):
     bench = farm(["north"])
     bench.run(60)
     bench.forecast("north", 2.0, 4.0)
     bench.step(event)
-    assert judge(bench)[0] == "warning"
+    assert judge(bench)[0] == level
+    assert bench.status().ponds[0].plan.render() == "no aerator can be counted on"
 
 
 def test_a_forecast_that_ends_before_dawn_does_not_vouch_for_the_night(farm):
@@ -52,7 +53,7 @@ def test_a_forecast_that_ends_before_dawn_does_not_vouch_for_the_night(farm):
     bench.run(60)
     bench.forecast("north", [6 - 0.1 * hour for hour in range(12)])
     assert judge(bench) == ("safe", "The next 12 hours look safe")
-    assert tonight.ends_falling(bench.status().ponds[0].forecast)
+    assert bench.status().ponds[0].forecast.ends_falling
 
 
 def test_a_critical_alarm_that_ended_unseen_stays_in_view(farm):
@@ -93,7 +94,7 @@ def test_a_pond_without_a_forecast_does_not_hide_one_that_needs_its_aerators(far
 
 def test_what_every_aerator_would_hold_is_not_promised_while_one_is_off(farm):
     def plan():
-        return tonight.verdicts(bench.config, bench.status())[0].plan
+        return bench.status().ponds[0].plan
 
     bench = farm([pond("north", 2)])
     bench.step(Override(pond="north", state="on"))

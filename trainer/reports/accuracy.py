@@ -39,7 +39,7 @@ EVENING_HOURS = (19, 20, 21, 22)  # as in the benchmarks: from these, the horizo
 
 
 def outcomes_of(table: pd.DataFrame, forecasts: Iterable[Forecast], start: float) -> Outcomes | None:
-    outlooks = {(each.pond, each.origin): outlook for each in forecasts if (outlook := each.unaided)}
+    outlooks = {(each.pond, each.origin): outlook for each in forecasts if (outlook := each.off)}
     cases = all_cases(pond_logs_of(table), "do")
     cases = cases.select((cases.time >= start) & (cases.hour % 1 == 0))
     keys = [(cases.logs[log].pond, time) for log, time in cases.origins[["log", "time"]].tolist()]

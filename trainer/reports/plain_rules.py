@@ -6,7 +6,7 @@ from datetime import tzinfo
 import numpy as np
 import pandas as pd
 
-from gateway.control.alarms.water_conditions import DO_DEADBAND
+from gateway.control.alarms.water_troubles import DO_DEADBAND
 from gateway.forecast.pond import HOUR
 from trainer.pond_logs import unix_times
 from trainer.reports.falls import Course, Warned, WarningScore, judge

@@ -61,7 +61,7 @@ def last_days(course: Course, forecasts: list[Forecast], warnings: list[Warned],
     recent = [forecast for forecast in forecasts if forecast.origin >= first]
     origins = pd.DatetimeIndex(clock([forecast.origin for forecast in recent]))
     for at in np.flatnonzero((origins.hour == EVENING_HOUR) & (origins.minute == 0)):
-        if outlook := recent[at].unaided:
+        if outlook := recent[at].off:
             hours = clock(recent[at].origin + HOUR * AHEAD)
             axes.fill_between(hours, outlook.q10, outlook.q90, color=BLUE, alpha=0.2, lw=0)
             axes.plot(hours, outlook.q50, color=BLUE, lw=1.5, label=f"Forecast at {EVENING_HOUR}:00")

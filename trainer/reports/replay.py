@@ -13,9 +13,9 @@ from gateway.config.devices import Probe
 from gateway.config.schema import Config, Farm, Pond
 from gateway.control import forecast_rules
 from gateway.control.step import start, step
+from gateway.core.alarms import Alarm
 from gateway.core.events import ProbeTraits, Reading
 from gateway.core.forecast import Forecast
-from gateway.core.status import Alarm
 from gateway.core.time import Now
 from trainer.reports.falls import Course, Warned
 
@@ -59,13 +59,12 @@ def gateway_warnings(pond: str, course: Course, forecasts: Iterable[Forecast], s
             watched = state.ponds[pond]
             if not alarm.active:
                 ended.setdefault(alarm.id, time)
-            elif watched.forecast and (outlook := watched.forecast.unaided):
+            elif watched.forecast and (outlook := watched.forecast.off):
                 early.setdefault(
                     alarm.id, (time, forecast_rules.crossing(watched, outlook.q50, course.limit, time) or time)
                 )
-                threat = forecast_rules.threat(watched, time, working_aerators=0, warned=True)
-                if threat and threat.at is not None:
-                    timed.setdefault(alarm.id, (time, threat.at))
+                if (trouble := watched.alarms[alarm.kind].trouble) and trouble.expected_at is not None:
+                    timed.setdefault(alarm.id, (time, trouble.expected_at))
 
     def finished(stage: dict[str, tuple[float, float]]) -> list[Warned]:
         return [Warned(raised, named, ended.get(key, inf)) for key, (raised, named) in stage.items() if named > raised]

@@ -1,78 +1,131 @@
-"""What a relay's reports say about its motor."""
+"""The condition of one aerator, from what its relay was told and what it has said."""
 
-from typing import Literal
-
-from gateway.control.state import Motor, PondState
+from gateway.control.state import AeratorState, PondState, State
 from gateway.core.events import RelayReport
+from gateway.core.message import say
+from gateway.core.status import AeratorCondition, AeratorStatus
 
 ANSWER_SECONDS = 20  # for a relay to confirm a command or its timer
 SILENT_SECONDS = 150  # two renewals without any report
 SPIN_UP_SECONDS = 15
 MIN_RUNNING_WATTS = 20
 RUNNING_UNSEEN_SECONDS = 10 * 60
-FOREIGN_OFF_MEMORY = 10 * 60
+FOREIGN_OFF_SECONDS = 10 * 60
 
-Fault = Literal["silent", "refuses", "no_power"]
+ON, OFF, STARTING, STOPPING = (AeratorCondition[name] for name in ("ON", "OFF", "STARTING", "STOPPING"))
+UNCONFIRMED, SILENT = AeratorCondition.UNCONFIRMED, AeratorCondition.SILENT
+STAYS_OFF, NO_POWER = AeratorCondition.STAYS_OFF, AeratorCondition.NO_POWER
+
+# (told, says): (the condition at first, and once the relay has had its time). None is no word.
+CONDITIONS = {
+    (True, True): (ON, ON),
+    (True, False): (STARTING, STAYS_OFF),
+    (True, None): (UNCONFIRMED, SILENT),
+    (False, True): (STOPPING, STOPPING),
+    (False, False): (OFF, OFF),
+    (False, None): (UNCONFIRMED, SILENT),
+    (None, True): (ON, ON),
+    (None, False): (OFF, OFF),
+    (None, None): (UNCONFIRMED, SILENT),
+}
 
 
-def take_report(motor: Motor, report: RelayReport, now: float) -> None:
-    if report.on is False and motor.confirmed is not False and motor.commanded:
+def take_report(aerator: AeratorState, report: RelayReport, now: float) -> None:
+    if report.on is False and aerator.confirmed is not False and aerator.commanded:
         # Either somebody stopped it, or the relay has restarted. It takes its turn to start again.
-        motor.commanded = None
-        if motor.confirmed:
-            if now - motor.foreign_off_at < FOREIGN_OFF_MEMORY:
-                motor.stopped_at = now  # a tug of war must not wreck the motor
-            motor.foreign_off_at = now
-    if report.on and (motor.confirmed is False or (motor.confirmed is None and motor.commanded is not None)):
-        motor.started_at = now
-        if motor.commanded is False:
-            motor.commanded = None  # started by a person or by its timer: it gets its shortest run like any other
+        aerator.commanded = None
+        if aerator.confirmed:
+            if now - aerator.foreign_off_at < FOREIGN_OFF_SECONDS:
+                aerator.stopped_at = now  # a tug of war must not wreck the motor
+            aerator.foreign_off_at = now
+    if report.on and (aerator.confirmed is False or (aerator.confirmed is None and aerator.commanded is not None)):
+        aerator.started_at = now
+        if aerator.commanded is False:
+            aerator.commanded = None  # started by a person or by its timer: it gets its minimum run like any other
     if report.on is not None:
-        motor.last_seen_on = report.on
-    motor.confirmed, motor.reported_at, motor.watts = report.on, now, report.watts
-    motor.timer_verified = report.timer_verified and report.on is not None
+        aerator.last_seen_on = report.on
+    aerator.confirmed, aerator.reported_at, aerator.watts = report.on, now, report.watts
+    aerator.timer_verified = report.timer_verified and report.on is not None
 
-    if report.on is not None and motor.can_rest:
-        motor.unsure_since = None
-    elif motor.unsure_since is None:
-        motor.unsure_since = now
+    if report.on is not None and aerator.can_rest:
+        aerator.unsure_since = None
+    elif aerator.unsure_since is None:
+        aerator.unsure_since = now
     if report.on and report.watts is not None:
         if report.watts >= MIN_RUNNING_WATTS:
-            motor.draws_no_power = False
-        elif now - motor.started_at >= SPIN_UP_SECONDS:
-            motor.draws_no_power, motor.measured_at = True, now
+            aerator.no_power_at = None
+        elif now - aerator.started_at >= SPIN_UP_SECONDS:
+            aerator.no_power_at = now
+    update(aerator, now)
 
 
-def expire(motor: Motor, now: float) -> None:
-    if motor.confirmed is not None and motor.sent_at - motor.reported_at > SILENT_SECONDS:
-        motor.confirmed, motor.timer_verified, motor.watts = None, False, None
-        motor.unsure_since = motor.reported_at
-    if now >= motor.override_until:
-        motor.override = None
+def take_command(aerator: AeratorState, on: bool, now: float) -> None:
+    if aerator.commanded is not on:
+        if not on and aerator.confirmed:
+            aerator.stopped_at = now
+        aerator.commanded, aerator.commanded_at = on, now
+    aerator.sent_at = now
+    _look_up(aerator, now)
 
 
-def is_unsure(motor: Motor, now: float) -> bool:
+def update(aerator: AeratorState, now: float) -> None:
+    """Let time pass."""
+    if aerator.confirmed is not None and aerator.sent_at - aerator.reported_at > SILENT_SECONDS:
+        aerator.confirmed, aerator.timer_verified, aerator.watts = None, False, None
+        aerator.unsure_since = aerator.reported_at
+    if now >= aerator.override_until:
+        aerator.override = None
+    _look_up(aerator, now)
+
+
+def _look_up(aerator: AeratorState, now: float) -> None:
+    at_first, later = CONDITIONS[aerator.commanded, aerator.confirmed]
+    overdue = is_unsure(aerator, now) if aerator.confirmed is None else now - aerator.commanded_at >= ANSWER_SECONDS
+    aerator.condition = later if overdue else at_first
+    if aerator.no_power_at is not None and aerator.condition not in (UNCONFIRMED, SILENT, STAYS_OFF):
+        aerator.condition = NO_POWER
+
+
+def is_unsure(aerator: AeratorState, now: float) -> bool:
     """The relay has had its time to answer and to prove its timer, and has not."""
-    return motor.unsure_since is not None and now - motor.unsure_since >= ANSWER_SECONDS
+    return aerator.unsure_since is not None and now - aerator.unsure_since >= ANSWER_SECONDS
 
 
-def fault(motor: Motor, now: float) -> Fault | None:
-    """Why this aerator cannot be counted on."""
-    if motor.confirmed is None:
-        return "silent" if is_unsure(motor, now) else None
-    if motor.commanded and not motor.confirmed and now - motor.commanded_at >= ANSWER_SECONDS:
-        return "refuses"
-    return "no_power" if motor.draws_no_power else None
+def is_seen_turning(aerator: AeratorState) -> bool:
+    return aerator.condition is ON and (aerator.watts or 0) >= MIN_RUNNING_WATTS
 
 
-def is_missed(pond: PondState, motor: Motor, now: float) -> bool:
+def can_be_counted_on(state: State, aerator: AeratorState) -> bool:
+    """It runs, or will when it is needed. The warnings and the verdict both go by this."""
+    has_power = state.mains is not False or bool(state.config.farm.generator_kw) or is_seen_turning(aerator)
+    return has_power and aerator.budgeted and aerator.override != "off" and not aerator.condition.is_fault
+
+
+def is_missed(pond: PondState, aerator: AeratorState, now: float) -> bool:
     """Whether the pond needs this aerator and is really without it: that is what wakes somebody."""
-    found = fault(motor, now)
-    if not (found and pond.needs_aeration):
+    if not (aerator.condition.is_fault and pond.needs_aeration):
         return False
-    if found == "no_power":
-        return motor.measured_at >= motor.started_at and motor.runs  # it may have been repaired since its last run
+    if aerator.condition is NO_POWER:
+        # It may have been repaired since its last run.
+        return aerator.is_switched_on and (aerator.no_power_at or 0) >= aerator.started_at
     # A relay that was on when its Wi-Fi dropped is still on.
-    holding = not pond.water.blind and pond.water.do is not None and pond.water.do > pond.config.limits.do_warn
-    brief = motor.unsure_since is not None and now - motor.unsure_since < RUNNING_UNSEEN_SECONDS
-    return not (found == "silent" and motor.last_seen_on and holding and brief)
+    holding = not pond.water.unknown and pond.water.do is not None and pond.water.do > pond.config.limits.do_warn
+    brief = aerator.unsure_since is not None and now - aerator.unsure_since < RUNNING_UNSEEN_SECONDS
+    return not (aerator.condition is SILENT and aerator.last_seen_on and holding and brief)
+
+
+def status_of(state: State, pond: PondState, aerator: AeratorState, override_until: float | None) -> AeratorStatus:
+    condition, reason = aerator.condition, aerator.reason
+    if not aerator.budgeted:
+        reason = say("Waiting for generator power")
+    if condition is OFF and aerator.wanted:
+        condition = STARTING if aerator.budgeted else AeratorCondition.AWAITS_POWER
+    elif condition is OFF and aerator.override == "off":
+        condition = AeratorCondition.OFF_BY_HAND
+    elif condition is ON and state.mains is False and not is_seen_turning(aerator):
+        condition = AeratorCondition.POWER_UNKNOWN
+    wanted = aerator.wanted and aerator.budgeted
+    return AeratorStatus(
+        *(pond.config.name, aerator.config.name, wanted, aerator.confirmed, reason),
+        *(aerator.override, override_until, aerator.watts, condition),
+    )

@@ -8,13 +8,13 @@ from gateway.config.schema import Config
 from gateway.control import forecast_rules
 from gateway.control.aeration import aerators
 from gateway.control.probes import water
-from gateway.control.state import Motor, PondState, State
-from gateway.core.formatting import mg
+from gateway.control.state import AeratorState, PondState, State
+from gateway.core.formatting import clock, mg
 from gateway.core.message import Message, say
 from gateway.core.time import Now
 
 LEASE_SECONDS = 5 * 60
-LEASE_SECONDS_PER_MOTOR = 15
+LEASE_SECONDS_PER_AERATOR = 15
 FIRST_READING_SECONDS = 10
 MAX_STAGE_GAP = 0.5
 HYSTERESIS = 1.0
@@ -23,14 +23,15 @@ RECOVERY_SECONDS = 5 * 60  # one high reading stops nothing
 STILL_FALLING_SECONDS = 15 * 60
 FALLING_RATE = -0.2  # mg/L an hour
 STRIPPING_SHARE = 0.9  # nearer to saturation than this, an aerator adds next to nothing
+STRIPPING_SHARE_ONCE_STARTED = 0.93  # so as not to hunt around that line
 MIN_RUN_SECONDS = 20 * 60
 CLEANING_SECONDS = 30 * 60
 
 
 def lease_seconds(config: Config) -> dict[tuple[str, str], float]:
-    """Each motor's lease is longer than the one before, so that they do not all start together."""
+    """Each aerator's lease is longer than the one before, so that they do not all start together."""
     names = [(pond.name, aerator.name) for pond in config.ponds for aerator in pond.aerators]
-    return {name: LEASE_SECONDS + LEASE_SECONDS_PER_MOTOR * index for index, name in enumerate(names)}
+    return {name: LEASE_SECONDS + LEASE_SECONDS_PER_AERATOR * index for index, name in enumerate(names)}
 
 
 def awaits_first_reading(state: State, pond: PondState, now: float) -> bool:
@@ -41,45 +42,46 @@ def awaits_first_reading(state: State, pond: PondState, now: float) -> bool:
 
 
 def is_emergency(pond: PondState) -> bool:
-    return pond.mode != "empty" and (pond.critical or (pond.water.blind and pond.mode == "normal"))
+    return pond.mode != "empty" and (pond.critical or (pond.water.unknown and pond.mode == "normal"))
 
 
 def decide(state: State, pond: PondState, now: Now) -> None:
-    """Set `wanted` and `reason` on each motor."""
-    if not pond.motors:
+    """Set `wanted` and `reason` on each aerator."""
+    if not pond.aerators:
         return
     needed, reason = _demand(state, pond, now.monotonic)
     emergency = is_emergency(pond)
-    for motor in pond.motors.values():
-        aerators.expire(motor, now.monotonic)
-        if emergency and motor.override == "off":
-            motor.override = None
+    for aerator in pond.aerators.values():
+        aerators.update(aerator, now.monotonic)
+        if emergency and aerator.override == "off":
+            aerator.override = None
 
-    standing = {name: _standing_order(state, pond, motor, now) for name, motor in pond.motors.items()}
+    own_reasons = {name: _own_reason(state, pond, aerator, now) for name, aerator in pond.aerators.items()}
     # Those that run anyway count first, then those already running, then the longest rested: so the lead rotates.
     in_turn = sorted(
-        pond.motors.values(),
-        key=lambda m: (standing[m.config.name] is None, not (m.confirmed or m.commanded), m.stopped_at),
+        pond.aerators.values(),
+        key=lambda m: (own_reasons[m.config.name] is None, not (m.confirmed or m.commanded), m.stopped_at),
     )
     short = needed
-    for motor in in_turn:
-        own_reason = standing[motor.config.name]
-        faulty = aerators.fault(motor, now.monotonic)
+    for aerator in in_turn:
+        own_reason = own_reasons[aerator.config.name]
+        faulty = aerator.condition.is_fault
         if pond.mode == "empty":
-            motor.wanted, motor.reason = False, say("The pond is empty")
-        elif motor.override == "off":
-            motor.wanted, motor.reason = False, say("Switched off by hand for a while")
+            aerator.wanted, aerator.reason = False, say("The pond is empty")
+        elif aerator.override == "off":
+            aerator.wanted, aerator.reason = False, say("Switched off by hand for a while")
         elif short > 0 or (needed and faulty):
-            motor.wanted, motor.reason = True, reason
-            short -= not faulty
+            aerator.wanted, aerator.reason = True, reason
+            if not faulty:
+                short -= 1
         else:
-            motor.wanted, motor.reason = own_reason is not None, own_reason or _resting_reason(pond, needed)
-        if not motor.wanted and aerators.is_unsure(motor, now.monotonic):
-            motor.wanted, motor.reason = True, _unsure_reason(motor)
+            aerator.wanted, aerator.reason = own_reason is not None, own_reason or _resting_reason(pond, needed)
+        if not aerator.wanted and aerators.is_unsure(aerator, now.monotonic):
+            aerator.wanted, aerator.reason = True, _unsure_reason(aerator)
 
 
 def _demand(state: State, pond: PondState, now: float) -> tuple[int, Message]:
-    do, count = pond.water.do, len(pond.motors)
+    do, count = pond.water.do, len(pond.aerators)
     if pond.mode == "empty":
         pond.stage = pond.forecast_stage = 0
         return 0, say("The pond is empty")
@@ -89,12 +91,11 @@ def _demand(state: State, pond: PondState, now: float) -> tuple[int, Message]:
         return count, say("Oxygen is critical ({do} mg/L)", do=mg(do))
     if pond.mode == "cleaning":
         return _held_while_cleaning(pond), say("Held while the probe is cleaned")
-    if pond.water.blind or do is None:
+    if pond.water.unknown or do is None:
         pond.recovered_at = None
         return count, say("Oxygen is unknown")
 
-    # Once started on a forecast, they run a little closer to saturation, so as not to hunt around the line.
-    ceiling = (STRIPPING_SHARE + 0.03 * bool(pond.forecast_stage)) * water.saturation(state, pond)
+    ceiling = (STRIPPING_SHARE_ONCE_STARTED if pond.forecast_stage else STRIPPING_SHARE) * water.saturation(state, pond)
     allowed = pond.config.forecast_starts_aerators and do < ceiling
     pond.forecast_stage = min(count, forecast_rules.aerators_wanted(pond, now)) if allowed else 0
     if pond.forecast_stage > pond.stage:
@@ -103,7 +104,7 @@ def _demand(state: State, pond: PondState, now: float) -> tuple[int, Message]:
 
 
 def _restage(state: State, pond: PondState, do: float, now: float) -> None:
-    limits, count = pond.config.limits, len(pond.motors)
+    limits, count = pond.config.limits, len(pond.aerators)
     # Every stage is in before the warning limit, so that an ordinary night raises no alarm.
     gap = min(MAX_STAGE_GAP, (limits.do_aerate - limits.do_warn) / count)
     stage = max(pond.stage, min(count, ceil((limits.do_aerate - do) / gap + 1e-9)))
@@ -117,10 +118,10 @@ def _restage(state: State, pond: PondState, do: float, now: float) -> None:
         return min(start_level + HYSTERESIS, reachable)
 
     # Aerators found running after a restart go on until their stop level, as if we had started them.
-    found = sum(motor.runs and motor.sent_at == -inf for motor in pond.motors.values())
+    found = sum(aerator.is_switched_on and aerator.sent_at == -inf for aerator in pond.aerators.values())
     while stage < found and do < stop_level(stage + 1):
         stage += 1
-    if stage and not pond.water.blind and do >= stop_level(stage):
+    if stage and not pond.water.unknown and do >= stop_level(stage):
         pond.recovered_at = now if pond.recovered_at is None else pond.recovered_at
         if now - pond.recovered_at >= RECOVERY_SECONDS:
             stage -= 1
@@ -132,22 +133,25 @@ def _restage(state: State, pond: PondState, do: float, now: float) -> None:
 
 def _held_while_cleaning(pond: PondState) -> int:
     """Keep what runs, and start one if the pond may need it before the probe is back."""
-    running = sum(bool(motor.wanted) for motor in pond.motors.values())
+    running = sum(bool(aerator.wanted) for aerator in pond.aerators.values())
     fall = min(pond.rate or 0.0, 0.0) * CLEANING_SECONDS / 3600
     at_risk = not pond.trail or pond.trail[-1][1] + fall <= pond.config.limits.do_aerate
-    return max(pond.stage, running, at_risk)
+    return max(pond.stage, running, 1 if at_risk else 0)
 
 
-def _standing_order(state: State, pond: PondState, motor: Motor, now: Now) -> Message | None:
+def _own_reason(state: State, pond: PondState, aerator: AeratorState, now: Now) -> Message | None:
     """A reason for this one aerator to run, whatever the oxygen."""
-    if motor.override == "on":
+    zone = state.config.farm.zone
+    if aerator.override == "on":
         return say("Switched on by hand for a while")
-    if motor.config.schedule:
-        local = datetime.fromtimestamp(now.wall, state.config.farm.zone)
-        if is_scheduled(motor.config.schedule, 60 * local.hour + local.minute):
+    if aerator.config.schedule:
+        local = datetime.fromtimestamp(now.wall, zone)
+        if is_scheduled(aerator.config.schedule, 60 * local.hour + local.minute):
             return say("Daily schedule")
-    if motor.runs and now.monotonic - motor.started_at < MIN_RUN_SECONDS:
-        return say("Finishing its shortest run")
+    if aerator.is_switched_on and now.monotonic - aerator.started_at < MIN_RUN_SECONDS:
+        return say(
+            "Minimum run time, until {time}", time=clock(zone, now.wall_at(aerator.started_at + MIN_RUN_SECONDS))
+        )
     return None
 
 
@@ -157,7 +161,7 @@ def _resting_reason(pond: PondState, needed: int) -> Message:
     return say("Held while the probe is cleaned") if pond.mode == "cleaning" else say("There is enough oxygen")
 
 
-def _unsure_reason(motor: Motor) -> Message:
-    if motor.confirmed is None:
+def _unsure_reason(aerator: AeratorState) -> Message:
+    if aerator.confirmed is None:
         return say("The relay does not answer")
     return say("The relay's safety timer is not confirmed")

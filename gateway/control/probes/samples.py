@@ -8,17 +8,17 @@ from gateway.core.time import Now
 DECIMALS = 3
 
 
-def note_answer(state: State, pond: PondState, label: str, now: Now) -> Sample | None:
+def note_poll(state: State, pond: PondState, label: str, now: Now) -> Sample | None:
     """The round is complete once every probe that is not lost has answered or failed."""
-    pond.answered |= {label}
-    if any(probe.condition != "lost" and name not in pond.answered for name, probe in pond.probes.items()):
+    pond.polled |= {label}
+    if any(probe.condition != "lost" and name not in pond.polled for name, probe in pond.probes.items()):
         return None
     return close_round(state, pond, now)
 
 
 def close_round(state: State, pond: PondState, now: Now) -> Sample | None:
-    fresh = [probe for label, probe in pond.probes.items() if label in pond.answered and not probe.misses]
-    pond.answered = frozenset()
+    fresh = [probe for label, probe in pond.probes.items() if label in pond.polled and not probe.misses]
+    pond.polled = frozenset()
     values = water.believed_values(pond, fresh)
     if not values or pond.mode == "empty":
         return None
@@ -32,10 +32,10 @@ def close_round(state: State, pond: PondState, now: Now) -> Sample | None:
 
 def aeration_share(state: State, pond: PondState) -> float | None:
     """The share of the installed power that runs, or None where a closed relay says nothing about that."""
-    motors = pond.motors.values()
-    if not motors or any(m.confirmed is None or (state.mains is False and m.watts is None) for m in motors):
+    aerators = pond.aerators.values()
+    if not aerators or any(m.confirmed is None or (state.mains is False and m.watts is None) for m in aerators):
         return None
-    rated = all(motor.config.kw for motor in motors)
-    powers = [(motor.config.kw or 1.0) if rated else 1.0 for motor in motors]
-    running = (power for power, m in zip(powers, motors, strict=True) if m.confirmed and not m.draws_no_power)
+    rated = all(aerator.config.kw for aerator in aerators)
+    powers = [(aerator.config.kw or 1.0) if rated else 1.0 for aerator in aerators]
+    running = (power for power, m in zip(powers, aerators, strict=True) if m.confirmed and m.no_power_at is None)
     return sum(running) / sum(powers)

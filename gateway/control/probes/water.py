@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from math import inf
 
-from gateway.control.state import Cycle, Handheld, Mean, PondState, ProbeState, State, Water
+from gateway.control.state import Cycle, Handheld, Mean, PondState, PondWater, ProbeState, State
 from gateway.core import chemistry
 
 ION_SELECTIVE_MAX_SALINITY = 2.0
@@ -53,18 +53,19 @@ def assess(state: State, pond: PondState, now: float) -> None:
     values = believed_values(pond, pond.probes.values())
     do_probes = [probe for probe in pond.probes.values() if probe.measures_do and probe.condition == "good"]
     do = values.get("do")
-    blind = not do_probes or pond.mode == "cleaning" or _lower_probe_is_gone(pond, do_probes, now)
+    _note_lower_probe(pond, do_probes, now)
+    unknown = not do_probes or pond.mode == "cleaning" or _lower_probe_is_gone(pond, now)
     if pond.handheld and now - pond.handheld.at >= HANDHELD_CORRECTS_SECONDS:
         pond.handheld = None
     if pond.handheld:
-        do = _with_handheld(pond, pond.handheld, do, blind, now)
+        do = _with_handheld(pond, pond.handheld, do, unknown, now)
 
     ammonia = values.get("ammonia", pond.kit_ammonia if now < pond.kit_until else None)
     if ammonia is not None and (fraction := unionised_fraction(pond, values)) is not None:
         values["nh3"] = ammonia * fraction
-    pond.water = Water(values, do, blind)
+    pond.water = PondWater(values, do, unknown)
 
-    if do is not None and not blind:
+    if do is not None and not unknown:
         pond.believed_at = max(probe.heard_at for probe in do_probes)
         if not pond.trail or pond.believed_at - pond.trail[-1][0] >= TREND_SPACING:
             _extend_trend(pond, pond.believed_at, do)
@@ -94,7 +95,7 @@ def minutes_left(pond: PondState) -> float | None:
 
 
 def urgency(pond: PondState) -> tuple[int, float, float]:
-    """Sorts ponds worst first: critical, blind, then by time left and by margin."""
+    """Which pond gets power first: critical, unknown, then by time left and by margin."""
     margin = inf if pond.water.do is None else pond.water.do - pond.config.limits.do_critical
     if pond.mode == "empty":
         return 3, inf, inf
@@ -102,31 +103,34 @@ def urgency(pond: PondState) -> tuple[int, float, float]:
     # A pond that its aerators hold level is still closer to danger than a rich one that falls slowly.
     assumed_minutes_per_mg = 60
     soonest = min(inf if left is None else left, margin * assumed_minutes_per_mg)
-    return 0 if pond.critical else 1 if pond.water.blind and pond.mode == "normal" else 2, soonest, margin
+    return 0 if pond.critical else 1 if pond.water.unknown and pond.mode == "normal" else 2, soonest, margin
 
 
 def shows_life(pond: PondState, now: float) -> bool:
     return now - min(pond.cycle.rose_at, pond.cycle.fell_at) < CYCLE_MEMORY
 
 
-def _lower_probe_is_gone(pond: PondState, believed: list[ProbeState], now: float) -> bool:
-    """The probe that is left cannot speak for worse water, where the other was near its limit when it failed."""
+def _note_lower_probe(pond: PondState, believed: list[ProbeState], now: float) -> None:
     if len(believed) > 1:
         lower, higher, *_ = sorted(believed, key=lambda probe: probe.values["do"])
         at_risk = lower.values["do"] <= min(pond.config.limits.do_aerate + 1, higher.values["do"] - PROBES_AGREE)
         pond.lower_probe = (lower.config.label, now) if at_risk else None
+
+
+def _lower_probe_is_gone(pond: PondState, now: float) -> bool:
+    """The probe that is left cannot speak for worse water, where the other was near its limit when it failed."""
     if pond.lower_probe is None:
         return False
     label, seen_at = pond.lower_probe
     return pond.probes[label].condition != "good" and now - seen_at < LOWER_PROBE_SECONDS
 
 
-def _with_handheld(pond: PondState, check: Handheld, do: float | None, blind: bool, now: float) -> float | None:
+def _with_handheld(pond: PondState, check: Handheld, do: float | None, unknown: bool, now: float) -> float | None:
     """A check by hand can only lower the DO that is acted on."""
     if do is not None and check.gap > 0:
         # Fouling exaggerates by a share, so an afternoon's gap is not taken whole off the night's readings.
         do = max(do - check.gap, do * check.do / (check.do + check.gap))
-    if blind and now - check.at < HANDHELD_STANDS_IN_SECONDS and check.do <= pond.config.limits.do_aerate:
+    if unknown and now - check.at < HANDHELD_STANDS_IN_SECONDS and check.do <= pond.config.limits.do_aerate:
         return check.do if do is None else min(do, check.do)
     return do
 

@@ -10,19 +10,18 @@ import msgspec
 
 from gateway import __version__
 from gateway.config.schema import Config, Pond
+from gateway.core.alarms import Alarm, AlarmKind
 from gateway.core.commands import Acknowledge, Command, Override
 from gateway.core.events import FarmTraits
 from gateway.core.message import say
-from gateway.core.status import Alarm
+from gateway.core.status import PondStatus
 from gateway.locale.languages import translator
 from gateway.outputs.mqtt import prefix
-from gateway.outputs.tonight import Verdict
-from gateway.outputs.wording import ALARM_TITLES
 
 Json = dict[str, Any]
 
 MISSED_POLLS = 4
-WATCHED_KINDS = ("low_do", "forecast_low_do", "probe_lost")
+WATCHED_KINDS = (AlarmKind.LOW_DO, AlarmKind.FORECAST_LOW_DO, AlarmKind.PROBE_LOST)
 # Home Assistant has no device class for what is dissolved in water, and allows pH no unit.
 MEASUREMENTS = {
     "do": (say("Dissolved oxygen"), None, "mg/L", 1),
@@ -77,7 +76,7 @@ def _pond_device(config: Config, pond: Pond, quantities: Collection[str]) -> Jso
     components["low"] = _sensor(translate("Lowest oxygen ahead"), summary, "low") | {"unit_of_measurement": "mg/L"}
     components["low_at"] = _sensor(translate("Time of the low"), summary, "low_at") | {"device_class": "timestamp"}
     for kind in WATCHED_KINDS:
-        components[kind] = _flag(ALARM_TITLES[kind].render(translate), summary, kind, "problem")
+        components[kind.value] = _flag(kind.rule.label.render(translate), summary, kind, "problem")
     for aerator in pond.aerators:
         components[aerator_key(aerator.name)] = _flag(aerator.name, summary, aerator_key(aerator.name), "running")
     components["acknowledge"] = _button(config, translate("Acknowledge"), Acknowledge(source="mqtt", pond=pond.name))
@@ -97,7 +96,7 @@ def device_id(*names: str) -> str:
 
 
 def alarm_summary(alarms: Sequence[Alarm], translate: Callable[[str], str]) -> Json:
-    serious = [alarm for alarm in alarms if alarm.active and alarm.severity != "notice"]
+    serious = [alarm for alarm in alarms if alarm.serious]
     return {
         "alarm": bool(serious),
         "critical": any(alarm.severity == "critical" for alarm in serious),
@@ -105,18 +104,17 @@ def alarm_summary(alarms: Sequence[Alarm], translate: Callable[[str], str]) -> J
     }
 
 
-def pond_summary(verdict: Verdict, translate: Callable[[str], str]) -> Json:
-    pond = verdict.pond
-    ahead = pond.forecast.unaided if pond.forecast else None
-    active = {alarm.kind for alarm in verdict.alarms if alarm.active and alarm.severity != "notice"}
+def pond_summary(pond: PondStatus, translate: Callable[[str], str]) -> Json:
+    ahead = pond.forecast.off if pond.forecast else None
+    active = {alarm.kind for alarm in pond.alarms if alarm.serious}
     return {
-        "level": verdict.level,
-        "headline": verdict.headline.render(translate),
+        "level": pond.level,
+        "headline": pond.headline.render(translate),
         "low": round(ahead.low.q50, 1) if ahead else None,
         "low_at": datetime.fromtimestamp(round(ahead.low_at), UTC) if ahead else None,
-        **alarm_summary(verdict.alarms, translate),
-        **{kind: kind in active for kind in WATCHED_KINDS},
-        **{aerator_key(aerator.name): aerator.confirmed for aerator in pond.aerators},
+        **alarm_summary(pond.alarms, translate),
+        **{kind.value: kind in active for kind in WATCHED_KINDS},
+        **{aerator_key(aerator.name): aerator.runs for aerator in pond.aerators},
     }
 
 

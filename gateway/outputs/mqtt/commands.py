@@ -6,15 +6,15 @@ import msgspec
 
 from gateway.core.commands import Command
 from gateway.outputs.mqtt.payloads import Payloads
-from gateway.outputs.protocol import Guard
+from gateway.outputs.protocol import DaemonAccess
 from gateway.system.broker_link import MqttLink
 
 MAX_PER_MINUTE = 120
 
 
-class Orders:
-    def __init__(self, guard: Guard, link: MqttLink, payloads: Payloads) -> None:
-        self._guard, self._link, self._payloads = guard, link, payloads
+class Commands:
+    def __init__(self, daemon: DaemonAccess, link: MqttLink, payloads: Payloads) -> None:
+        self._daemon, self._link, self._payloads = daemon, link, payloads
         self._minute = self._count = 0
         link.subscribe(f"{payloads.prefix}/command", self._receive)
 
@@ -27,7 +27,7 @@ class Orders:
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             self._refuse(f"This is not a command: {error}.")
             return
-        self._guard.emit(msgspec.structs.replace(command, source="mqtt"))
+        self._daemon.emit(msgspec.structs.replace(command, source="mqtt"))
 
     def _within_rate(self) -> bool:
         minute = int(time.monotonic() // 60)

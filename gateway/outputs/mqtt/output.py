@@ -1,46 +1,46 @@
-"""Puts the guard's news on its topics. After an outage alarms go first, then the present state, then the backlog."""
+"""The MQTT output. After an outage the alarms go first, then the present state, then the missed readings."""
 
 import threading
 
-from gateway.core.actions import Reply, Sample
+from gateway.core.actions import Action, Reply, Sample
+from gateway.core.alarms import Alarm
 from gateway.core.forecast import Forecast
-from gateway.core.status import AeratorStatus, Alarm
+from gateway.core.status import AeratorStatus
 from gateway.outputs.mqtt.alarms import AlarmOutbox
-from gateway.outputs.mqtt.commands import Orders
+from gateway.outputs.mqtt.commands import Commands
 from gateway.outputs.mqtt.payloads import Payloads
 from gateway.outputs.mqtt.readings import Readings
-from gateway.outputs.protocol import Guard, News
-from gateway.store.writer import Row
+from gateway.outputs.protocol import DaemonAccess
 from gateway.system.broker_link import MqttLink
 
 
-class Publisher:
-    def __init__(self, guard: Guard, link: MqttLink) -> None:
-        self._guard, self._link = guard, link
-        self._payloads = payloads = Payloads(guard.config)
-        self._alarms = AlarmOutbox(guard.store, link)
-        self._readings = Readings(guard, link, payloads)
+class Mqtt:
+    def __init__(self, daemon: DaemonAccess, link: MqttLink) -> None:
+        self._daemon, self._link = daemon, link
+        self._payloads = payloads = Payloads(daemon.config)
+        self._alarms = AlarmOutbox(daemon.store, link)
+        self._readings = Readings(daemon, link, payloads)
         self._retained: dict[str, bytes] = {}
         self._lock = threading.Lock()  # so that a repeat after a reconnect cannot overtake newer state
         self._caught_up = False
-        Orders(guard, link, payloads)
+        daemon.store.tracks_unsent = True
+        Commands(daemon, link, payloads)
         link.watch(self._connection_changed)
 
-    def reading(self, sample: Sample, row: Row) -> None:
-        self._readings.publish(sample, row)
-
-    def tell(self, news: News) -> None:
-        wall = self._guard.clock.now().wall
-        match news:
+    def handle(self, action: Action) -> None:
+        wall = self._daemon.clock.now().wall
+        match action:
+            case Sample():
+                self._readings.publish(action, self._daemon.store.latest_row)
             case Alarm():
                 with self._lock:
-                    self._alarms.post(*self._payloads.alarm(news, wall))
+                    self._alarms.add(*self._payloads.alarm(action, wall))
             case AeratorStatus():
-                self._retain(*self._payloads.aerator(news, wall))
+                self._retain(*self._payloads.aerator(action, wall))
             case Forecast():
-                self._retain(*self._payloads.forecast(news))
-            case Reply() if news.command.source == "mqtt":
-                self._link.send(*self._payloads.reply(news))
+                self._retain(*self._payloads.forecast(action))
+            case Reply() if action.command.source == "mqtt":
+                self._link.send(*self._payloads.reply(action))
 
     def tick(self) -> None:
         self._alarms.flush()
@@ -63,7 +63,7 @@ class Publisher:
             return
         with self._lock:
             # A broker that has restarted may have forgotten what was retained.
-            waiting, status = self._alarms.waiting_topics(), self._guard.status()
+            waiting, status = self._alarms.waiting_topics(), self._daemon.status()
             self._alarms.flush()
             standing = dict(self._payloads.alarm(alarm, status.time) for alarm in status.alarms if alarm.active)
             for topic, payload in (standing | self._retained).items():

@@ -6,8 +6,9 @@ from msgspec import json, structs
 
 from gateway.config.schema import Config
 from gateway.core.actions import Reply, Sample
+from gateway.core.alarms import Alarm
 from gateway.core.forecast import Band, Curve, Forecast, Outlook
-from gateway.core.status import AeratorStatus, Alarm
+from gateway.core.status import AeratorStatus
 from gateway.locale.languages import translator
 from gateway.outputs.mqtt import prefix
 
@@ -40,6 +41,8 @@ class Payloads:
             "time": self._time(wall),
             "wanted": states[status.wanted],
             "confirmed": states[status.confirmed],
+            "condition": status.condition,
+            "fault": status.fault,
             "reason": status.reason.render(self._translate),
             "override": status.override,
             "override_until": self._time(status.override_until),

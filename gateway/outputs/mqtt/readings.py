@@ -8,7 +8,7 @@ from pathlib import Path
 from gateway.core.actions import Sample
 from gateway.core.errors import PondcastError
 from gateway.outputs.mqtt.payloads import Payloads
-from gateway.outputs.protocol import Guard
+from gateway.outputs.protocol import DaemonAccess
 from gateway.store.history import History
 from gateway.store.writer import Row
 from gateway.system.broker_link import MqttLink
@@ -21,13 +21,13 @@ MAX_UNDER_WAY = 2000
 
 
 class Readings:
-    def __init__(self, guard: Guard, link: MqttLink, payloads: Payloads) -> None:
-        self._guard, self._link, self._payloads = guard, link, payloads
+    def __init__(self, daemon: DaemonAccess, link: MqttLink, payloads: Payloads) -> None:
+        self._daemon, self._link, self._payloads = daemon, link, payloads
         self._under_way: dict[int, Row] = {}
         self._serial = 0
         self._newest: Row | None = None
         self._unsent_newest: dict[str, tuple[Sample, Row, float]] = {}
-        self._last_missed: Row | None = Row(guard.store.last_reading_id)
+        self._last_missed: Row | None = Row(daemon.store.last_reading_id)
         self._catching_up: threading.Thread | None = None
 
     def publish(self, sample: Sample, row: Row) -> None:
@@ -35,13 +35,13 @@ class Readings:
         self._unsent_newest.pop(sample.pond, None)
         if not self._send(sample, row):
             self._last_missed = row
-            self._unsent_newest[sample.pond] = sample, row, self._guard.clock.now().monotonic
+            self._unsent_newest[sample.pond] = sample, row, self._daemon.clock.now().monotonic
 
     def connection_made(self) -> None:
         """A reading that only just missed the connection is still the current one."""
         newest, self._unsent_newest = self._unsent_newest, {}
         for sample, row, taken_at in newest.copy().values():
-            if self._guard.clock.now().monotonic - taken_at < self._guard.config.farm.poll_seconds:
+            if self._daemon.clock.now().monotonic - taken_at < self._daemon.config.farm.poll_seconds:
                 self._send(sample, row)
 
     def connection_lost(self) -> None:
@@ -65,19 +65,19 @@ class Readings:
 
     def _delivered(self, serial: int, row: Row) -> None:
         self._under_way.pop(serial, None)
-        self._guard.store.mark_sent(row)
+        self._daemon.store.mark_sent(row)
 
     def _send_missed(self, missed: Row) -> None:
         receipts, after_id = threading.Semaphore(0), 0
         try:
-            with History(Path(self._guard.config.farm.state_dir)) as history:
+            with History(Path(self._daemon.config.farm.state_dir)) as history:
                 while batch := history.unsent(after_id, missed.id or 0, BATCH):
                     for _, sample in batch:
                         self._link.deliver(*self._payloads.reading(sample, late=True), False, receipts.release)
                     for after_id, _ in batch:
                         if not receipts.acquire(timeout=RECEIPT_SECONDS if self._link.connected else 0):
                             return
-                        self._guard.store.mark_sent(Row(after_id))
+                        self._daemon.store.mark_sent(Row(after_id))
         except PondcastError as error:
             log.error("Missed readings cannot be sent: %s", error)
         if self._last_missed is missed:

@@ -1,4 +1,4 @@
-"""The short-lived child that runs Apprise: letters come as JSON on stdin, and a receipt for each goes to stdout."""
+"""The child process that sends notifications through Apprise, and answers with a receipt for each."""
 
 import re
 import sys
@@ -11,7 +11,7 @@ from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType
 from apprise.plugins import url_to_dict
 from apprise.plugins.ntfy import NotifyNtfy
 
-from gateway.outputs.phones.sender import Letter, Receipt, ReplyTopic
+from gateway.outputs.phones.sender import Notification, Receipt, ReplyTopic
 
 ASSET = AppriseAsset(app_id="pondcast", app_desc="pondcast", app_url="", image_url_mask="", image_url_logo="")
 NOTIFY_TYPES = {"quiet": NotifyType.INFO, "normal": NotifyType.WARNING, "wake": NotifyType.FAILURE}
@@ -35,9 +35,9 @@ def reply_topic(ntfy: Any) -> ReplyTopic:
     return ReplyTopic(f"{server}/{ntfy.topics[0][: NTFY_TOPIC_LENGTH - len(REPLY_SUFFIX)]}{REPLY_SUFFIX}", headers)
 
 
-def prepare(letter: Letter) -> tuple[Any, ReplyTopic | None]:
-    """The service that will carry the letter, or None if its URL is wrong. What the URL itself sets is kept."""
-    if not (given := url_to_dict(letter.url.strip())):  # type: ignore[no-untyped-call]
+def prepare(notification: Notification) -> tuple[Any, ReplyTopic | None]:
+    """The service that will carry the notification, or None if its URL is wrong. What the URL itself sets is kept."""
+    if not (given := url_to_dict(notification.url.strip())):  # type: ignore[no-untyped-call]
         return None, None
     # Left alone, Apprise hands an overlong text to the service, which may refuse it for ever.
     settings = {**PATIENT, "overflow": "split", **given}
@@ -47,41 +47,43 @@ def prepare(letter: Letter) -> tuple[Any, ReplyTopic | None]:
     if not service.topics:
         return None, None
     topic = reply_topic(service)
-    settings.setdefault("priority", NTFY_PRIORITIES[letter.urgency])
-    if button := letter.button:
+    settings.setdefault("priority", NTFY_PRIORITIES[notification.urgency])
+    if button := notification.button:
         # No login goes into the button: all who read the topic would see it.
         action = {"action": "http", "label": button.label, "url": topic.url, "body": button.answer, "clear": True}
         settings["actions"] = msgspec.json.encode([action]).decode()
     return Apprise.instantiate(settings, ASSET), topic
 
 
-def prepare_safely(letter: Letter) -> tuple[Any, ReplyTopic | None]:
+def prepare_safely(notification: Notification) -> tuple[Any, ReplyTopic | None]:
     """Some of Apprise's parsers raise on a mistyped URL, which must not cost the other contacts their call."""
     try:
-        return prepare(letter)
+        return prepare(notification)
     except Exception:
         return None, None
 
 
-def deliver(letter: Letter, service: Any, topic: ReplyTopic | None) -> Receipt:
+def deliver(notification: Notification, service: Any, topic: ReplyTopic | None) -> Receipt:
     if service is None:
-        return Receipt(letter.contact, "its url is not one that Apprise understands", permanent=True)
-    if letter.body:
+        return Receipt(notification.contact, "its url is not one that Apprise understands", permanent=True)
+    if notification.body:
         result = Apprise(service, ASSET).notify(
-            letter.body, letter.title, NOTIFY_TYPES[letter.urgency], body_format=NotifyFormat.TEXT
+            notification.body, notification.title, NOTIFY_TYPES[notification.urgency], body_format=NotifyFormat.TEXT
         )
         if not result:
             # Only the code is taken from Apprise's log, whose words may hold a topic or a token.
             code = re.search(r"error=(\d{3,6})\b", " ".join(entry.message for entry in result.logs()))
             cause = f"the service answered with error {code[1]}" if code else "the service could not be reached"
-            return Receipt(letter.contact, cause, reply_topic=topic)
-    return Receipt(letter.contact, reply_topic=topic)
+            return Receipt(notification.contact, cause, reply_topic=topic)
+    return Receipt(notification.contact, reply_topic=topic)
 
 
 def main() -> None:
-    letters = msgspec.json.decode(sys.stdin.buffer.read(), type=list[Letter])
-    with ThreadPoolExecutor(len(letters)) as pool:
-        for delivery in as_completed([pool.submit(deliver, letter, *prepare_safely(letter)) for letter in letters]):
+    notifications = msgspec.json.decode(sys.stdin.buffer.read(), type=list[Notification])
+    with ThreadPoolExecutor(len(notifications)) as pool:
+        for delivery in as_completed(
+            [pool.submit(deliver, notification, *prepare_safely(notification)) for notification in notifications]
+        ):
             sys.stdout.buffer.write(msgspec.json.encode(delivery.result()) + b"\n")
             sys.stdout.buffer.flush()
 

@@ -10,18 +10,16 @@ from msgspec import Struct
 from gateway.config.outputs import time_of_day
 from gateway.config.schema import Config, Pond
 from gateway.core.errors import PondcastError
-from gateway.core.formatting import clock, mg, rough_clock
+from gateway.core.formatting import clock, duration, listing, mg, rough_clock
 from gateway.core.message import Message, say
-from gateway.core.status import FarmStatus
-from gateway.outputs import tonight
+from gateway.core.status import FarmStatus, PondStatus
 from gateway.outputs.runs import aerator_runs
-from gateway.outputs.wording import alarm_title, duration, listing
 from gateway.store.history import History
 
 CATCH_UP_SECONDS = 3 * 3600  # a gateway that was down at the hour still writes, unless it is this late
 PONDS_IN_FULL = 12
 MAX_NAMED = 20
-BLIND_WORTH_TELLING_SECONDS = 15 * 60
+GAP_WORTH_TELLING_SECONDS = 15 * 60
 
 
 class Night(Struct):
@@ -49,16 +47,15 @@ def write(which: str, config: Config, status: FarmStatus) -> tuple[Message, tupl
     farm = config.farm.name
     if which == "morning":
         return say("Last night at {farm}", farm=farm), (*_night_behind(config, status), *_loose_ends(config, status))
-    verdicts = tonight.verdicts(config, status)
-    stocked = [verdict for verdict in verdicts if verdict.level != "empty"]
-    lines = [_night_ahead(config, verdict) for verdict in stocked[:PONDS_IN_FULL]]
-    groups: dict[str, list[tonight.Verdict]] = {}
-    for verdict in stocked[PONDS_IN_FULL:]:
-        groups.setdefault(verdict.headline.template, []).append(verdict)
+    stocked = [pond for pond in status.ponds if pond.level != "empty"]
+    lines = [_night_ahead(config, pond) for pond in stocked[:PONDS_IN_FULL]]
+    groups: dict[str, list[PondStatus]] = {}
+    for pond in stocked[PONDS_IN_FULL:]:
+        groups.setdefault(pond.headline.template, []).append(pond)
     for group in groups.values():
-        lines += _named(group[0].headline, [verdict.pond.name for verdict in group])
-    _, headline, _ = tonight.farm_verdict(config, status, verdicts)
-    return say("Dusk at {farm}: {headline}", farm=farm, headline=headline), (*lines, *_loose_ends(config, status))
+        lines += _named(group[0].headline, [pond.name for pond in group])
+    title = say("Dusk at {farm}: {headline}", farm=farm, headline=status.headline)
+    return title, (*lines, *_loose_ends(config, status))
 
 
 def _latest(config: Config, time: str, wall: float) -> datetime:
@@ -67,26 +64,25 @@ def _latest(config: Config, time: str, wall: float) -> datetime:
     return today if today.timestamp() <= wall else today - timedelta(days=1)
 
 
-def _night_ahead(config: Config, verdict: tonight.Verdict) -> Message:
-    pond = verdict.pond
+def _night_ahead(config: Config, pond: PondStatus) -> Message:
     parts = []
-    if pond.forecast and (ahead := pond.forecast.unaided):
+    if pond.forecast and (ahead := pond.forecast.off):
         low, time = mg(ahead.low.q50), rough_clock(config.farm.zone, ahead.low_at)
         if pond.aerators and ahead.low.q50 <= pond.limits.do_aerate:
             parts.append(say("{low} mg/L around {time} unless aerated", low=low, time=time))
         else:
             parts.append(say("lowest {low} mg/L around {time}", low=low, time=time))
-        parts += [say("may fall further")] if tonight.ends_falling(pond.forecast) else []
+        parts += [say("may fall further")] if pond.forecast.ends_falling else []
     elif "do" in pond.values:
         parts += [say("{do} mg/L now", do=mg(pond.values["do"])), say("no forecast")]
-    parts += [verdict.plan] if verdict.plan else []
-    if verdict.troubled or not parts:
-        parts.insert(0, verdict.headline)
+    parts += [pond.plan] if pond.plan else []
+    if pond.troubled or not parts:
+        parts.insert(0, pond.headline)
     return say("{pond}: {text}.", pond=pond.name, text=tuple(parts))
 
 
 def _loose_ends(config: Config, status: FarmStatus) -> list[Message]:
-    """What is easily forgotten: things switched off or shelved, ponds without eyes, and alarms that still stand."""
+    """What is easily forgotten: things switched off or shelved, unknown oxygen, and alarms that still stand."""
 
     def until(what: Message, time: float) -> Message:
         return say("{what} until {time}", what=what, time=clock(config.farm.zone, time))
@@ -99,7 +95,7 @@ def _loose_ends(config: Config, status: FarmStatus) -> list[Message]:
         if aerator.override == "off" and aerator.override_until
     ]
     shelved = [
-        until(say("{title} ({ponds})", title=alarm_title(alarm), ponds=alarm.pond or farm), alarm.shelved_until)
+        until(say("{title} ({ponds})", title=alarm.label, ponds=alarm.pond or farm), alarm.shelved_until)
         for alarm in status.alarms
         if alarm.shelved_until
     ]
@@ -110,10 +106,10 @@ def _loose_ends(config: Config, status: FarmStatus) -> list[Message]:
         *_named(say("Marked empty, so not guarded"), [pond.name for pond in ponds if pond.mode == "empty"]),
         *_named(say("Oxygen alarms are off"), [pond.name for pond in config.ponds if not pond.do_alarms]),
     ]
-    standing = [a for a in status.alarms if a.active and not a.shelved_until and not tonight.repeats_forecast(a)]
+    standing = [a for a in status.alarms if a.active and not a.shelved_until and not a.repeats_forecast]
     for kind in dict.fromkeys(alarm.kind for alarm in standing):
         alarms = [alarm for alarm in standing if alarm.kind == kind]
-        lines += _named(alarm_title(alarms[0]), [alarm.pond or farm for alarm in alarms])
+        lines += _named(alarms[0].label, [alarm.pond or farm for alarm in alarms])
     return lines
 
 
@@ -152,8 +148,8 @@ def _measure(config: Config, history: History, pond: Pond, since: float, until: 
         # A reading speaks for the time since the one before, but not across a gap.
         seconds, before = min(sample.time - before, 3 * config.farm.poll_seconds), sample.time
         night.seconds_read += seconds
-        night.seconds_low += seconds * (do <= pond.limits.do_warn)
-        night.seconds_critical += seconds * (do <= pond.limits.do_critical)
+        night.seconds_low += seconds if do <= pond.limits.do_warn else 0
+        night.seconds_critical += seconds if do <= pond.limits.do_critical else 0
         if do < night.low:
             night.low, night.low_at = do, sample.time
     for aerator in pond.aerators:
@@ -172,8 +168,8 @@ def _night_in_words(config: Config, night: Night, seconds: float) -> Message:
     for below, limit in ((night.seconds_low, limits.do_warn), (night.seconds_critical, limits.do_critical)):
         if below:
             parts.append(say("{minutes} min below {limit}", minutes=str(math.ceil(below / 60)), limit=mg(limit)))
-    if (blind := seconds - night.seconds_read) >= BLIND_WORTH_TELLING_SECONDS:
-        parts.append(say("no readings for {time}", time=duration(blind)))
+    if (gap := seconds - night.seconds_read) >= GAP_WORTH_TELLING_SECONDS:
+        parts.append(say("no readings for {time}", time=duration(gap)))
     if night.pond.aerators:
         parts.append(_aeration(night.aerator_hours, night.kwh))
     return say("{pond}: {text}.", pond=night.pond.name, text=tuple(parts))

@@ -1,17 +1,17 @@
 """What each contact is still owed, and when it falls due. No I/O and no clock; times are monotonic.
 
-The outbox holds cases, not finished messages. A letter is written only as it leaves, so whatever arrived together, or
-piled up in an outage, reaches a phone as one message that is true at that moment.
+The outbox holds incidents. A notification is written only as it leaves, so whatever arrived together, or piled up in an
+outage, reaches a phone as one notification that is true at that moment.
 """
 
 import secrets
 from collections.abc import Sequence
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
+from gateway.core.alarms import Alarm
 from gateway.core.message import Message
-from gateway.core.status import Alarm
 from gateway.core.time import Now
 
 NEXT_CONTACT_SECONDS = 5 * 60
@@ -26,10 +26,10 @@ LULL_SECONDS = 3
 MAX_GATHER_SECONDS = 10
 WARNING_GATHER_SECONDS = 30
 WARNING_GAP_SECONDS = 5 * 60
-MAX_ENDED_CASES = 300
+MAX_ENDED_INCIDENTS = 300
 
 
-class Case(Struct):
+class Incident(Struct):
     """One alarm, from its first call until all who were called know that it is over."""
 
     alarm: Alarm
@@ -76,7 +76,7 @@ class Digest(Struct):
 
 class Outbox(Struct):
     saved: Now = Now(0.0, 0.0)
-    cases: dict[str, Case] = {}
+    incidents: dict[str, Incident] = field(default_factory=dict, name="cases")
     digest: Digest | None = None  # only the newest is worth delivering
     digest_dates: dict[str, str] = {}
     warned_at: dict[str, float] = {}
@@ -84,11 +84,11 @@ class Outbox(Struct):
     def resume(self, now: Now) -> None:
         """Carry saved times over to this run's monotonic clock. Time spent down counts, if the wall clock shows it."""
         shift = now.monotonic - self.saved.monotonic - max(0.0, now.wall - self.saved.wall)
-        for case in self.cases.values():
-            case.rung_at += shift
-            case.changed_at += shift
-            case.called = {contact: at + shift for contact, at in case.called.items()}
-            case.heard = {contact: (stage, at + shift) for contact, (stage, at) in case.heard.items()}
+        for incident in self.incidents.values():
+            incident.rung_at += shift
+            incident.changed_at += shift
+            incident.called = {contact: at + shift for contact, at in incident.called.items()}
+            incident.heard = {contact: (stage, at + shift) for contact, (stage, at) in incident.heard.items()}
         self.warned_at = {contact: at + shift for contact, at in self.warned_at.items()}
         if self.digest:
             self.digest.written_at += shift
@@ -97,74 +97,85 @@ class Outbox(Struct):
         """Take in an alarm's latest state. True if there is something new to say."""
         if alarm.severity == "notice":
             alarm = replace(alarm, active=False)  # notices wait for a digest, so for a phone it is over
-        case = self.cases.get(alarm.id)
-        if case is None:
+        incident = self.incidents.get(alarm.id)
+        if incident is None:
             if not alarm.ringing:
                 return False
-            case = self.cases[alarm.id] = Case(alarm)
-        before, stage, case.alarm = case.alarm, case.stage, alarm
+            incident = self.incidents[alarm.id] = Incident(alarm)
+        before, stage, incident.alarm = incident.alarm, incident.stage, alarm
         turned_critical = alarm.severity == "critical" != before.severity
-        if alarm.ringing and (not case.ticket or not before.ringing or alarm.calls > before.calls or turned_critical):
-            if not case.ticket or not before.ringing or turned_critical:
-                case.rung_at, case.called, case.heard = now, {}, {}
-            case.ticket = secrets.token_urlsafe(9)
-            case.was_critical |= alarm.severity == "critical"
-        if case.stage == stage:
+        if alarm.ringing and (
+            not incident.ticket or not before.ringing or alarm.calls > before.calls or turned_critical
+        ):
+            if not incident.ticket or not before.ringing or turned_critical:
+                incident.rung_at, incident.called, incident.heard = now, {}, {}
+            incident.ticket = secrets.token_urlsafe(9)
+            incident.was_critical |= alarm.severity == "critical"
+        if incident.stage == stage:
             return False
-        case.changed_at = now
+        incident.changed_at = now
         return True
 
     def escalate(self, contacts: Sequence[str], now: float) -> bool:
         """Bring in whoever's turn has come. A warning moves on only while it has reached nobody."""
         changed = False
-        for case in self.cases.values():
-            waited = now - case.rung_at if case.wakes or not case.heard else 0.0
-            if not case.alarm.ringing and case.called:
+        for incident in self.incidents.values():
+            waited = now - incident.rung_at if incident.wakes or not incident.heard else 0.0
+            if not incident.alarm.ringing and incident.called:
                 continue
             turns = len(contacts) if waited >= EVERYONE_SECONDS else 2 if waited >= NEXT_CONTACT_SECONDS else 1
             for contact in contacts:
-                if contact not in case.called:
-                    case.called[contact], changed = now, True
-                if not case.cannot_wake(contact, now):
+                if contact not in incident.called:
+                    incident.called[contact], changed = now, True
+                if not incident.cannot_wake(contact, now):
                     turns -= 1
                 if not turns:
                     break
         return changed
 
-    def due(self, contact: str, now: float) -> list[Case]:
-        """What the contact's next letter holds, if one should leave now."""
-        mine = [case for case in self.cases.values() if contact in case.called]
-        owed = [(case, now - since) for case in mine if (since := case.owed_since(contact)) is not None]
-        # Whatever else is said, a letter repeats every unanswered critical alarm, which keeps their reminders in step.
-        letter = [case for case in mine if case.wakes or case.owed_since(contact) is not None]
-        if urgent := [waited for case, waited in owed if case.wakes]:
-            return letter if min(urgent) >= LULL_SECONDS or max(urgent) >= MAX_GATHER_SECONDS else []
-        if any(case.needs_repeating(contact, now) for case in mine):
-            return letter
-        if any(case.was_critical and case.stage == "acknowledged" and waited >= LULL_SECONDS for case, waited in owed):
-            return letter
+    def due(self, contact: str, now: float) -> list[Incident]:
+        """What the contact's next notification holds, if one should leave now."""
+        mine = [incident for incident in self.incidents.values() if contact in incident.called]
+        owed = [(incident, now - since) for incident in mine if (since := incident.owed_since(contact)) is not None]
+        # Every notification repeats all unanswered critical alarms, which keeps their reminders in step.
+        notification = [incident for incident in mine if incident.wakes or incident.owed_since(contact) is not None]
+        if urgent := [waited for incident, waited in owed if incident.wakes]:
+            return notification if min(urgent) >= LULL_SECONDS or max(urgent) >= MAX_GATHER_SECONDS else []
+        if any(incident.needs_repeating(contact, now) for incident in mine):
+            return notification
+        if any(
+            incident.was_critical and incident.stage == "acknowledged" and waited >= LULL_SECONDS
+            for incident, waited in owed
+        ):
+            return notification
         rested = now - self.warned_at.get(contact, now - WARNING_GAP_SECONDS) >= WARNING_GAP_SECONDS
-        return letter if rested and any(waited >= WARNING_GATHER_SECONDS for _case, waited in owed) else []
+        return notification if rested and any(waited >= WARNING_GATHER_SECONDS for _case, waited in owed) else []
 
     def delivered(self, contact: str, stages: dict[str, str], now: float) -> None:
-        """`stages` are those that the letter described, which a case may have left since."""
-        cases = [self.cases[alarm_id] for alarm_id in stages if alarm_id in self.cases]
-        for case in cases:
-            case.heard[contact] = (stages[case.alarm.id], now)
-        if any(case.stage != "acknowledged" and not case.wakes for case in cases):
+        """`stages` are those that the notification described, which a incident may have left since."""
+        incidents = [self.incidents[alarm_id] for alarm_id in stages if alarm_id in self.incidents]
+        for incident in incidents:
+            incident.heard[contact] = (stages[incident.alarm.id], now)
+        if any(incident.stage != "acknowledged" and not incident.wakes for incident in incidents):
             self.warned_at[contact] = now
 
     def tidy(self, contacts: Sequence[str]) -> None:
         """Forget what is over and told. For a phone that stays dead, the oldest warnings are given up first."""
-        ended = [case for case in self.cases.values() if not case.alarm.active]
-        untold = [case for case in ended if any(case.owed_since(contact) is not None for contact in contacts)]
-        untold.sort(key=lambda case: (case.was_critical, case.changed_at))
-        kept = {case.alarm.id for case in untold[-MAX_ENDED_CASES:]}
-        for case in ended:
-            if case.alarm.id not in kept:
-                del self.cases[case.alarm.id]
+        ended = [incident for incident in self.incidents.values() if not incident.alarm.active]
+        untold = [
+            incident for incident in ended if any(incident.owed_since(contact) is not None for contact in contacts)
+        ]
+        untold.sort(key=lambda incident: (incident.was_critical, incident.changed_at))
+        kept = {incident.alarm.id for incident in untold[-MAX_ENDED_INCIDENTS:]}
+        for incident in ended:
+            if incident.alarm.id not in kept:
+                del self.incidents[incident.alarm.id]
 
     def answered_by(self, answer: str) -> list[str]:
         """The ids of the alarms that a button's answer acknowledges."""
         tickets = answer.split(".")
-        return [case.alarm.id for case in self.cases.values() if case.alarm.ringing and case.ticket in tickets]
+        return [
+            incident.alarm.id
+            for incident in self.incidents.values()
+            if incident.alarm.ringing and incident.ticket in tickets
+        ]

@@ -1,4 +1,4 @@
-"""Sending letters. Apprise weighs as much as the whole guard, so a child process loads it, sends, and ends."""
+"""Sending notifications. Apprise weighs as much as the whole guard, so a child process loads it, sends, and ends."""
 
 import subprocess
 import sys
@@ -10,7 +10,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-COURIER = [sys.executable, "-P", "-m", "gateway.outputs.phones.apprise_worker"]
+WORKER = [sys.executable, "-P", "-m", "gateway.outputs.phones.apprise_worker"]
 TIME_LIMIT_SECONDS = 90
 
 Urgency = Literal["quiet", "normal", "wake"]
@@ -21,7 +21,7 @@ class Button(Struct, frozen=True):
     answer: str  # what the phone posts when it is tapped
 
 
-class Letter(Struct, frozen=True):
+class Notification(Struct, frozen=True):
     contact: str
     url: str
     title: str = ""
@@ -44,20 +44,20 @@ class Receipt(Struct, frozen=True):
     reply_topic: ReplyTopic | None = None
 
 
-def post(letters: Sequence[Letter]) -> Iterator[Receipt]:
-    """Send at most one letter per contact, side by side, and yield each receipt as it comes. Blocks."""
-    waiting = {letter.contact for letter in letters}
+def send(notifications: Sequence[Notification]) -> Iterator[Receipt]:
+    """Send at most one notification per contact, side by side, and yield each receipt as it comes. Blocks."""
+    waiting = {notification.contact for notification in notifications}
     # Secrets travel on stdin, which `ps` does not show. Apprise's log may quote them, so stderr is dropped.
     with (
         suppress(OSError, RuntimeError, msgspec.DecodeError),
-        subprocess.Popen(COURIER, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child,
+        subprocess.Popen(WORKER, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child,
     ):
         assert child.stdin and child.stdout
         limit = threading.Timer(TIME_LIMIT_SECONDS, child.kill)
         limit.daemon = True
         try:
             limit.start()
-            child.stdin.write(msgspec.json.encode(letters))
+            child.stdin.write(msgspec.json.encode(notifications))
             child.stdin.close()
             for line in child.stdout:
                 receipt = msgspec.json.decode(line, type=Receipt)

@@ -8,13 +8,11 @@ import secrets
 import threading
 from collections import deque
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
-import msgspec
 from msgspec import Struct
 
-if TYPE_CHECKING:
-    from gateway.outputs.protocol import Guard
+from gateway.outputs.protocol import DaemonAccess
+from gateway.store.saved import Saved
 
 log = logging.getLogger(__name__)
 
@@ -24,13 +22,15 @@ MAX_SESSIONS = 50
 GUESS_WINDOW_SECONDS = 10 * 60
 GUESSES_PER_ADDRESS = 5
 GUESSES_IN_ALL = 30
-STORE_KEY = "sessions"
 
 
 class Session(Struct, frozen=True):
     name: str
     began: float
     form_token: str
+
+
+SESSIONS = Saved("sessions", dict[str, Session])
 
 
 def is_local_name(host: str) -> bool:
@@ -54,26 +54,23 @@ def same(given: str, expected: str) -> bool:
 class Access:
     """Without a password the page is on loopback, and being logged in to the gateway is the login."""
 
-    def __init__(self, guard: "Guard") -> None:
-        self._guard = guard
-        self.password = guard.config.web.password
+    def __init__(self, daemon: DaemonAccess) -> None:
+        self._daemon = daemon
+        self.password = daemon.config.web.password
         self._local = Session("", 0, secrets.token_urlsafe(16))
         self._guesses: deque[tuple[float, str]] = deque()
         self._lock = threading.Lock()
-        try:
-            self._sessions = msgspec.json.decode(guard.store.recall(STORE_KEY) or b"{}", type=dict[str, Session])
-        except msgspec.DecodeError:
-            self._sessions = {}
+        self._sessions: dict[str, Session] = daemon.store.load(SESSIONS, self._take_late) or {}
 
     def session(self, cookie: str) -> Session | None:
         if not self.password:
             return self._local
         session = self._sessions.get(self._key(cookie))
-        return session if session and self._guard.clock.now().wall - session.began < SESSION_SECONDS else None
+        return session if session and self._daemon.clock.now().wall - session.began < SESSION_SECONDS else None
 
     def log_in(self, password: str, name: str, address: str) -> str | int | None:
         """A new session's cookie; None for a wrong password; or the minutes to wait before another try is heard."""
-        now = self._guard.clock.now()
+        now = self._daemon.clock.now()
         with self._lock:
             while self._guesses and now.monotonic - self._guesses[0][0] >= GUESS_WINDOW_SECONDS:
                 self._guesses.popleft()
@@ -99,6 +96,11 @@ class Access:
         """The database holds nothing that logs in, and a new password ends every session."""
         return hashlib.sha256(f"{cookie}\n{self.password}".encode()).hexdigest()
 
+    def _take_late(self, saved: dict[str, Session]) -> None:
+        with self._lock:
+            self._sessions = saved | self._sessions
+            self._save()
+
     def _save(self) -> None:
         self._sessions = dict(list(self._sessions.items())[-MAX_SESSIONS:])
-        self._guard.store.remember(STORE_KEY, msgspec.json.encode(self._sessions))
+        self._daemon.store.save(SESSIONS, self._sessions)

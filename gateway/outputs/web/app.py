@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 from urllib.parse import quote, urlencode
 
 import bottle
@@ -19,12 +19,10 @@ from gateway.core.errors import PondcastError
 from gateway.core.message import Message, say
 from gateway.core.status import FarmStatus
 from gateway.locale.languages import LANGUAGES
+from gateway.outputs.protocol import DaemonAccess
 from gateway.outputs.web import views
 from gateway.outputs.web.access import SESSION_SECONDS, Access, Session, is_cross_site, is_local_name, same
 from gateway.store.history import LOG_HEADER, History, log_line
-
-if TYPE_CHECKING:
-    from gateway.outputs.protocol import Guard
 
 SCRIPT_HASH = b64encode(sha256(views.SCRIPT.encode()).digest()).decode()
 HEADERS = {
@@ -49,13 +47,13 @@ class RefusedError(Exception):
         self.status, self.message = status, message
 
 
-class Site:
-    def __init__(self, guard: "Guard", silence: Callable[[], float]) -> None:
+class Pages:
+    def __init__(self, daemon: DaemonAccess, silence: Callable[[], float]) -> None:
         self._silence = silence
-        self._guard = guard
-        self._config = guard.config
-        self._access = Access(guard)
-        self._cookie = f"pondcast-{guard.config.web.port}"  # browsers do not keep cookies apart by port
+        self._daemon = daemon
+        self._config = daemon.config
+        self._access = Access(daemon)
+        self._cookie = f"pondcast-{daemon.config.web.port}"  # browsers do not keep cookies apart by port
         self._download = threading.Lock()
         self.app = app = bottle.Bottle()
         app.install(self._guarded)
@@ -86,11 +84,11 @@ class Site:
         return guarded
 
     def _farm(self) -> bytes:
-        session, status = self._session(), self._guard.status()
+        session, status = self._session(), self._daemon.status()
         return self._live_page("farm", session, status, views.farm(self._config, status))
 
     def _pond(self) -> bytes:
-        session, status = self._session(), self._guard.status()
+        session, status = self._session(), self._daemon.status()
         view = views.pond(self._config, status, self._named_pond(), SPANS.get(request.query.days, 2))
         return self._live_page("pond", session, status, view)
 
@@ -137,7 +135,7 @@ class Site:
         try:
             if isinstance(command, Acknowledge) and command.id:
                 return self._acknowledge(command, set(command.id.split()))
-            reply = self._guard.ask(command)
+            reply = self._daemon.ask(command)
         except PondcastError:
             raise RefusedError(503, say("The gateway is not answering. Go and check the ponds.")) from None
         response.status = 200 if reply.accepted else 409
@@ -147,8 +145,8 @@ class Site:
         )
 
     def _acknowledge(self, command: Acknowledge, ids: set[str]) -> bytes:
-        standing = [alarm.id for alarm in self._guard.status().alarms if alarm.id in ids]
-        if not sum(self._guard.ask(msgspec.structs.replace(command, id=each)).accepted for each in standing):
+        standing = [alarm.id for alarm in self._daemon.status().alarms if alarm.id in ids]
+        if not sum(self._daemon.ask(msgspec.structs.replace(command, id=each)).accepted for each in standing):
             raise RefusedError(409, say("That alarm is already over."))
         return self._page("message", message=say("Acknowledged. The calls stop; the aerators carry on."))
 

@@ -6,10 +6,10 @@ from datetime import datetime, timedelta, tzinfo
 from itertools import groupby
 from typing import TypeVar
 
+from gateway.core.time import DAWN_HOUR, DUSK_HOUR
+
 WIDTH, HEIGHT = 1000, 400
 MAX_POINTS = 500
-# The gateway does not know its latitude, so night is by the clock.
-NIGHT_BEGINS, NIGHT_ENDS = 18, 6
 
 Point = tuple[float, float]
 Range = tuple[float, float, float]  # time, low, high
@@ -55,8 +55,8 @@ class Frame:
         return self.bars(
             (start, end)
             for day in self._days(zone)
-            if (start := day.replace(hour=NIGHT_BEGINS).timestamp()) < self.end
-            and (end := (day + timedelta(days=1)).replace(hour=NIGHT_ENDS).timestamp()) > self.start
+            if (start := day.replace(hour=DUSK_HOUR).timestamp()) < self.end
+            and (end := (day + timedelta(days=1)).replace(hour=DAWN_HOUR).timestamp()) > self.start
         )
 
     def value_ticks(self) -> range:

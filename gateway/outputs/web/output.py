@@ -1,4 +1,4 @@
-"""The page as an outlet. It listens from the start, but loads its libraries only when the first visitor knocks."""
+"""The page as an output. It listens from the start, but loads its libraries only when the first visitor knocks."""
 
 import errno
 import logging
@@ -6,13 +6,12 @@ import select
 import socket
 import threading
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from gateway.config.outputs import Web
+from gateway.core.actions import Action
+from gateway.core.alarms import AlarmKind
 from gateway.core.events import Health
-
-if TYPE_CHECKING:
-    from gateway.outputs.protocol import Guard, News
+from gateway.outputs.protocol import DaemonAccess
 
 log = logging.getLogger(__name__)
 
@@ -26,19 +25,19 @@ def page_address(web: Web) -> str:
 
 
 class Page:
-    def __init__(self, guard: "Guard") -> None:
-        self._guard = guard
+    def __init__(self, daemon: DaemonAccess) -> None:
+        self._daemon = daemon
         self._thread: threading.Thread | None = None
-        self._retry_at = self._ticked_at = guard.clock.now().monotonic
+        self._retry_at = self._ticked_at = daemon.clock.now().monotonic
         self._problem: str | None = None
         self._closer, self._closed = socket.socketpair()
         self.tick()
 
-    def tell(self, news: "News") -> None:
+    def handle(self, action: Action) -> None:
         """The page asks for what it shows."""
 
     def tick(self) -> None:
-        web, now = self._guard.config.web, self._guard.clock.now().monotonic
+        web, now = self._daemon.config.web, self._daemon.clock.now().monotonic
         self._ticked_at = now
         if not web.enabled or now < self._retry_at or (self._thread and self._thread.is_alive()):
             return
@@ -63,17 +62,17 @@ class Page:
 
     def _silence(self) -> float:
         """For how long the control loop has not turned."""
-        return self._guard.clock.now().monotonic - self._ticked_at
+        return self._daemon.clock.now().monotonic - self._ticked_at
 
     def _report(self, problem: str | None) -> None:
         if problem != self._problem:
             self._problem = problem
-            self._guard.emit(Health("page", problem))
+            self._daemon.emit(Health(AlarmKind.PAGE, problem))
 
     def _serve(self, listener: socket.socket) -> None:
         with listener, suppress(OSError):
             if self._closed not in select.select([listener, self._closed], [], [])[0]:
-                from gateway.outputs.web.app import Site
+                from gateway.outputs.web.app import Pages
                 from gateway.outputs.web.http import serve
 
-                serve(Site(self._guard, self._silence).app, listener, self._closed)
+                serve(Pages(self._daemon, self._silence).app, listener, self._closed)

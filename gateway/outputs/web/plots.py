@@ -30,7 +30,7 @@ class Plot(Struct):
     range: str = ""
     band: str = ""
     ahead: str = ""
-    aided: str = ""
+    aerated: str = ""
     runs: dict[str, str] = {}
 
 
@@ -53,9 +53,9 @@ class ReadableHistory(History):
             return []
 
 
-def hours_ahead(pond: PondStatus, now: float, aided: bool = False) -> list[tuple[float, float, float, float]]:
+def hours_ahead(pond: PondStatus, now: float, aerated: bool = False) -> list[tuple[float, float, float, float]]:
     """Time and the three quantiles, for the hours of the forecast that are still to come."""
-    if not pond.forecast or not (curve := pond.forecast.scenarios.get("on") if aided else pond.forecast.unaided):
+    if not pond.forecast or not (curve := pond.forecast.on if aerated else pond.forecast.off):
         return []
     times = (pond.forecast.origin + HOUR * hour for hour in range(1, HORIZON_HOURS + 1))
     return [row for row in zip(times, curve.q10, curve.q50, curve.q90, strict=False) if row[0] > now]
@@ -102,20 +102,20 @@ def _with_forecast(
     present = [(now, do, do, do)] if (do := pond.values.get("do")) is not None else []
     past = [*past, *(row[:2] for row in present)]
     ahead = hours_ahead(pond, now)
-    aided = hours_ahead(pond, now, aided=True)
+    aerated = hours_ahead(pond, now, aerated=True)
     values = [
         pond.limits.do_aerate + 2,
         *(do for _, do in past),
         *(row[3] for row in ahead),
-        *(row[2] for row in aided),
+        *(row[2] for row in aerated),
     ]
     frame = oxygen_frame(start, now + HORIZON_HOURS * HOUR, values)
     plot = Plot(frame, frame.line(past, max_gap), frame.nights(config.farm.zone))
     if ahead:
         plot.band = frame.band([(time, low, high) for time, low, _, high in present + ahead])
         plot.ahead = frame.line([(time, middle) for time, _, middle, _ in present + ahead])
-    if aided and pond.aerators and any(row[2] <= pond.limits.do_aerate for row in ahead):
-        plot.aided = frame.line([(time, middle) for time, _, middle, _ in present + aided])
+    if aerated and pond.aerators and any(row[2] <= pond.limits.do_aerate for row in ahead):
+        plot.aerated = frame.line([(time, middle) for time, _, middle, _ in present + aerated])
     return plot
 
 

@@ -13,13 +13,13 @@ import bottle
 from gateway.config.schema import Config
 from gateway.core import formatting
 from gateway.core.actions import Reply
+from gateway.core.alarms import Alarm, AlarmKind
 from gateway.core.commands import Acknowledge, Override, SetMode, Shelve
+from gateway.core.formatting import duration
 from gateway.core.message import Message, say
-from gateway.core.status import Alarm, FarmStatus, PondStatus
+from gateway.core.status import PROBE_LABELS, FarmStatus, PondStatus
 from gateway.locale.languages import translator
-from gateway.outputs import tonight
 from gateway.outputs.web import chart, plots
-from gateway.outputs.wording import ALARM_TITLES, alarm_title, duration
 from gateway.store.history import History
 
 HERE = Path(__file__).parent
@@ -27,14 +27,6 @@ SCRIPT = (HERE / "static" / "page.js").read_text(encoding="utf-8")
 MAX_SKETCHES = 24
 DIARY_ENTRIES = 12
 SEVERITIES = {"critical": say("Critical alarm"), "warning": say("Warning"), "notice": say("Notice")}
-CONDITIONS = {
-    "waiting": say("not read yet"),
-    "good": say("working"),
-    "lost": say("no answer"),
-    "stuck": say("stuck"),
-    "in_air": say("out of the water"),
-    "out_of_range": say("impossible values"),
-}
 SOURCES = {"cli": say("command line"), "web": say("page"), "mqtt": say("MQTT"), "phone": say("phone")}
 
 View = dict[str, Any]
@@ -72,11 +64,8 @@ def render(name: str, config: Config, language: str, view: View) -> str:
         date=date,
         mg=formatting.mg,
         duration=duration,
-        alarm_title=alarm_title,
         severities=SEVERITIES,
         unanswered=unanswered,
-        repeats_forecast=tonight.repeats_forecast,
-        ends_falling=tonight.ends_falling,
         asset=asset,
         script=SCRIPT,
         anchor=lambda kind, name: f"{kind}-{crc32(name.encode()):08x}",
@@ -88,28 +77,22 @@ def render(name: str, config: Config, language: str, view: View) -> str:
 
 
 def farm(config: Config, status: FarmStatus) -> View:
-    verdicts = tonight.verdicts(config, status)
-    banner = tonight.farm_verdict(config, status, verdicts)
     with plots.ReadableHistory(Path(config.farm.state_dir)) as history:
-        sketched = (verdict.pond for verdict in verdicts[:MAX_SKETCHES] if verdict.level != "empty")
-        sketches = {pond.name: plots.sketch(config, history, pond, status.time) for pond in sketched}
-    night = tonight.sees_the_night(config, status.time)
-    return {"verdicts": verdicts, "banner": banner, "sketches": sketches, "night": night}
+        sketched = (pond for pond in status.ponds[:MAX_SKETCHES] if pond.level != "empty")
+        return {"sketches": {pond.name: plots.sketch(config, history, pond, status.time) for pond in sketched}}
 
 
 def pond(config: Config, status: FarmStatus, name: str, days: int) -> View:
-    verdict = next(verdict for verdict in tonight.verdicts(config, status) if verdict.pond.name == name)
-    pond = verdict.pond
+    pond = next(pond for pond in status.ponds if pond.name == name)
     with plots.ReadableHistory(Path(config.farm.state_dir)) as history:
         return {
-            "verdict": verdict,
-            "night": tonight.sees_the_night(config, status.time),
-            "elsewhere": any(a.wakes_someone and a.pond != name for a in status.alarms),
+            "pond": pond,
+            "elsewhere": any(a.wakes_someone and a not in pond.alarms for a in status.alarms),
             "days": days,
             "chart": plots.chart(config, history, pond, status.time, days),
             "hours": plots.hours_ahead(pond, status.time),
             "tiles": list(_tiles(pond)),
-            "conditions": CONDITIONS,
+            "conditions": PROBE_LABELS,
             "diary": _diary(history, name),
         }
 
@@ -153,7 +136,7 @@ def _tiles(pond: PondStatus) -> Iterator[Tile]:
 def _diary(history: History, pond: str) -> list[Entry]:
     alarms = history.alarms(pond, 4 * DIARY_ENTRIES)
     entries = [Entry(alarm.since, _alarm_entry(alarm)) for _, alarm in alarms if alarm.severity != "notice"]
-    titles = {alarm.id: alarm_title(alarm) for _, alarm in alarms}
+    titles = {alarm.id: alarm.label for _, alarm in alarms}
     for time, reply in history.commands(20 * DIARY_ENTRIES):
         command = reply.command
         if isinstance(command, Acknowledge) and command.id:
@@ -168,7 +151,7 @@ def _diary(history: History, pond: str) -> list[Entry]:
 
 
 def _alarm_entry(alarm: Alarm) -> Message:
-    what = say("{label}: {names}.", label=SEVERITIES[alarm.severity], names=alarm_title(alarm))
+    what = say("{label}: {names}.", label=SEVERITIES[alarm.severity], names=alarm.label)
     return what if alarm.active else say("{what} It is over.", what=what)
 
 
@@ -181,5 +164,5 @@ def _command_entry(reply: Reply) -> Message:
     if isinstance(command, SetMode) and command.mode == "cleaning":
         return say("Probe cleaning began.")
     if isinstance(command, Shelve):
-        return say("{what}: {answer}", what=ALARM_TITLES.get(command.kind, command.kind), answer=answer)
+        return say("{what}: {answer}", what=AlarmKind[command.kind.upper()].rule.label, answer=answer)
     return answer

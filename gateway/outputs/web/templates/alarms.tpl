@@ -7,7 +7,7 @@
 % if alarm.active:
 {{t(alarm.message)}}
 % else:
-{{_("Over: {what}, which began at {since}.", what=alarm_title(alarm), since=clock(alarm.since))}}
+{{_("Over: {what}, which began at {since}.", what=alarm.label, since=clock(alarm.since))}}
 % end
 % if alarm.shelved_until is not None:
 <em>{{_("Shelved until {time}", time=clock(alarm.shelved_until))}}</em>

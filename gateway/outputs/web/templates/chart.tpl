@@ -10,7 +10,7 @@
 <path class="limit crit" d="M0 {{frame.y(limits.do_critical)}}H1000"/>
 <path class="range" d="{{chart.range}}"/>
 <path class="band" d="{{chart.band}}"/>
-<path class="aided" d="{{chart.aided}}"/>
+<path class="aerated" d="{{chart.aerated}}"/>
 <path class="ahead" d="{{chart.ahead}}"/>
 <path class="past" d="{{chart.past}}"/>
 </svg>
@@ -39,7 +39,7 @@
 <ul class="legend">
 % keys = [("past", _("daily low") if chart.range else _("measured"), True), ("range", _("daily range"), chart.range)]
 % keys += [("ahead", _("forecast without aeration") if pond.aerators else _("forecast"), chart.ahead)]
-% keys += [("band", _("likely range (80 %)"), chart.band), ("aided", _("with every aerator on"), chart.aided)]
+% keys += [("band", _("likely range (80 %)"), chart.band), ("aerated", _("with every aerator on"), chart.aerated)]
 % keys += [("limit aerate", _("aerate at {do}", do=mg(limits.do_aerate)), True)]
 % keys += [("limit warn", _("warning {do}", do=mg(limits.do_warn)), True)]
 % keys += [("limit crit", _("critical {do}", do=mg(limits.do_critical)), True)]

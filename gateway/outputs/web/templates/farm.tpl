@@ -1,4 +1,4 @@
-% level, headline, detail = banner
+% level, headline, detail = status.level, status.headline, status.detail
 % rebase("layout", live=True, title=f"{t(headline)} · {config.farm.name}")
 <section class="verdict {{level}}">
 <svg class="icon"><use href="#{{level}}"/></svg>
@@ -14,11 +14,11 @@
 % end
 </section>
 % include("alarms", alarms=[alarm for alarm in status.alarms if alarm.pond is None])
-% troubled = sum(verdict.troubled for verdict in verdicts)
-% for group in filter(None, (verdicts[:troubled], verdicts[troubled:])):
+% troubled = sum(pond.troubled for pond in status.ponds)
+% for group in filter(None, (status.ponds[:troubled], status.ponds[troubled:])):
 <div class="cards">
-% for verdict in group:
-% include("card", verdict=verdict)
+% for pond in group:
+% include("card", pond=pond)
 % end
 </div>
 % end

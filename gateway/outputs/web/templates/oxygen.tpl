@@ -1,5 +1,5 @@
 % do = pond.values.get("do")
-% ahead = pond.forecast.unaided if pond.forecast and pond.mode != "empty" else None
+% ahead = pond.forecast.off if pond.forecast and pond.mode != "empty" else None
 <div class="figures">
 <div class="now">
 <span class="label">{{_("Oxygen now")}}</span>
@@ -13,7 +13,7 @@
 <span class="note">{{_("water {temp} °C", temp=f"{pond.values['temp']:.1f}")}}</span>
 % end
 % else:
-<b class="missing">{{"?" if verdict.level == "unknown" else "–"}}</b>
+<b class="missing">{{"?" if pond.level == "unknown" else "–"}}</b>
 % if pond.age is not None:
 <span class="note urgent">{{_("last read {time} ago", time=duration(pond.age))}}</span>
 % end
@@ -24,7 +24,7 @@
 </div>
 % if pond.mode != "empty":
 <div class="low">
-<span class="label">{{_("Tonight's low") if night else _("Low in next 12 h")}}</span>
+<span class="label">{{_("Tonight's low") if status.sees_the_night else _("Low in next 12 h")}}</span>
 % if ahead:
 <b>{{mg(ahead.low.q50)}}<small>mg/L</small></b>
 % if pond.aerators and ahead.low.q50 <= pond.limits.do_aerate:
@@ -32,7 +32,7 @@
 % else:
 <span class="note">{{_("around {time}", time=rough_clock(ahead.low_at))}}</span>
 % end
-% if ends_falling(pond.forecast):
+% if pond.forecast.ends_falling:
 <span class="note">{{_("may fall further")}}</span>
 % end
 % else:

@@ -1,25 +1,24 @@
-% pond = verdict.pond
-% rebase("layout", live=True, title=f"{pond.name}: {t(verdict.headline)} · {config.farm.name}")
+% rebase("layout", live=True, title=f"{pond.name}: {t(pond.headline)} · {config.farm.name}")
 <nav class="back"><a href="./"><svg class="icon"><use href="#back"/></svg>{{_("All ponds")}}</a>
 % if elsewhere:
 <a class="urgent" href="./"><svg class="icon"><use href="#critical"/></svg>{{_("Critical alarm elsewhere on the farm")}}</a>
 % end
 </nav>
 <div class="pond">
-<article class="card {{verdict.level}}">
+<article class="card {{pond.level}}">
 <div class="head">
 <h1>{{pond.name}}</h1>
-<span class="state"><svg class="icon"><use href="#{{verdict.level}}"/></svg>{{t(verdict.headline)}}</span>
+<span class="state"><svg class="icon"><use href="#{{pond.level}}"/></svg>{{t(pond.headline)}}</span>
 </div>
 <div class="body">
 <div class="facts">
-% include("oxygen", pond=pond, verdict=verdict)
-% if verdict.plan:
-<div class="chips"><p class="plan">{{t(verdict.plan)}}</p></div>
+% include("oxygen", pond=pond)
+% if pond.plan:
+<div class="chips"><p class="plan">{{t(pond.plan)}}</p></div>
 % end
 </div>
 <div class="todo">
-% include("alarms", alarms=verdict.alarms)
+% include("alarms", alarms=pond.alarms)
 % include("actions", pond=pond)
 </div>
 </div>

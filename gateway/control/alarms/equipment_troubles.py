@@ -2,8 +2,8 @@
 
 from gateway.control import forecast_rules
 from gateway.control.aeration import aerators
-from gateway.control.alarms.table import Condition, Conditions
-from gateway.control.state import Motor, PondState, ProbeState, State
+from gateway.control.state import AeratorState, PondState, ProbeState, State, Trouble, Troubles
+from gateway.core.alarms import AlarmKind
 from gateway.core.formatting import mg
 from gateway.core.message import Message, say
 from gateway.core.time import Now
@@ -11,35 +11,35 @@ from gateway.core.time import Now
 PROBES_APART = 2.0  # mg/L, averaged over hours: top and bottom differ every afternoon
 
 
-def conditions(state: State, pond: PondState, now: Now) -> Conditions:
+def troubles(state: State, pond: PondState, now: Now) -> Troubles:
     if pond.mode == "empty":
         return _unsafe_relays(pond, now.monotonic)
-    met = _aerators(state, pond, now.monotonic) if pond.motors else {}
+    met = _aerators(state, pond, now.monotonic) if pond.aerators else {}
     if pond.mode == "cleaning" or any(probe.condition == "waiting" for probe in pond.probes.values()):
-        met |= {"probe_lost": None, "probe_suspect": None}
+        met |= {AlarmKind.PROBE_LOST: None, AlarmKind.PROBE_SUSPECT: None}
     if pond.mode == "normal":
         met |= _lost_probes(state, pond) | _suspect_probes(pond, now.monotonic)
     return met | _cleaning_due(pond, now.wall)
 
 
-def names(states: list[ProbeState] | list[Motor]) -> str:
+def names(states: list[ProbeState] | list[AeratorState]) -> str:
     return ", ".join(part.config.label if isinstance(part, ProbeState) else part.config.name for part in states)
 
 
-def _lost_probes(state: State, pond: PondState) -> Conditions:
+def _lost_probes(state: State, pond: PondState) -> Troubles:
     lost = [probe for probe in pond.probes.values() if probe.condition == "lost"]
     alone = [probe for probe in lost if probe.traits.source not in state.dead_buses]
     if not alone:
         # The bus has its own alarm.
-        return {"probe_lost": None} if lost else {}
+        return {AlarmKind.PROBE_LOST: None} if lost else {}
     if alone[0].cause == "port":
         what = say("the adapter {port} of probe {probes} is missing", port=alone[0].traits.source, probes=names(alone))
     else:
         what = say("probe {probes} does not answer", probes=names(alone))
-    return {"probe_lost": _probe_condition(pond, alone, what, say("Check its cable and power."))}
+    return {AlarmKind.PROBE_LOST: _probe_condition(pond, alone, what, say("Check its cable and power."))}
 
 
-def _suspect_probes(pond: PondState, now: float) -> Conditions:
+def _suspect_probes(pond: PondState, now: float) -> Troubles:
     doubted = [probe for probe in pond.probes.values() if probe.condition in ("stuck", "in_air", "out_of_range")]
     if doubted:
         probe = max(doubted, key=lambda probe: probe.measures_do)
@@ -50,13 +50,13 @@ def _suspect_probes(pond: PondState, now: float) -> Conditions:
             what = say("probe {probe} repeats the same value", probe=label)
         else:
             what = say("probe {probe} gives impossible values", probe=label)
-        return {"probe_suspect": _probe_condition(pond, [probe], what, advice)}
+        return {AlarmKind.PROBE_SUSPECT: _probe_condition(pond, [probe], what, advice)}
 
     advice = say("Clean it, compare it with a handheld meter, and calibrate it if they differ.")
     forecast = forecast_rules.usable(pond, now)
     if pond.handheld and pond.handheld.gap:
         what = say("the oxygen probe is {gap} mg/L off the handheld meter", gap=f"{pond.handheld.gap:+.1f}")
-        return {"probe_suspect": Condition("warning", what, advice)}
+        return {AlarmKind.PROBE_SUSPECT: Trouble("warning", what, advice)}
     # These two also happen to sound probes, so they wait for the daily message.
     if forecast and forecast.drift is not None:
         what = say("the oxygen probe is {gap} mg/L off what the other probes suggest", gap=f"{forecast.drift:+.1f}")
@@ -64,65 +64,72 @@ def _suspect_probes(pond: PondState, now: float) -> Conditions:
         what = say("the oxygen probes differ by {gap} mg/L", gap=mg(pond.probes_apart.value))
     else:
         return {}
-    return {"probe_suspect": Condition("notice", what, advice)}
+    return {AlarmKind.PROBE_SUSPECT: Trouble("notice", what, advice)}
 
 
-def _probe_condition(pond: PondState, probes: list[ProbeState], what: Message, advice: Message) -> Condition:
+def _probe_condition(pond: PondState, probes: list[ProbeState], what: Message, advice: Message) -> Trouble:
     labels = frozenset(probe.config.label for probe in probes)
-    if not (pond.water.blind and any(probe.measures_do for probe in probes)):
-        return Condition("warning", what, advice, culprits=labels)
-    if pond.motors:
+    if not (pond.water.unknown and any(probe.measures_do for probe in probes)):
+        return Trouble("warning", what, advice, culprits=labels)
+    if pond.aerators:
         advice = say("Oxygen is unknown, so the aerators are told to run. {advice}", advice=advice)
     else:
         advice = say("Oxygen is unknown: measure it by hand. {advice}", advice=advice)
-    return Condition("critical" if pond.config.do_alarms else "warning", what, advice, culprits=labels)
+    return Trouble("critical" if pond.config.do_alarms else "warning", what, advice, culprits=labels)
 
 
-def _cleaning_due(pond: PondState, wall: float) -> Conditions:
+def _cleaning_due(pond: PondState, wall: float) -> Troubles:
     due = [
         probe for probe in pond.probes.values() if 0 < probe.config.clean_every_days * 86400 < wall - probe.cleaned_wall
     ]
     if not due:
         return {}
     what = say("probe {probes} is due for cleaning", probes=names(due))
-    return {"probe_due": Condition("notice", what, say("Clean it, and record that you did."))}
+    return {AlarmKind.PROBE_DUE: Trouble("notice", what, say("Clean it, and record that you did."))}
 
 
-def _aerators(state: State, pond: PondState, now: float) -> Conditions:
+def _aerators(state: State, pond: PondState, now: float) -> Troubles:
     if state.mains is False:
         # The power cut has its own alarm, which names the ponds without aeration.
-        return dict.fromkeys(("aerator_failed", "aerator_switched_off", "relay_unsafe"))
-    units = list(pond.motors.values())
-    met: Conditions = {}
-    if any(motor.unsure_since is not None for motor in units):
-        met |= {"aerator_failed": None, "relay_unsafe": None}
+        return dict.fromkeys((AlarmKind.AERATOR_FAILED, AlarmKind.AERATOR_SWITCHED_OFF, AlarmKind.RELAY_UNSAFE))
+    met: Troubles = {}
+    if any(aerator.unsure_since is not None for aerator in pond.aerators.values()):
+        met |= {AlarmKind.AERATOR_FAILED: None, AlarmKind.RELAY_UNSAFE: None}
 
-    faults = [(motor, fault) for motor in units if (fault := aerators.fault(motor, now))]
-    if own := [(motor, fault) for motor, fault in faults if fault != "silent" or not state.relays_lost]:
-        what = say("{faults}", faults=tuple(_fault_words(*each) for each in own))
+    failed = [each for each in pond.aerators.values() if each.condition.is_fault]
+    if own := [each for each in failed if each.condition is not aerators.SILENT or not state.relays_lost]:
+        what = say("{faults}", faults=tuple(map(_fault_words, own)))
         advice = say("Check its breaker, motor and relay, and start it by hand. Lock the isolator before touching it.")
-        pressing = any(aerators.is_missed(pond, motor, now) for motor, _ in own)
-        culprits = frozenset(motor.config.name for motor, _ in own)
-        met["aerator_failed"] = Condition("critical" if pressing else "warning", what, advice, culprits=culprits)
-    if stopped := [motor for motor in units if now - motor.foreign_off_at < aerators.FOREIGN_OFF_MEMORY]:
+        pressing = any(aerators.is_missed(pond, aerator, now) for aerator in own)
+        culprits = frozenset(aerator.config.name for aerator in own)
+        met[AlarmKind.AERATOR_FAILED] = Trouble("critical" if pressing else "warning", what, advice, culprits=culprits)
+    if stopped := [
+        aerator for aerator in pond.aerators.values() if now - aerator.foreign_off_at < aerators.FOREIGN_OFF_SECONDS
+    ]:
         what = say("{aerators} was switched off by something else, and is being restarted", aerators=names(stopped))
         advice = say("Find out who or what did it. To work on an aerator, lock its isolator.")
-        met["aerator_switched_off"] = Condition("critical" if pond.needs_aeration else "warning", what, advice)
+        met[AlarmKind.AERATOR_SWITCHED_OFF] = Trouble("critical" if pond.needs_aeration else "warning", what, advice)
     return met | _unsafe_relays(pond, now)
 
 
-def _unsafe_relays(pond: PondState, now: float) -> Conditions:
-    unsafe = [motor for motor in pond.motors.values() if motor.confirmed is not None and aerators.is_unsure(motor, now)]
+def _unsafe_relays(pond: PondState, now: float) -> Troubles:
+    unsafe = [
+        aerator
+        for aerator in pond.aerators.values()
+        if aerator.confirmed is not None and aerators.is_unsure(aerator, now)
+    ]
     if not unsafe:
         return {}
     what = say("the safety timer of {aerators} is not confirmed, so it is kept running", aerators=names(unsafe))
-    return {"relay_unsafe": Condition("warning", what, say("Run pondcast check, and correct the relay's settings."))}
+    return {
+        AlarmKind.RELAY_UNSAFE: Trouble("warning", what, say("Run pondcast check, and correct the relay's settings."))
+    }
 
 
-def _fault_words(motor: Motor, fault: aerators.Fault) -> Message:
-    name = motor.config.name
-    if fault == "silent":
+def _fault_words(aerator: AeratorState) -> Message:
+    name = aerator.config.name
+    if aerator.condition is aerators.SILENT:
         return say("the relay of {aerator} does not answer", aerator=name)
-    if fault == "refuses":
+    if aerator.condition is aerators.STAYS_OFF:
         return say("the relay of {aerator} stays off", aerator=name)
     return say("{aerator} is switched on but draws no power", aerator=name)

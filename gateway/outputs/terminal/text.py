@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from deploy.report import AeratorReport, AlarmReport, PondReport, Report
+from gateway.core.formatting import clock
+from gateway.outputs.terminal.report import AlarmReport, PondReport, Report
 
 VALUES = {"temp": "{:.1f} °C", "ph": "pH {:.1f}", "ammonia": "ammonia {:.2f} mg/L"}
 
@@ -16,6 +17,7 @@ def lines(report: Report) -> Iterator[str]:
         f"{report.farm}, {datetime.fromtimestamp(report.time, zone):%Y-%m-%d %H:%M}, "
         f"pondcast {report.release or report.version}, {bundle if report.forecasting else 'forecasts off'}"
     )
+    yield ": ".join(filter(None, (report.headline, report.detail)))
     if report.mains is False:
         yield "Mains power is OFF."
     for pond in report.ponds:
@@ -32,14 +34,17 @@ def _pond(pond: PondReport, zone: ZoneInfo, forecasting: bool) -> Iterator[str]:
     facts = [f"DO {pond.values['do']:.1f} mg/L" if "do" in pond.values else "DO UNKNOWN"]
     facts += [template.format(pond.values[name]) for name, template in VALUES.items() if name in pond.values]
     yield f"{pond.name}{'' if pond.mode == 'normal' else f' ({pond.mode})'}: {', '.join(facts)}"
+    if pond.headline:
+        yield f"  {'; '.join(filter(None, (pond.headline, pond.plan)))}"
     for label, condition in pond.probes.items():
         if condition != "good":
             yield f"  probe {label}: {condition.replace('_', ' ')}"
     for aerator in pond.aerators:
-        yield f"  {aerator.name}: {_state(aerator)}; {aerator.reason}"
+        words = aerator.words or {True: "on", False: "off", None: "not confirmed"}[aerator.confirmed]
+        yield f"  {aerator.name}: {words.upper() if aerator.fault else words}; {aerator.reason}"
     if pond.lowest and pond.lowest_at is not None:
         low = pond.lowest
-        yield f"  lowest ahead: {low.q50:.1f} mg/L ({low.q10:.1f} to {low.q90:.1f}) at {_clock(pond.lowest_at, zone)}"
+        yield f"  lowest ahead: {low.q50:.1f} mg/L ({low.q10:.1f} to {low.q90:.1f}) at {clock(zone, pond.lowest_at)}"
     elif forecasting:
         yield "  no forecast yet"
     if error := pond.forecast_error:
@@ -51,24 +56,11 @@ def _pond(pond: PondReport, zone: ZoneInfo, forecasting: bool) -> Iterator[str]:
         yield "  forecast error: not known yet"
 
 
-def _state(aerator: AeratorReport) -> str:
-    wanted = "on" if aerator.wanted else "off"
-    if aerator.confirmed is None:
-        return f"should be {wanted}, NOT CONFIRMED"
-    return (
-        wanted if aerator.confirmed == aerator.wanted else f"should be {wanted}, IS {'OFF' if aerator.wanted else 'ON'}"
-    )
-
-
 def _alarm_facts(alarm: AlarmReport, zone: ZoneInfo) -> Iterator[str]:
     yield alarm.kind
     if not alarm.active:
         yield "over"
     if alarm.shelved_until:
-        yield f"shelved until {_clock(alarm.shelved_until, zone)}"
+        yield f"shelved until {clock(zone, alarm.shelved_until)}"
     yield "acknowledged" if alarm.acknowledged else "not acknowledged"
     yield f"id {alarm.id}"
-
-
-def _clock(time: float, zone: ZoneInfo) -> str:
-    return f"{datetime.fromtimestamp(time, zone):%H:%M}"

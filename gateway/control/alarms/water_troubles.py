@@ -2,10 +2,9 @@
 
 from gateway.control import forecast_rules
 from gateway.control.aeration import aerators, policy
-from gateway.control.alarms.machine import active
-from gateway.control.alarms.table import Condition, Conditions
 from gateway.control.probes import water
-from gateway.control.state import PondState, State
+from gateway.control.state import PondState, State, Trouble, Troubles
+from gateway.core.alarms import AlarmKind
 from gateway.core.formatting import mg, rough_clock
 from gateway.core.message import Message, say
 from gateway.core.time import Now
@@ -20,7 +19,7 @@ FALLING_HORIZON_MINUTES = 45  # with longer ones, simulated ponds that then leve
 MIN_SCORED_FORECASTS = 48
 
 
-def conditions(state: State, pond: PondState, now: Now) -> Conditions:
+def troubles(state: State, pond: PondState, now: Now) -> Troubles:
     if pond.mode == "empty":
         return _empty_pond(pond, now.monotonic)
     met = _ammonia(pond, now.monotonic) | _ph_and_temperature(pond)
@@ -29,27 +28,31 @@ def conditions(state: State, pond: PondState, now: Now) -> Conditions:
     return met
 
 
-def _empty_pond(pond: PondState, now: float) -> Conditions:
+def _empty_pond(pond: PondState, now: float) -> Troubles:
     if not water.shows_life(pond, now):
         # After a restart it takes a day to see the cycle again.
-        return {"empty_pond_alive": None} if active(pond.alarms, "empty_pond_alive") else {}
+        return {AlarmKind.EMPTY_POND_ALIVE: None} if pond.alarm(AlarmKind.EMPTY_POND_ALIVE) else {}
     what = say("marked empty, but its oxygen rises and falls like a living pond's")
     advice = say("Its aerators and alarms are off. If it is stocked, set it to normal now.")
-    return {"empty_pond_alive": Condition("critical", what, advice)}
+    return {AlarmKind.EMPTY_POND_ALIVE: Trouble("critical", what, advice)}
 
 
-def _low_oxygen(pond: PondState) -> Conditions:
+def _low_oxygen(pond: PondState) -> Troubles:
     do, limits = pond.water.do, pond.config.limits
-    alarm = active(pond.alarms, "low_do")
+    alarm = pond.alarm(AlarmKind.LOW_DO)
     if do is None or _is_lone_low(pond, do):
-        return {"low_do": None}
+        return {AlarmKind.LOW_DO: None}
     if do <= limits.do_critical + (DO_DEADBAND if alarm and alarm.severity == "critical" else 0):
         what = say("oxygen is critical at {do} mg/L", do=mg(do))
-        return {"low_do": Condition("critical", what, say("Go to the pond now and run all the aeration you have."), do)}
+        return {
+            AlarmKind.LOW_DO: Trouble(
+                "critical", what, say("Go to the pond now and run all the aeration you have."), do
+            )
+        }
     if do <= limits.do_warn + (DO_DEADBAND if alarm else 0):
-        advice = say("Check that the aerators turn, and stop feeding.") if pond.motors else _add_aeration()
-        return {"low_do": Condition("warning", say("oxygen is low at {do} mg/L", do=mg(do)), advice, do)}
-    return {"low_do": None} if pond.water.blind else {}
+        advice = say("Check that the aerators turn, and stop feeding.") if pond.aerators else _add_aeration()
+        return {AlarmKind.LOW_DO: Trouble("warning", say("oxygen is low at {do} mg/L", do=mg(do)), advice, do)}
+    return {AlarmKind.LOW_DO: None} if pond.water.unknown else {}
 
 
 def _is_lone_low(pond: PondState, do: float) -> bool:
@@ -60,12 +63,13 @@ def _is_lone_low(pond: PondState, do: float) -> bool:
     )
 
 
-def _still_falling(pond: PondState, now: float) -> Conditions:
+def _still_falling(pond: PondState, now: float) -> Troubles:
     do, left = pond.water.do, water.minutes_left(pond)
-    if do is None or pond.water.blind or pond.rate is None:
-        return {"do_falling": None}
-    all_tried = pond.motors and all(
-        motor.runs and now - motor.started_at >= policy.STILL_FALLING_SECONDS for motor in pond.motors.values()
+    if do is None or pond.water.unknown or pond.rate is None:
+        return {AlarmKind.DO_FALLING: None}
+    all_tried = pond.aerators and all(
+        aerator.is_switched_on and now - aerator.started_at >= policy.STILL_FALLING_SECONDS
+        for aerator in pond.aerators.values()
     )
     # Aerators slow a fall as DO sinks, so one that is still above the warning limit may yet level off.
     low = do <= pond.config.limits.do_warn
@@ -74,24 +78,25 @@ def _still_falling(pond: PondState, now: float) -> Conditions:
     what = say("all aerators are on and oxygen is still falling, now {do} mg/L", do=mg(do))
     if left >= 1:
         what = say("{what}, about {minutes} minutes from critical", what=what, minutes=f"{left:.0f}")
-    return {"do_falling": Condition("critical", what, say("Bring more aeration or fresh water now."))}
+    return {AlarmKind.DO_FALLING: Trouble("critical", what, say("Bring more aeration or fresh water now."))}
 
 
-def _forecast(state: State, pond: PondState, now: Now) -> Conditions:
+def _forecast(state: State, pond: PondState, now: Now) -> Troubles:
     forecast, limits = forecast_rules.usable(pond, now.monotonic), pond.config.limits
-    met: Conditions = {}
+    met: Troubles = {}
     if forecast is None:
         # A warning from before a restart stands until the forecaster has had time to speak.
         fresh_start = now.monotonic - state.began_at < forecast_rules.MAX_AGE_SECONDS
-        return dict.fromkeys(("forecast_low_do", "estimated_low_do", "forecast_poor") if fresh_start else ())
+        return dict.fromkeys(
+            (AlarmKind.FORECAST_LOW_DO, AlarmKind.ESTIMATED_LOW_DO, AlarmKind.FORECAST_POOR) if fresh_start else ()
+        )
 
-    working = sum(m.override != "off" and not aerators.fault(m, now.monotonic) for m in pond.motors.values())
-    if threat := forecast_rules.threat(pond, now.monotonic, working, bool(active(pond.alarms, "forecast_low_do"))):
-        pond.fall_is_near = threat.at is not None
+    aerated = any(aerators.can_be_counted_on(state, aerator) for aerator in pond.aerators.values())
+    if threat := forecast_rules.threat(pond, now.monotonic, aerated):
         what, advice = _threat_words(state, pond, threat, now)
-        met["forecast_low_do"] = Condition(threat.severity, what, advice)
-    if pond.water.blind and pond.mode == "normal" and forecast.estimate and forecast.estimate.q50 <= limits.do_warn:
-        met["estimated_low_do"] = Condition(
+        met[AlarmKind.FORECAST_LOW_DO] = Trouble(threat.severity, what, advice, expected_at=threat.at)
+    if pond.water.unknown and pond.mode == "normal" and forecast.estimate and forecast.estimate.q50 <= limits.do_warn:
+        met[AlarmKind.ESTIMATED_LOW_DO] = Trouble(
             "critical" if forecast.estimate.q50 <= limits.do_critical else "warning",
             say("without its probe, oxygen is estimated at {do} mg/L", do=mg(forecast.estimate.q50)),
             say("Measure it by hand."),
@@ -99,7 +104,7 @@ def _forecast(state: State, pond: PondState, now: Now) -> Conditions:
     skill = forecast.skill
     if skill and skill.forecasts >= MIN_SCORED_FORECASTS and skill.mae >= skill.yesterday_mae:
         what = say("recent forecasts were no better than repeating yesterday")
-        met["forecast_poor"] = Condition("notice", what, say("Clean the probe, or ask for a retrained model."))
+        met[AlarmKind.FORECAST_POOR] = Trouble("notice", what, say("Clean the probe, or ask for a retrained model."))
     return met
 
 
@@ -116,9 +121,9 @@ def _threat_words(state: State, pond: PondState, threat: forecast_rules.Threat, 
         what = say(
             "oxygen is forecast to reach {limit} mg/L around {time}, then {low}", limit=limit, time=time, low=low
         )
-    if threat.aerators_too_weak:
+    if threat.case == "aerators_too_weak":
         return say("{what}, even with all aerators on", what=what), _add_aeration()
-    if threat.severity == "notice":
+    if threat.case == "aerators_cope":
         return say("{what}, unless aerated", what=what), say("The aerators will start by themselves.")
     return what, _add_aeration()
 
@@ -127,50 +132,56 @@ def _add_aeration() -> Message:
     return say("Stop feeding, and bring an aerator or fresh water.")
 
 
-def _ammonia(pond: PondState, now: float) -> Conditions:
+def _ammonia(pond: PondState, now: float) -> Troubles:
     if "nh3" not in pond.water.values:
-        return {"nh3": None} if now < pond.kit_until else _unless_unmeasured(pond, "nh3", "ammonia", "ammonium")
+        return (
+            {AlarmKind.NH3: None}
+            if now < pond.kit_until
+            else _unless_unmeasured(pond, AlarmKind.NH3, "ammonia", "ammonium")
+        )
     limits, hour, day = pond.config.limits, pond.nh3_hour, pond.nh3_day
-    margin = NH3_DEADBAND if active(pond.alarms, "nh3") else 1.0
+    margin = NH3_DEADBAND if pond.alarm(AlarmKind.NH3) else 1.0
     advice = say("Confirm with a test kit, stop feeding and change some water.")
-    met: Conditions = {}
+    met: Troubles = {}
     if hour.seconds >= NH3_HOUR_MIN_SECONDS and hour.value >= limits.nh3_critical * margin:
         what = say("toxic ammonia is critical at {nh3} mg/L NH3-N", nh3=f"{hour.value:.2f}")
-        met["nh3"] = Condition("critical", what, advice)
+        met[AlarmKind.NH3] = Trouble("critical", what, advice)
     elif day.seconds < NH3_DAY_MIN_SECONDS:
-        met["nh3"] = None
+        met[AlarmKind.NH3] = None
     elif day.value >= limits.nh3_warn * margin:
         what = say("toxic ammonia averages {nh3} mg/L NH3-N", nh3=f"{day.value:.2f}")
-        met["nh3"] = Condition("warning", what, advice)
+        met[AlarmKind.NH3] = Trouble("warning", what, advice)
     if (ahead := forecast_rules.nh3_ahead(pond, now)) is not None:
         what = say("toxic ammonia is forecast to reach {nh3} mg/L NH3-N within 12 hours", nh3=f"{ahead:.2f}")
-        met["forecast_nh3"] = Condition("warning", what, advice)
+        met[AlarmKind.FORECAST_NH3] = Trouble("warning", what, advice)
     return met
 
 
-def _ph_and_temperature(pond: PondState) -> Conditions:
+def _ph_and_temperature(pond: PondState) -> Troubles:
     limits = pond.config.limits
     ph, temp = pond.water.values.get("ph"), pond.water.values.get("temp")
-    met: Conditions = {}
+    met: Troubles = {}
     if ph is None:
-        met |= _unless_unmeasured(pond, "ph", "ph")
-    elif _is_outside(pond, "ph", ph, limits.ph_low, limits.ph_high, PH_DEADBAND):
+        met |= _unless_unmeasured(pond, AlarmKind.PH, "ph")
+    elif _is_outside(pond, AlarmKind.PH, ph, limits.ph_low, limits.ph_high, PH_DEADBAND):
         what = say("pH is {ph}, outside {low} to {high}", ph=mg(ph), low=mg(limits.ph_low), high=mg(limits.ph_high))
-        met["ph"] = Condition("warning", what, say("Confirm with a test kit, and check the alkalinity and the algae."))
+        met[AlarmKind.PH] = Trouble(
+            "warning", what, say("Confirm with a test kit, and check the alkalinity and the algae.")
+        )
     if temp is None:
-        met |= _unless_unmeasured(pond, "temperature", "temp")
-    elif _is_outside(pond, "temperature", temp, limits.temp_low, limits.temp_high, TEMP_DEADBAND):
+        met |= _unless_unmeasured(pond, AlarmKind.TEMPERATURE, "temp")
+    elif _is_outside(pond, AlarmKind.TEMPERATURE, temp, limits.temp_low, limits.temp_high, TEMP_DEADBAND):
         low, high = f"{limits.temp_low:g}", f"{limits.temp_high:g}"
         what = say("the water is {temp} °C, outside {low} to {high}", temp=mg(temp), low=low, high=high)
-        met["temperature"] = Condition("warning", what, say("Feed less, and do not handle the stock."))
+        met[AlarmKind.TEMPERATURE] = Trouble("warning", what, say("Feed less, and do not handle the stock."))
     return met
 
 
-def _unless_unmeasured(pond: PondState, kind: str, *quantities: str) -> Conditions:
+def _unless_unmeasured(pond: PondState, kind: AlarmKind, *quantities: str) -> Troubles:
     """An alarm stands while its probe is silent, but not once the probe has left the configuration."""
     return {} if all(probe.traits.quantities.isdisjoint(quantities) for probe in pond.probes.values()) else {kind: None}
 
 
-def _is_outside(pond: PondState, kind: str, value: float, low: float, high: float, deadband: float) -> bool:
-    margin = deadband if active(pond.alarms, kind) else 0.0
+def _is_outside(pond: PondState, kind: AlarmKind, value: float, low: float, high: float, deadband: float) -> bool:
+    margin = deadband if pond.alarm(kind) else 0.0
     return not low + margin <= value <= high - margin

@@ -1,0 +1,141 @@
+"""What is wrong with the farm as a whole. One cause that strikes many ponds is one alarm."""
+
+from collections import defaultdict
+
+from gateway.control.aeration import aerators
+from gateway.control.alarms.equipment_troubles import names
+from gateway.control.probes import water
+from gateway.control.state import PondState, ProbeState, State, Trouble, Troubles
+from gateway.core.alarms import AlarmKind
+from gateway.core.formatting import mg
+from gateway.core.message import Message, say
+
+PONDS_NAMED = 6
+SETTLING_SECONDS = 120  # after a start, before anything unheard of counts as well
+BUS_RECOVERY_POLLS = 4
+FARM_KINDS = [kind for kind in AlarmKind if kind.rule.scope == "farm"]
+
+
+def find_common_causes(state: State, now: float) -> None:
+    """Runs before the ponds' own troubles, which stay quiet about what is found here."""
+    buses: dict[str, list[tuple[str, ProbeState]]] = defaultdict(list)
+    for name, pond in state.ponds.items():
+        if pond.mode != "empty":
+            for probe in pond.probes.values():
+                buses[probe.traits.source].append((name, probe))
+    # A bus that has come back keeps its mark while the last of its probes are asked again.
+    recovery = max(60, BUS_RECOVERY_POLLS * state.config.farm.poll_seconds)
+    state.dead_buses = {port: seen for port, seen in state.dead_buses.items() if now - seen < recovery}
+    for port, probes in buses.items():
+        if len({name for name, _ in probes}) > 1 and _is_dead([probe for _, probe in probes], now):
+            state.dead_buses[port] = now
+
+    silent = [pond for pond in _stocked(state) if any(aerator.confirmed is None for aerator in pond.aerators.values())]
+    state.relays_lost = len(silent) > 1
+
+
+def troubles(state: State, now: float) -> Troubles:
+    met: Troubles = dict.fromkeys(FARM_KINDS) if now - state.began_at < SETTLING_SECONDS else {}
+    for part, problem in state.health.items():
+        if problem is None:
+            met.pop(part, None)
+        else:
+            what = say("{what}: {problem}", what=part.rule.label, problem=problem)
+            met[part] = Trouble(part.rule.severity, what, part.rule.advice or say("See the gateway's log."))
+    if state.mains is False:
+        met[AlarmKind.POWER_CUT] = _power_cut(state)
+    elif state.mains:
+        met.pop(AlarmKind.POWER_CUT, None)
+    elif state.config.mains:
+        met[AlarmKind.POWER_CUT] = None
+    if ports := [port for port, seen in state.dead_buses.items() if seen == now]:
+        met[AlarmKind.BUS_LOST] = _bus_lost(state, ports)
+    if state.relays_lost:
+        met[AlarmKind.RELAYS_LOST] = None if state.mains is False else _relays_lost(state, now)
+    if lost := [sensor for sensor in state.weather.values() if sensor.condition == "lost"]:
+        what = say("weather sensor {probes} does not answer", probes=names(lost))
+        met[AlarmKind.WEATHER_LOST] = Trouble("notice", what, say("Check its cable and power."))
+    return met
+
+
+def _is_dead(probes: list[ProbeState], now: float) -> bool:
+    return any(probe.condition == "lost" for probe in probes) and all(
+        probe.misses > 1 or now - probe.heard_at > 2.5 * probe.traits.interval for probe in probes
+    )
+
+
+def _stocked(state: State) -> list[PondState]:
+    return [pond for pond in state.ponds.values() if pond.mode != "empty"]
+
+
+def _names(ponds: list[PondState]) -> tuple[str, ...]:
+    return tuple(pond.config.name for pond in ponds)
+
+
+def _by_time_left(ponds: list[PondState]) -> tuple[Message, ...]:
+    ranked = sorted(ponds, key=water.urgency)
+    more = [say("{count} more", count=str(len(ranked) - PONDS_NAMED))] if len(ranked) > PONDS_NAMED else []
+    return (*map(_standing, ranked[:PONDS_NAMED]), *more)
+
+
+def _standing(pond: PondState) -> Message:
+    name, do, left = pond.config.name, pond.water.do, water.minutes_left(pond)
+    if do is None:
+        if not pond.trail:
+            return say("{pond}", pond=name)
+        return say("{pond} (last {do} mg/L)", pond=name, do=mg(pond.trail[-1][1]))
+    if left is None or left > 12 * 60:
+        return say("{pond} ({do} mg/L)", pond=name, do=mg(do))
+    return say("{pond} ({do} mg/L, {minutes} min left)", pond=name, do=mg(do), minutes=f"{left:.0f}")
+
+
+def _power_cut(state: State) -> Trouble:
+    advice = say(
+        "Start the generator and see the aerators turn. Worst first: {ponds}.", ponds=_by_time_left(_stocked(state))
+    )
+    failed = [
+        f"{pond.config.name}/{aerator.config.name}"
+        for pond in _stocked(state)
+        for aerator in pond.aerators.values()
+        if aerator.wanted and (aerator.condition.is_fault or not aerator.budgeted)
+    ]
+    if failed:
+        listed = ", ".join(failed[:PONDS_NAMED]) + ("…" if len(failed) > PONDS_NAMED else "")
+        advice = say("{advice} Needed but not running: {aerators}.", advice=advice, aerators=listed)
+    return Trouble(
+        "critical", say("the mains power is off"), advice, culprits=frozenset(failed), strikes=_names(_stocked(state))
+    )
+
+
+def _bus_lost(state: State, ports: list[str]) -> Trouble:
+    ponds = [pond for pond in _stocked(state) if any(probe.traits.source in ports for probe in pond.probes.values())]
+    what = say("no probe answers on {ports}", ports=", ".join(ports))
+    advice = say("Check the adapter, the cable and the probes' power.")
+    if not (unknown := [pond for pond in ponds if pond.water.unknown]):
+        return Trouble("warning", what, advice, strikes=_names(ponds))
+    advice = say(
+        "{advice} Oxygen is unknown, and aerators are told to run, in: {ponds}.",
+        advice=advice,
+        ponds=_by_time_left(unknown),
+    )
+    return Trouble("critical", what, advice, culprits=frozenset(ports), strikes=_names(ponds))
+
+
+def _relays_lost(state: State, now: float) -> Trouble | None:
+    ponds = [pond for pond in _stocked(state) if any(m.condition is aerators.SILENT for m in pond.aerators.values())]
+    if not ponds:
+        return None
+    missed = frozenset(
+        pond.config.name for pond in ponds if any(aerators.is_missed(pond, m, now) for m in pond.aerators.values())
+    )
+    advice = say(
+        "Check the power, the network and the broker, and see that the aerators turn in: {ponds}.",
+        ponds=_by_time_left(ponds),
+    )
+    return Trouble(
+        "critical" if missed else "warning",
+        say("the relays of several ponds do not answer"),
+        advice,
+        culprits=missed,
+        strikes=_names(ponds),
+    )

@@ -1,0 +1,1 @@
+"""What `pondcast status` shows."""

@@ -1,0 +1,116 @@
+"""A gateway's status in plain values: what `status --json` prints, and what travels over SSH.
+
+A field that an earlier release does not send has a default.
+"""
+
+from collections.abc import Callable
+
+from msgspec import Struct, convert, structs
+
+from gateway.core.alarms import Alarm
+from gateway.core.forecast import Band, Skill
+from gateway.core.status import FarmStatus, PondStatus
+
+Translate = Callable[[str], str]
+
+
+class AeratorReport(Struct, frozen=True):
+    name: str
+    wanted: bool
+    confirmed: bool | None
+    reason: str
+    condition: str = ""
+    words: str = ""  # the condition, in the farm's language
+    fault: str | None = None
+
+
+class PondReport(Struct, frozen=True):
+    name: str
+    mode: str
+    values: dict[str, float]
+    age: float | None
+    probes: dict[str, str]
+    aerators: list[AeratorReport]
+    lowest: Band | None  # DO in the next 12 hours, if no aerator runs
+    lowest_at: float | None
+    forecast_error: Skill | None
+    level: str = ""
+    headline: str = ""
+    plan: str | None = None
+
+
+class AlarmReport(Struct, frozen=True):
+    id: str
+    pond: str | None
+    kind: str
+    severity: str
+    since: float
+    message: str
+    active: bool
+    acknowledged: bool
+    shelved_until: float | None
+
+
+class Report(Struct, frozen=True):
+    farm: str
+    version: str
+    release: str | None  # the version with a digest of the code, where `install` put it there
+    bundle: str | None
+    forecasting: bool
+    time: float
+    timezone: str
+    mains: bool | None
+    ponds: list[PondReport]
+    alarms: list[AlarmReport]
+    level: str = ""
+    headline: str = ""
+    detail: str | None = None
+
+
+def report(
+    farm: FarmStatus, translate: Translate, version: str, release: str | None, bundle: str | None, forecasting: bool
+) -> Report:
+    return Report(
+        *(farm.name, version, release, bundle, forecasting, farm.time, farm.timezone, farm.mains),
+        ponds=[_pond(pond, translate) for pond in farm.ponds],
+        alarms=[_alarm(alarm, translate) for alarm in farm.alarms],
+        level=farm.level,
+        headline=farm.headline.render(translate),
+        detail=farm.detail.render(translate) if farm.detail else None,
+    )
+
+
+def _pond(pond: PondStatus, translate: Translate) -> PondReport:
+    outlook = pond.forecast.off if pond.forecast else None
+    return PondReport(
+        name=pond.name,
+        mode=pond.mode,
+        values=pond.values,
+        age=pond.age,
+        probes={probe.label: probe.condition for probe in pond.probes},
+        aerators=[
+            AeratorReport(
+                each.name,
+                each.wanted,
+                each.confirmed,
+                each.reason.render(translate),
+                condition.value,
+                condition.label.render(translate),
+                each.fault and each.fault.value,
+            )
+            for each in pond.aerators
+            if (condition := each.condition)
+        ],
+        lowest=outlook.low if outlook else None,
+        lowest_at=outlook.low_at if outlook else None,
+        forecast_error=pond.forecast.skill if pond.forecast else None,
+        level=pond.level,
+        headline=pond.headline.render(translate),
+        plan=pond.plan.render(translate) if pond.plan else None,
+    )
+
+
+def _alarm(alarm: Alarm, translate: Translate) -> AlarmReport:
+    return convert(
+        structs.asdict(alarm) | {"kind": alarm.kind.value, "message": alarm.message.render(translate)}, AlarmReport
+    )
