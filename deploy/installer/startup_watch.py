@@ -9,22 +9,21 @@ from deploy import framing
 from deploy.installer.system import ACCOUNT, systemctl
 from gateway.config.schema import Config
 from gateway.core.errors import PondcastError
-from gateway.core.status import ProbeCondition
 from gateway.daemon import bundles, requests
-from gateway.daemon.requests import GatewayStatus
+from gateway.daemon.requests import Brief
 
 WATCH_POLLS = 3
 LONGEST_WATCH_SECONDS = 60
 PATIENCE_SECONDS = 180  # for a first reading and a first forecast
 
 
-def status_of(config: Config) -> GatewayStatus | None:
+def status_of(config: Config) -> Brief | None:
     with suppress(PondcastError):
-        return requests.status(Path(config.farm.state_dir))
+        return requests.brief(Path(config.farm.state_dir))
     return None
 
 
-def start_and_watch(config: Config, before: GatewayStatus | None) -> GatewayStatus:
+def start_and_watch(config: Config, before: Brief | None) -> Brief:
     """The same process has to answer throughout, and to read a probe and forecast if the one before it did."""
     try:
         systemctl("restart", ACCOUNT)
@@ -55,7 +54,7 @@ def start_and_watch(config: Config, before: GatewayStatus | None) -> GatewayStat
             return status
 
 
-def _probes(status: GatewayStatus) -> set[ProbeCondition]:
+def _probes(status: Brief) -> set[str]:
     return {probe.condition for pond in status.farm.ponds for probe in pond.probes}
 
 

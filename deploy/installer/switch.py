@@ -24,7 +24,7 @@ from deploy.installer.system import (
 from gateway.config.reader import read_config
 from gateway.config.schema import Config
 from gateway.core.errors import InputError, PondcastError
-from gateway.daemon.requests import GatewayStatus
+from gateway.daemon.requests import Brief
 
 RELEASE = Path(sys.prefix)
 
@@ -127,7 +127,7 @@ class Switch:
         return f"The gateway went back to {CURRENT.resolve().name}, which is running."
 
 
-def _summary(status: GatewayStatus, before: GatewayStatus | None) -> str:
+def _summary(status: Brief, before: Brief | None) -> str:
     if before and before.bundle_path and status.bundle and status.bundle != before.bundle:
         framing.note(f"It forecasts with {status.bundle}, no longer with {before.bundle}: consider pushing a bundle")
     for alarm in status.farm.alarms:

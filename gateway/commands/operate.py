@@ -37,11 +37,11 @@ def ack(
     """
     pond = None if pond == "-" else pond
     if shelve is None:
-        _order(config_path, command="ack", id=alarm_id, pond=pond, kind=kind)
+        _send(config_path, command="ack", id=alarm_id, pond=pond, kind=kind)
     elif kind is None:
         raise InputError("Name what to shelve, as in `pondcast ack north ph --shelve 240`.")
     else:
-        _order(config_path, command="shelve", pond=pond, kind=kind, minutes=shelve, reason=reason)
+        _send(config_path, command="shelve", pond=pond, kind=kind, minutes=shelve, reason=reason)
 
 
 @click.command("set")
@@ -59,11 +59,11 @@ def set_(
     Off is never isolation. An aerator can start at any moment: lock the isolator before anyone enters the water.
     """
     if state in ("on", "off", "auto"):
-        _order(config_path, command="aerator", pond=pond, aerator=aerator, state=state, minutes=minutes)
+        _send(config_path, command="aerator", pond=pond, aerator=aerator, state=state, minutes=minutes)
         return
     if state == "empty" and confirm is None:
         confirm = click.prompt("An empty pond gets no aeration and no alarms. Type its name to confirm")
-    _order(config_path, command="mode", pond=pond, mode=state, confirm=confirm or "")
+    _send(config_path, command="mode", pond=pond, mode=state, confirm=confirm or "")
 
 
 @click.command()
@@ -74,10 +74,10 @@ def set_(
 @config_option
 def record(pond: str, do: float | None, ammonia: float | None, cleaned: bool, config_path: Path | None) -> None:
     """Note a check by hand at POND, and hear whether the probe agrees."""
-    _order(config_path, command="record", pond=pond, do=do, ammonia=ammonia, cleaned=cleaned)
+    _send(config_path, command="record", pond=pond, do=do, ammonia=ammonia, cleaned=cleaned)
 
 
-def _order(config_path: Path | None, **fields: Any) -> None:
+def _send(config_path: Path | None, **fields: Any) -> None:
     state_dir = find_state_dir(config_path)
     try:
         command = msgspec.convert(fields | {"by": getpass.getuser()}, Command)

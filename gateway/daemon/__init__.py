@@ -1,1 +1,1 @@
-"""The guard process: poll, decide, act, store."""
+"""The daemon: poll, decide, act, store."""

@@ -26,7 +26,8 @@ class Vitals:
         self._offset = offset
         found = [
             Health(AlarmKind.STORAGE, self._store.problem),
-            Health(AlarmKind.DATABASE, self._store.damage or self._store.loss),
+            Health(AlarmKind.DATABASE, self._store.damage),
+            Health(AlarmKind.SAVED_STATE, self._store.loss),
             Health(AlarmKind.BROKER, self._link.problem if self._link else None),
             Health(AlarmKind.CLOCK, self._jump if now.monotonic - self._jumped_at < CLOCK_NOTICE_SECONDS else None),
         ]

@@ -10,6 +10,7 @@ from typing import TypeVar
 from msgspec import DecodeError, Struct, json
 
 from gateway.core.actions import Reply
+from gateway.core.alarms import Alarm
 from gateway.core.commands import Command
 from gateway.core.errors import PondcastError
 from gateway.core.status import FarmStatus
@@ -40,6 +41,28 @@ class GatewayStatus(Struct, frozen=True):
     farm: FarmStatus
 
 
+class ProbeBrief(Struct, frozen=True):
+    condition: str
+
+
+class PondBrief(Struct, frozen=True):
+    probes: tuple[ProbeBrief, ...]
+
+
+class FarmBrief(Struct, frozen=True):
+    name: str
+    ponds: tuple[PondBrief, ...]
+    alarms: tuple[Alarm, ...]
+
+
+class Brief(Struct, frozen=True):
+    """The part of `GatewayStatus` that every release sends, for an installer that asks the release before it."""
+
+    bundle: str | None
+    bundle_path: str | None
+    farm: FarmBrief
+
+
 class Outcome(Struct, frozen=True):
     done: bool
     message: str  # the bundle's name, or why not
@@ -52,8 +75,12 @@ def status(state_dir: Path) -> GatewayStatus:
     return _exchange(state_dir, StatusRequest(), GatewayStatus, 10)
 
 
-def command(state_dir: Path, order: Command) -> Reply:
-    return _exchange(state_dir, order, Reply, 30)
+def brief(state_dir: Path) -> Brief:
+    return _exchange(state_dir, StatusRequest(), Brief, 10)
+
+
+def command(state_dir: Path, request: Command) -> Reply:
+    return _exchange(state_dir, request, Reply, 30)
 
 
 def activate(state_dir: Path, bundle: Path) -> Outcome:

@@ -7,7 +7,7 @@ from typing import TypeVar
 from gateway.core.time import Now
 
 T = TypeVar("T")
-MAX_SLEEP_SECONDS = 1.0  # the outlets and the watchdog are served between waits
+MAX_SLEEP_SECONDS = 1.0  # the outputs and the watchdog are served between waits
 
 
 class Clock:

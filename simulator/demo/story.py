@@ -41,7 +41,7 @@ class PondStory:
 
 
 class Story:
-    """An outlet of the daemon. `lines` fills on the daemon's thread, and may be emptied on another."""
+    """An output of the daemon. `lines` fills on the daemon's thread, and may be emptied on another."""
 
     def __init__(self, script: Script) -> None:
         self.script, self.zone = script, ZoneInfo(script.timezone)

@@ -25,8 +25,8 @@ def test_it_shows_ponds_aerators_and_alarms_and_says_when_nothing_runs(tmp_path,
         shown = pondcast("status", cwd=tmp_path)
         assert shown.returncode == 0
         assert shown.stdout.splitlines()[0].endswith("forecasts off")
-        assert "south: DO 0.5 mg/L, 28.0 °C\n  paddle: on; " in shown.stdout
-        assert "north: DO UNKNOWN\n  probe renke-rs-ldo@1: lost\n  paddle: on; " in shown.stdout
+        assert "south: DO 0.5 mg/L, 28.0 °C\n  Critical oxygen\n  paddle: on; " in shown.stdout
+        assert "north: DO UNKNOWN\n  Oxygen is unknown\n  probe renke-rs-ldo@1: lost\n  paddle: on; " in shown.stdout
         assert "CRITICAL" in shown.stdout and f"id {farm.alarms()['probe_lost'].id}" in shown.stdout
 
         [report] = json.loads(pondcast("status", farm.path, "--json").stdout)
@@ -35,14 +35,16 @@ def test_it_shows_ponds_aerators_and_alarms_and_says_when_nothing_runs(tmp_path,
 
 
 def test_it_shows_the_forecast_its_error_and_a_relay_that_disobeys():
-    aerator = AeratorReport("paddle", wanted=True, confirmed=False, reason="Oxygen is low")
+    aerator = AeratorReport(
+        "paddle", wanted=True, confirmed=False, reason="Oxygen is low", words="does not start", fault="stays_off"
+    )
     pond = PondReport("north", "normal", {"do": 3.04}, 1, {}, [aerator], Band(1, 2, 3), 0, Skill(0.4, 0.9, 120))
     report = Report("eluru", "1.0", None, "spring", True, 0, "Asia/Kolkata", None, [pond], [])
     assert list(lines(report)) == [
         "eluru, 1970-01-01 05:30, pondcast 1.0, bundle spring",
         "",
         "north: DO 3.0 mg/L",
-        "  paddle: should be on, IS OFF; Oxygen is low",
+        "  paddle: DOES NOT START; Oxygen is low",
         "  lowest ahead: 2.0 mg/L (1.0 to 3.0) at 05:30",
         '  forecast error: 0.40 mg/L over 120 recent forecasts ("same as yesterday": 0.90)',
         "",

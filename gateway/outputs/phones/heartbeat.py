@@ -13,7 +13,7 @@ RETRY_SECONDS = 60
 
 
 class Heartbeat:
-    """Driven by the control loop, so that a frozen guard falls silent too."""
+    """Driven by the control loop, so that a frozen daemon falls silent too."""
 
     def __init__(self, url: str, seconds: float) -> None:
         self._url = url

@@ -1,4 +1,4 @@
-"""Sending notifications. Apprise weighs as much as the whole guard, so a child process loads it, sends, and ends."""
+"""Sending notifications. Apprise weighs as much as the whole daemon, so a child process loads it, sends, and ends."""
 
 import subprocess
 import sys

@@ -17,7 +17,8 @@ def lines(report: Report) -> Iterator[str]:
         f"{report.farm}, {datetime.fromtimestamp(report.time, zone):%Y-%m-%d %H:%M}, "
         f"pondcast {report.release or report.version}, {bundle if report.forecasting else 'forecasts off'}"
     )
-    yield ": ".join(filter(None, (report.headline, report.detail)))
+    if report.headline:
+        yield ": ".join(filter(None, (report.headline, report.detail)))
     if report.mains is False:
         yield "Mains power is OFF."
     for pond in report.ponds:

@@ -46,7 +46,7 @@ class Entry(NamedTuple):
 
 
 def render(name: str, config: Config, language: str, view: View) -> str:
-    """Templates escape every value. `_` translates a literal, `t` a phrase."""
+    """Templates escape every value. `_` translates a literal, `t` a message."""
     translate = translator(language)
     months = translate("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec").split()
 
@@ -56,7 +56,7 @@ def render(name: str, config: Config, language: str, view: View) -> str:
 
     html: str = _template(name).render(
         _=lambda text, **values: Message(text, values).render(translate),
-        t=lambda phrase: phrase.render(translate).replace(" mg/L", "\N{NO-BREAK SPACE}mg/L"),
+        t=lambda message: message.render(translate).replace(" mg/L", "\N{NO-BREAK SPACE}mg/L"),
         config=config,
         language=language,
         clock=partial(formatting.clock, config.farm.zone),
