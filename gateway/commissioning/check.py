@@ -12,6 +12,7 @@ from gateway.config.devices import Aerator, Probe, Relay
 from gateway.config.schema import Config, Pond
 from gateway.control.aeration.aerators import MIN_RUNNING_WATTS
 from gateway.core.events import MainsReport, ProbeFailed, Reading
+from gateway.core.status import AeratorCondition as Condition
 from gateway.core.status import FarmStatus
 from gateway.devices.hub import RelayKey
 from gateway.devices.inventory import probes_of, relays_of
@@ -142,14 +143,16 @@ class Check:
         assert self._daemon
         for status in (aerator for known in self._daemon.ponds for aerator in known.aerators):
             if (status.pond, status.name) == (pond, name):
-                if status.confirmed is None:
-                    return Finding("FIX", pond, name, "does not answer", ADVICE["silent"])
-                return Finding("ok", pond, name, "on" if status.confirmed else "off")
+                found = (status.condition or Condition.UNCONFIRMED).label.render()
+                advice = ADVICE["silent"] if status.confirmed is None else "Check its breaker, overload and relay."
+                return Finding("FIX", pond, name, found, advice) if status.fault else Finding("ok", pond, name, found)
         return unseen(pond, name)
 
     def _state(self, key: RelayKey) -> str:
         state = self._seen.relay_states.get(key, RelayState(None))
-        words = {True: "on", False: "off", None: "state unknown"}[state.running]
+        idle = state.watts is not None and state.watts < MIN_RUNNING_WATTS
+        conditions = {True: Condition.NO_POWER if idle else Condition.ON, False: Condition.OFF, None: Condition.SILENT}
+        words = conditions[state.running].label.render()
         return words if state.watts is None else f"{words}, {state.watts:.0f} W"
 
     def _unreachable(self, place: str, name: str, relay: Relay, key: RelayKey) -> Finding | None:
@@ -164,9 +167,9 @@ class Check:
             return Finding("FIX", place, name, "not read: see the broker")
         if not driver_of(relay).has_timer and not relay.availability_topic:
             advice = "It has no timer, and cannot be asked: try it with `pondcast set` once the daemon runs."
-            return Finding("note", place, name, "state unknown", advice)
+            return Finding("note", place, name, Condition.UNCONFIRMED.label.render(), advice)
         advice = f"Check its power and Wi-Fi, that it uses this broker, its topic {relay.topic!r} and its `channel`."
-        return Finding("FIX", place, name, "does not answer", state.remark or advice)
+        return Finding("FIX", place, name, self._state(key), state.remark or advice)
 
     def _pond(self, pond: Pond) -> Iterator[Finding]:
         probes = [probe for probe in pond.probes if "do" in self._profiles[probe.model].quantities]

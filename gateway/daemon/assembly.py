@@ -1,11 +1,11 @@
 """Builds the broker link and the devices of a configuration. Nothing is opened yet, so this also validates one."""
 
-from collections.abc import Callable
 from zlib import crc32
 
 from gateway.config.schema import Config
 from gateway.core.errors import InputError
-from gateway.core.events import Event, FarmTraits
+from gateway.core.events import FarmTraits
+from gateway.devices.connections import Emit
 from gateway.devices.hub import Devices
 from gateway.devices.probes import probe_traits
 from gateway.outputs.mqtt import prefix
@@ -13,7 +13,7 @@ from gateway.system.broker_link import MqttLink
 from gateway.system.clock import Clock
 
 
-def wire(config: Config, emit: Callable[[Event], None], clock: Clock) -> tuple[FarmTraits, MqttLink | None, Devices]:
+def assemble(config: Config, emit: Emit, clock: Clock) -> tuple[FarmTraits, MqttLink | None, Devices]:
     traits = probe_traits(config)
     for pond in config.ponds:
         if not any("do" in traits[pond.name, probe.label].quantities for probe in pond.probes):

@@ -15,7 +15,7 @@ from gateway.core.alarms import AlarmKind
 from gateway.core.errors import InputError, PondcastError
 from gateway.core.events import Health
 from gateway.daemon import systemd
-from gateway.daemon.assembly import wire
+from gateway.daemon.assembly import assemble
 from gateway.daemon.loop import Daemon
 from gateway.system.clock import Clock
 from gateway.system.files import write_whole
@@ -80,7 +80,7 @@ class Lifecycle:
     def _checked(self) -> Config:
         """A copy of each good file is kept, so that a bad edit and a power cut do not leave the ponds unguarded."""
         config = read_config(self._path)
-        wire(config, lambda _: None, self._clock)
+        assemble(config, lambda _: None, self._clock)
         if self._spare:
             threading.Thread(target=_keep_copy, args=(self._path.read_bytes(), self._spare), daemon=True).start()
         return config

@@ -22,7 +22,7 @@ from gateway.core.events import Event, Shutdown
 from gateway.core.status import FarmStatus
 from gateway.core.time import Now
 from gateway.daemon import journal, systemd
-from gateway.daemon.assembly import wire
+from gateway.daemon.assembly import assemble
 from gateway.daemon.forecaster_process import Responded
 from gateway.daemon.health import Vitals
 from gateway.daemon.listener import Listener
@@ -72,7 +72,7 @@ class Daemon:
     ) -> None:
         self.config, self.clock = config, clock or Clock()
         self._inbox: SimpleQueue[Item] = SimpleQueue()
-        self.traits, self.link, self._devices = wire(config, self._inbox.put, self.clock)
+        self.traits, self.link, self._devices = assemble(config, self._inbox.put, self.clock)
         self.store = Store(Path(config.farm.state_dir), config.farm.history_mb)
         self._state = start(config, self.traits, now := self.clock.now())
         self._supervisor = Supervisor(config, self._inbox.put)
