@@ -24,7 +24,7 @@ def serve(config_path: Path) -> object:
 
         return msgspec.to_builtins(local_report(config_path))
 
-    config = read_config(config_path)
+    config = read_config(config_path, to_run=False)
     os.nice(10)  # the daemon comes first
     if isinstance(request, protocol.Pull):
         from deploy.agent.pull import send_history

@@ -7,16 +7,18 @@ import socket
 import threading
 import tomllib
 from base64 import b64encode
+from collections.abc import Iterator
 
 import msgspec
 
 from deploy import framing
 from deploy.installer.changes import Changes, ids
-from deploy.installer.system import CONFIG, MOSQUITTO, SETTINGS, apt_install, systemctl
+from deploy.installer.system import CONFIG, MOSQUITTO, SETTINGS, UNIT, apt_install, systemctl
 from deploy.settings import BROKER_EXTRA, BROKER_LOGINS, wants_local_broker
 from gateway.config.schema import Config, Mqtt
 from gateway.core.errors import InputError, PondcastError
-from gateway.devices.inventory import relays_of
+from gateway.devices.inputs import availability_of
+from gateway.devices.inventory import inputs_of, probes_of, relays_of
 from gateway.devices.relays.driver import driver_of
 from gateway.outputs.mqtt import prefix
 from gateway.system.broker_link import MqttLink
@@ -28,6 +30,19 @@ PASSWORDS = MOSQUITTO / "pondcast.passwd"
 ACL = MOSQUITTO / "pondcast.acl"
 CLAIM = MOSQUITTO / "pondcast.claim"
 GATEWAY_LOGIN = "gateway"
+MAX_MESSAGE_BYTES = 1 << 20
+DROP_IN = UNIT.with_name("mosquitto.service.d") / "pondcast.conf"
+UNIT_SETTINGS = """\
+# Written by `pondcast install`.
+[Unit]
+StartLimitIntervalSec=0
+
+[Service]
+Restart=always
+RestartSec=2
+# At a shutdown, pondcast still has to start the aerators through it.
+ExecStop=/bin/sleep 3
+"""
 HASH_ROUNDS = 101  # as in Mosquitto 2.0
 
 
@@ -66,6 +81,7 @@ def set_up(config: Config, mqtt: Mqtt, changes: Changes) -> bool:
     # The digest makes a password that someone has edited count as a change.
     digest = hashlib.sha256(_logins_file(logins)).hexdigest()
     changes.write(ACL, f"# For the logins {digest}\n{acl}".encode(), 0o600, ids("mosquitto"))
+    changes.write(DROP_IN, UNIT_SETTINGS.encode())
     changes.write(SETUP, _setup(mqtt).encode())
     # Salted anew each time, so it is written only with a reason.
     if len(changes) > before or not _admits(mqtt, gateway, logins[gateway], seconds=3):
@@ -75,6 +91,7 @@ def set_up(config: Config, mqtt: Mqtt, changes: Changes) -> bool:
 
 
 def restart(mqtt: Mqtt) -> None:
+    systemctl("daemon-reload")
     systemctl("enable", "mosquitto")
     systemctl("restart", "mosquitto")
     if not _admits(mqtt, mqtt.username, mqtt.password, seconds=30):
@@ -95,14 +112,24 @@ def access_rules(config: Config, gateway: str) -> str:
             reads, writes = driver_of(relay).topics(relay)
             own = rules.setdefault("relay-" + re.sub(r"[\s:/]", "-", relay.topic), [])
             own += [*(f"read {topic}" for topic in reads), *(f"write {topic}" for topic in writes)]
-    if config.mains and config.mains.topic:
-        rules["mains"] = [f"write {config.mains.topic}"]
+    for login, topic in _sensor_topics(config):
+        rules.setdefault(login, []).append(f"write {topic}")
     if gateway in rules:
         raise InputError(f"The broker login {gateway!r} belongs to another client: change `username` in [mqtt].")
     return "".join(
         f"user {user}\n" + "".join(f"topic {rule}\n" for rule in dict.fromkeys(own)) + "\n"
         for user, own in {gateway: ["readwrite #"], **rules}.items()
     )
+
+
+def _sensor_topics(config: Config) -> Iterator[tuple[str, str]]:
+    """One login serves all sensors, since one client, such as a LoRaWAN server, often speaks for many."""
+    for _, probe in probes_of(config):
+        for topic in () if probe.broker else probe.topics:
+            yield "home-assistant" if topic.startswith("homeassistant/") else "sensors", topic
+    for _, sensor in inputs_of(config):
+        for topic in filter(None, (sensor.topic, availability_of(sensor)) if sensor.topic else ()):
+            yield "mains" if sensor is config.mains else "sensors", topic
 
 
 def with_mqtt_keys(text: str, keys: dict[str, str]) -> str:
@@ -142,6 +169,8 @@ def _setup(mqtt: Mqtt) -> str:
     return (
         f"# Written by `pondcast install`, like the two files it names. Add your own clients in {EXTRA}.\n"
         f"listener {mqtt.port or 1883}\nallow_anonymous false\npassword_file {PASSWORDS}\nacl_file {ACL}\n"
+        "# A power cut can zero the file that it would save, and then it does not start. Clients repeat what matters.\n"
+        f"persistence false\nmessage_size_limit {MAX_MESSAGE_BYTES}\n"
     )
 
 
@@ -154,7 +183,7 @@ def _password_line(user: str, password: str) -> str:
 
 def _admits(mqtt: Mqtt, username: str | None, password: str | None, seconds: float) -> bool:
     connected = threading.Event()
-    link = MqttLink(msgspec.structs.replace(mqtt, username=username, password=password), "pondcast-install")
+    link = MqttLink(msgspec.structs.replace(mqtt, username=username, password=password))
     link.watch(lambda _: connected.set())
     link.start()
     try:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from deploy import framing, settings
-from deploy.installer import broker, startup_watch, state_folder
+from deploy.installer import broker, journal, startup_watch, state_folder
 from deploy.installer.changes import Changes
 from deploy.installer.system import (
     ACCOUNT,
@@ -38,7 +38,7 @@ class Switch:
         self._restarted: list[str] = []
         self._old_config: Config | None = None
         with suppress(InputError):
-            self._old_config = read_config(CONFIG)
+            self._old_config = read_config(CONFIG, to_run=False)
 
     def run(self) -> str:
         try:
@@ -70,6 +70,7 @@ class Switch:
 
         framing.note("Starting the daemon")
         self._changes.write(UNIT, (Path(settings.__file__).parent / UNIT.name).read_bytes())
+        journal.keep_on_card(self._changes)
         self._link_release()
         self._restarted.append(ACCOUNT)
         systemctl("daemon-reload")

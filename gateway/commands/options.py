@@ -30,14 +30,14 @@ def config_place(path: Path | None) -> Path:
 
 
 def find_config(path: Path | None) -> Config:
-    return read_config(config_place(path))
+    return read_config(config_place(path), to_run=False)
 
 
 def find_state_dir(path: Path | None) -> Path:
     """Where the daemon listens. It runs on after a bad edit of its configuration, and must stay within reach."""
     path = config_place(path)
     try:
-        return Path(read_config(path).farm.state_dir)
+        return Path(read_config(path, to_run=False).farm.state_dir)
     except InputError:
         for usual in (path.with_name("state"), INSTALLED_STATE_DIR if path == USUAL_PLACES[-1] else None):
             if usual and (usual / SOCKET_NAME).exists():

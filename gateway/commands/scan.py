@@ -7,9 +7,10 @@ from typing import get_args
 import click
 
 from gateway.commissioning.scan import Find, Scanner
-from gateway.config.devices import Baud, Parity
+from gateway.config.devices import Baud, Parity, bridge_of
 from gateway.core.errors import InputError, PondcastError
-from gateway.devices.modbus.port import BusError, Port, Station
+from gateway.devices.modbus import make_port
+from gateway.devices.modbus.port import BusError, Station
 
 USUAL_ADDRESSES = "1-32,55"
 # Most devices answer a read of register 0, if only to refuse it. Some ignore all but their own registers; asking
@@ -27,8 +28,8 @@ def parse_addresses(text: str) -> list[int]:
     return list(dict.fromkeys(addresses))
 
 
-def show(find: Find) -> None:
-    heading = f"address = {find.station.address}, baud = {find.station.baud}"
+def show(find: Find, bridged: bool) -> None:
+    heading = f"address = {find.station.address}" + ("" if bridged else f", baud = {find.station.baud}")
     if find.garbled:
         click.echo(f"{heading}: garbled. Two devices may share this address: connect them one at a time.")
     elif not find.candidates:
@@ -48,14 +49,21 @@ def show(find: Find) -> None:
 @click.option("--stop-bits", type=click.IntRange(1, 2), default=1, show_default=True)
 @click.option("--timeout", type=click.IntRange(20, 3000), default=200, show_default=True, help="For an answer, in ms.")
 def scan(port: str, addresses: str, bauds: tuple[int, ...], parity: Parity, stop_bits: int, timeout: int) -> None:
-    """Find what answers on the RS485 adapter at PORT. Nothing is written to any device."""
-    wanted, line = parse_addresses(addresses), Port(port)
+    """Find what answers at PORT: an RS485 adapter, tcp://HOST:502 or rtu+tcp://HOST:PORT.
+
+    Nothing is written to any device. Stop the daemon first, since a bus has only one master.
+    """
+    wanted = parse_addresses(addresses)
     try:
+        bridged, line = bool(bridge_of(port)), make_port(port)
         line.open()
+    except ValueError as error:
+        raise InputError(f"{port} is no port: {error}.") from None
     except BusError:
         raise InputError(line.problem) from None
     scanner, found = Scanner(line), 0
-    tried = f"addresses {addresses} at {' and '.join(map(str, bauds))} baud"
+    tried = f"addresses {addresses}" + ("" if bridged else f" at {' and '.join(map(str, bauds))} baud")
+    bauds = (max(get_args(Baud)),) if bridged else bauds  # a bridge has its own, which is not known here
     click.echo(f"Trying {tried}.")
     wipe = "\r\x1b[K" if sys.stderr.isatty() else ""
     for index, address in enumerate(wanted):
@@ -65,10 +73,11 @@ def scan(port: str, addresses: str, bauds: tuple[int, ...], parity: Parity, stop
             click.echo(wipe, nl=False, err=True)
             if find:
                 found += 1
-                show(find)
+                show(find, bridged)
     line.close()
     if not found:
+        more = "the bridge's speed, and swapping tcp:// and rtu+tcp://" if bridged else "--baud"
         raise PondcastError(
-            f"Nothing answered on {tried}: check the power, swap wires A and B, or try --addresses 1-254 and --baud."
+            f"Nothing answered on {tried}: check the power, swap wires A and B, or try --addresses 1-254 and {more}."
         )
     click.echo(f"Found {found}. If one is missing, try --addresses 1-254, --baud or a longer --timeout.")

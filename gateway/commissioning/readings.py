@@ -4,7 +4,7 @@ from gateway.control.probes.quality import POSSIBLE, POSSIBLE_OTHERWISE
 from gateway.core.quantities import UNITS
 
 NAMES = {"do": "DO", "ph": "pH", "temp": "", "air_temp": "air"}
-OWN_UNITS = {"ammonium": UNITS["ammonia"], "light": ""}
+OWN_UNITS = {"ammonium": UNITS["ammonia"], "light": "", "saturation": "of full"}
 
 
 def describe(values: dict[str, float]) -> str:

@@ -5,8 +5,10 @@ from contextlib import suppress
 from msgspec import Struct, structs
 
 from gateway.commissioning.readings import describe, impossible
+from gateway.config.devices import bridge_of
 from gateway.core.errors import PondcastError
-from gateway.devices.modbus.port import READ_COILS, READ_REGISTERS, BusError, Port, Station
+from gateway.devices.modbus.frames import READ_COILS, READ_REGISTERS
+from gateway.devices.modbus.port import BusError, Port, Station
 from gateway.devices.probes.modbus import measure
 from gateway.devices.probes.oxygen import corrected
 from gateway.devices.probes.profiles import load_profile, shipped_models
@@ -28,13 +30,13 @@ class Scanner:
     def visit(self, station: Station, thorough: bool) -> Find | None:
         for function, start, count in self._knocks(station, thorough):
             try:
-                self._port.ask(station, function, start.to_bytes(2) + count.to_bytes(2))
+                self._port.ask(station, bytes([function]) + start.to_bytes(2) + count.to_bytes(2))
             except BusError as error:
                 if error.cause == "port":
                     raise PondcastError(self._port.problem) from None
                 if error.cause == "silent":
                     continue
-                if error.cause == "garbled":
+                if error.cause in ("garbled", "stale"):
                     return Find(station, True, [])
             return Find(station, False, self._candidates(station))
         return None
@@ -43,9 +45,13 @@ class Scanner:
         knocks = {0: (READ_REGISTERS, 0, 2)}
         if not thorough:
             return [knocks[0]]
-        for block in (profile.blocks[0] for profile in self._profiles.values() if profile.baud == station.baud):
+        for block in (profile.blocks[0] for profile in self._profiles.values() if self._fits_speed(profile, station)):
             knocks.setdefault(block.start, (block.function, block.start, block.count))
         return [*knocks.values(), (READ_COILS, 0, 8)]
+
+    def _fits_speed(self, profile: Profile, station: Station) -> bool:
+        """A bridge keeps its speed to itself."""
+        return bool(bridge_of(self._port.path)) or profile.baud == station.baud
 
     def _candidates(self, station: Station) -> list[str]:
         """Registers do not say what they hold, so every model that gives believable values is named.
@@ -54,7 +60,7 @@ class Scanner:
         """
         fits = {model: self._believable(station, profile) for model, profile in self._profiles.items()}
         ranks = {
-            model: (len(values) > 1, self._profiles[model].baud == station.baud)
+            model: (len(values) > 1, self._fits_speed(self._profiles[model], station))
             for model, values in fits.items()
             if values
         }

@@ -16,10 +16,11 @@ from gateway.core.errors import InputError
 from gateway.devices.probes.profiles import shipped_models
 
 
-def first_configuration(**texts: str) -> str:
-    """Give `name`, `timezone`, `species` and `port`."""
+def first_configuration(**values: str | bool | float) -> str:
+    """Give `name`, `timezone`, `species`, `port`, `normally_closed` and `salinity`."""
     template = Template(Path(__file__).with_suffix(".toml").read_text("utf-8"))
-    quoted = {key: json.dumps(text.strip(), ensure_ascii=False) for key, text in texts.items()}  # as TOML quotes
+    trimmed = {key: value.strip() if isinstance(value, str) else value for key, value in values.items()}
+    quoted = {key: json.dumps(value, ensure_ascii=False) for key, value in trimmed.items()}  # as TOML writes them
     # An example that is only uncommented must not be a secret that every farm shares.
     quoted |= {"ntfy_url": f'"ntfy://pondcast-{secrets.token_hex(10)}"', "page_password": f'"{secrets.token_hex(6)}"'}
     text = template.substitute(quoted, all_species=comment(SPECIES), all_models=comment(shipped_models()))

@@ -35,6 +35,7 @@ class Farm(Section, frozen=True, kw_only=True):
     language: Language = "en"
     altitude_m: Annotated[float, Meta(ge=-400, le=5000)] = 0
     stagger_seconds: Annotated[float, Meta(ge=0, le=60)] = 15
+    normally_closed: bool | None = None  # the reader gives it to each aerator that does not state its own
     generator_kw: Positive | None = None
     bundle: str | None = None  # serves until one is pushed; the word "none" switches forecasting off
     history_mb: Annotated[int, Meta(ge=1)] = 2000
@@ -50,7 +51,7 @@ class Farm(Section, frozen=True, kw_only=True):
         return ZoneInfo(self.timezone)
 
 
-class Mqtt(Section, frozen=True, kw_only=True):
+class Broker(Section, frozen=True, kw_only=True):
     host: Annotated[str, Meta(min_length=1)] = "localhost"
     port: TcpPort | None = None
     username: str | None = None
@@ -59,14 +60,25 @@ class Mqtt(Section, frozen=True, kw_only=True):
     ca_file: str | None = None
     cert_file: str | None = None
     key_file: str | None = None
-    allow_stop: bool = False
-    home_assistant: bool = True
 
     def __post_init__(self) -> None:
         if self.password and not self.username:
             raise ValueError("a password needs a username; add one")
         if not self.tls and (self.ca_file or self.cert_file or self.key_file):
             raise ValueError("certificates are only used with TLS; add tls = true")
+
+
+class Mqtt(Broker, frozen=True, kw_only=True):
+    """The farm's own broker."""
+
+    allow_stop: bool = False
+    home_assistant: bool = True
+
+
+class OtherBroker(Broker, frozen=True, kw_only=True):
+    """One that probes publish to. pondcast only listens there."""
+
+    name: Name
 
 
 class Pond(Section, frozen=True, kw_only=True, dict=True):
@@ -110,6 +122,7 @@ class Config(Section, frozen=True, kw_only=True):
     ponds: Annotated[tuple[Pond, ...], Meta(min_length=1, max_length=MAX_PONDS)] = field(name="pond")
     weather: tuple[Probe, ...] = ()  # sensors that speak for every pond
     mqtt: Mqtt | None = None
+    brokers: tuple[OtherBroker, ...] = field(default=(), name="broker")
     mains: Mains | None = None
     siren: Relay | None = None
     web: Web = Web()
@@ -120,11 +133,20 @@ class Config(Section, frozen=True, kw_only=True):
         refuse_twins("ponds", (pond.name for pond in self.ponds))
         refuse_twins("weather sensors", (probe.label for probe in self.weather))
         refuse_twins("contacts", (contact.name for contact in self.contacts))
+        refuse_twins("brokers", names := [broker.name for broker in self.brokers])
+        for probe in (*self.weather, *(probe for pond in self.ponds for probe in pond.probes)):
+            if probe.broker and probe.broker not in names:
+                raise ValueError(
+                    f"probe {probe.label} names the broker {probe.broker!r}; add a [[broker]] of that name"
+                )
         unrated = [aerator.name for pond in self.ponds for aerator in pond.aerators if not aerator.kw]
         if self.farm.generator_kw and unrated:
             raise ValueError(f"generator_kw needs each aerator's power; add kw to {unrated[0]!r}")
         if self.farm.generator_kw and not self.mains:
             raise ValueError("generator_kw applies during a power cut, which only a mains input shows; add [mains]")
+
+    def broker_of(self, probe: Probe) -> Broker | None:
+        return next((broker for broker in self.brokers if broker.name == probe.broker), self.mqtt)
 
     def site(self, pond: Pond) -> Site:
         powers = [aerator.kw for aerator in pond.aerators if aerator.kw]

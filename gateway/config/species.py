@@ -30,11 +30,20 @@ OTHER_NAMES = {
     "黄鳝": "swamp-eel",
     "虹鳟": "trout",
 }
+SALT_WATER = {"shrimp", "obscure-pufferfish", "tiger-pufferfish"}  # often or always kept in brackish or sea water
 
 
 def limits_of(species: str) -> Limits:
-    key = "-".join(species.lower().replace("_", " ").split())
     try:
-        return SPECIES[OTHER_NAMES.get(key, key)]
+        return SPECIES[_key(species)]
     except KeyError:
         raise ValueError(f"the species {species!r} is unknown; choose from {', '.join(SPECIES)}") from None
+
+
+def is_salt_water(species: str) -> bool:
+    return _key(species) in SALT_WATER
+
+
+def _key(species: str) -> str:
+    key = "-".join(species.lower().replace("_", " ").split())
+    return OTHER_NAMES.get(key, key)

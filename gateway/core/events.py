@@ -40,7 +40,7 @@ class ProbeFailed(Struct, frozen=True):
 
     pond: str | None
     probe: str
-    cause: Literal["silent", "garbled", "refused", "port"]
+    cause: Literal["silent", "garbled", "refused", "stale", "port"]  # stale: from a bridge's cache
 
 
 class RelayReport(Struct, frozen=True):
@@ -57,7 +57,7 @@ class RelayReport(Struct, frozen=True):
 
 
 class MainsReport(Struct, frozen=True):
-    present: bool
+    present: bool | None  # None once the last word is too old to count
 
 
 class Health(Struct, frozen=True):

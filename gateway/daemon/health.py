@@ -6,14 +6,14 @@ from gateway.core.alarms import AlarmKind
 from gateway.core.events import Health
 from gateway.core.time import Now
 from gateway.store.writer import Store
-from gateway.system.broker_link import MqttLink
+from gateway.system.presence import GatewayLink
 
 CLOCK_JUMP_SECONDS = 120
 CLOCK_NOTICE_SECONDS = 3600
 
 
 class Vitals:
-    def __init__(self, store: Store, link: MqttLink | None, now: Now) -> None:
+    def __init__(self, store: Store, link: GatewayLink | None, now: Now) -> None:
         self._store, self._link = store, link
         self._offset = now.wall - now.monotonic
         self._jump, self._jumped_at = "", -inf
@@ -28,7 +28,7 @@ class Vitals:
             Health(AlarmKind.STORAGE, self._store.problem),
             Health(AlarmKind.DATABASE, self._store.damage),
             Health(AlarmKind.SAVED_STATE, self._store.loss),
-            Health(AlarmKind.BROKER, self._link.problem if self._link else None),
+            Health(AlarmKind.BROKER, self._link.trouble() if self._link else None),
             Health(AlarmKind.CLOCK, self._jump if now.monotonic - self._jumped_at < CLOCK_NOTICE_SECONDS else None),
         ]
         known, self._known = self._known, set(found)

@@ -2,10 +2,10 @@
 
 from collections.abc import Hashable, Iterator
 
-from gateway.config.devices import Probe, Relay
+from gateway.config.devices import Aerator, Input, Probe, Relay, bridge_of
 from gateway.config.schema import Config
 from gateway.core.errors import InputError
-from gateway.devices.modbus.port import adapter
+from gateway.devices.modbus import port_key
 from gateway.devices.relays.driver import driver_of
 
 
@@ -22,16 +22,31 @@ def relays_of(config: Config) -> Iterator[tuple[str, Relay]]:
         yield "siren", config.siren
 
 
+def inputs_of(config: Config) -> Iterator[tuple[str, Input]]:
+    for name, relay in relays_of(config):
+        if isinstance(relay, Aerator) and relay.feedback:
+            yield f"feedback of the {name}", relay.feedback
+    if config.mains:
+        yield "mains input", config.mains
+
+
+def devices_of(config: Config) -> list[tuple[str, Probe | Relay | Input]]:
+    return [*relays_of(config), *inputs_of(config), *probes_of(config)]
+
+
 def refuse_mistakes(config: Config) -> None:
     for name, relay in relays_of(config):
         refuse_wrong_keys(name, relay)
     refuse_shared_addresses(config)
     refuse_shared_channels(config)
-    behind_broker = [name for name, relay in relays_of(config) if relay.topic]
-    if config.mains and config.mains.topic:
-        behind_broker.append("mains input")
-    if behind_broker and config.mqtt is None:
-        raise InputError(f"The {behind_broker[0]} is reached over MQTT: add an [mqtt] table with the broker's host.")
+    refuse_shared_inputs(config)
+    protocols: dict[str, bool] = {}
+    for name, device in devices_of(config):
+        if device.topic and not config.mqtt and not (isinstance(device, Probe) and device.broker):
+            raise InputError(f"The {name} is reached over MQTT: add an [mqtt] table with the broker's host.")
+        bridge = bridge_of(device.port or "")
+        if bridge and protocols.setdefault(port_key(str(device.port)), bridge.passes_rtu) != bridge.passes_rtu:
+            raise InputError(f"The bridge of the {name} is named with both tcp:// and rtu+tcp://: it speaks only one.")
 
 
 def refuse_wrong_keys(name: str, relay: Relay) -> None:
@@ -45,28 +60,39 @@ def refuse_wrong_keys(name: str, relay: Relay) -> None:
 
 
 def refuse_shared_addresses(config: Config) -> None:
-    """Relays and the mains input may share a board. A probe shares its address with nothing."""
+    """Relays and inputs may share a board. A probe shares its address with nothing."""
     taken: dict[tuple[str, int], str] = {}
-    for name, relay in relays_of(config):
-        if relay.port:
-            taken.setdefault((adapter(relay.port), relay.address or 1), f"relay board of the {name}")
-    if config.mains and config.mains.port:
-        taken.setdefault((adapter(config.mains.port), config.mains.address), "mains input")
+    for name, device in devices_of(config):
+        if device.port:
+            place, is_probe = (port_key(device.port), device.address or 1), isinstance(device, Probe)
+            if is_probe and place in taken:
+                raise InputError(
+                    f"The {name} and the {taken[place]} both have address {device.address} on {device.port}: "
+                    "give each device on a bus its own address."
+                )
+            taken.setdefault(place, f"relay board of the {name}" if isinstance(device, Relay) else name)
+
+
+def refuse_shared_inputs(config: Config) -> None:
+    """A table that was copied and not edited would let one pond's probe, or one aerator, vouch for another."""
+    places: list[tuple[str, Hashable]] = []
+    for name, sensor in inputs_of(config):
+        on_board = port_key(sensor.port or ""), sensor.address or 1, sensor.input, sensor.register
+        places.append((name, (sensor.topic, sensor.state_key) if sensor.topic else on_board))
     for name, probe in probes_of(config):
-        place = adapter(probe.port), probe.address
-        if place in taken:
-            raise InputError(
-                f"The {name} and the {taken[place]} both have address {probe.address} on {probe.port}: "
-                "give each device on a bus its own address."
-            )
-        taken[place] = name
+        if probe.values and (oxygen := probe.values.get("do")) is not None:
+            places.append((name, (probe.broker, probe.topic, oxygen if isinstance(oxygen, str) else oxygen.path)))
+    taken: dict[Hashable, str] = {}
+    for name, place in places:
+        if taken.setdefault(place, name) != name:
+            raise InputError(f"The {name} and the {taken[place]} read the same thing: give each its own.")
 
 
 def refuse_shared_channels(config: Config) -> None:
     taken: dict[Hashable, str] = {}
     wirings: dict[str | None, tuple[str, bool]] = {}
     for name, relay in relays_of(config):
-        device = (adapter(relay.port), relay.address or 1) if relay.port else (relay.relay, relay.topic)
+        device = (port_key(relay.port), relay.address or 1) if relay.port else (relay.relay, relay.topic)
         if (channel := (device, driver_of(relay).contact(relay))) in taken:
             raise InputError(f"The {name} and the {taken[channel]} are on one relay: give each its own `channel`.")
         taken[channel] = name

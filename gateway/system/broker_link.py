@@ -1,52 +1,81 @@
-"""The one connection to the broker, shared by relays, topics and Home Assistant."""
+"""A connection to a broker. The farm's own is shared by devices, topics and Home Assistant."""
 
 import logging
+import os
+import select
+import socket
 import threading
+import time
 from collections.abc import Callable
-from contextlib import suppress
-from socket import IPPROTO_TCP, TCP_NODELAY
+from functools import partial
 from typing import Any
 
 from paho.mqtt import client as paho
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.matcher import MQTTMatcher
 
-from gateway.config.schema import Mqtt
+from gateway.config.schema import Broker
 from gateway.core.errors import InputError
 
 log = logging.getLogger(__name__)
 
 Handler = Callable[[str, bytes, bool], None]  # topic, payload, retained
 KEEPALIVE_SECONDS = 20
+GLANCE_SECONDS = 1  # at the keep-alive, and at what a full socket has left unsent
 MAX_RETRY_SECONDS = 5  # far below a lease
 MAX_PAYLOAD_BYTES = 64 * 1024
 
 
-class MqttLink:
-    """Handlers and watchers run on the network thread and must not wait."""
+class Client(paho.Client):
+    """Two of paho's private methods are replaced, which is why its version is capped."""
 
-    def __init__(self, settings: Mqtt, client_id: str, status_topic: str | None = None) -> None:
+    on_receipt: Callable[[int], None]
+
+    def _handle_pubackcomp(self, cmd: str) -> MQTTErrorCode:
+        """paho would build MQTT 5's tables anew for each receipt, which is a tenth of the CPU of a whole reading."""
+        if self._out_messages.pop(mid := int.from_bytes(self._in_packet["packet"][:2]), None):
+            self.on_receipt(mid)
+        return MQTTErrorCode.MQTT_ERR_SUCCESS
+
+    def _sock_recv(self, bufsize: int) -> bytes:
+        """paho would hold all of a message, and a broker may pass 256 MB. Keep enough to see that it is too long."""
+        del self._in_packet["packet"][2 * MAX_PAYLOAD_BYTES + 16 :]  # its topic may be as long as a payload
+        return super()._sock_recv(min(bufsize, MAX_PAYLOAD_BYTES))
+
+
+class MqttLink:
+    """Handlers, watchers and receipts run on the network thread, with no lock held, and must not wait.
+
+    A sender writes to the socket itself, which never blocks. Waking another thread for it would cost more CPU.
+    """
+
+    def __init__(self, settings: Broker, will: tuple[str, str] | None = None) -> None:
+        """`will` is a topic and a retained message for it, sent when this link ends in any way."""
         self.connected = False
         self.problem: str | None = "not connected yet"
-        self._settings, self._client_id, self._status_topic = settings, client_id, status_topic
-        self._filters: set[str] = set()
+        self.refused_topics: set[str] = set()  # that the broker does not let us hear
+        self._settings, self._will = settings, will
+        # Two clients with one id would throw each other off the broker.
+        self._client_id = f"pondcast-{os.urandom(6).hex()}"
+        self._filters: dict[str, None] = {}  # in order, which is that of their retained messages
         self._handlers: Any = MQTTMatcher()  # type: ignore[no-untyped-call]
         self._watchers: list[Callable[[bool], None]] = []
         self._receipts: dict[int, Callable[[], None]] = {}
-        self._early_receipts: set[int] = set()
-        self._lock = threading.Lock()
+        self._subscribing: dict[int | None, list[str]] = {}
+        self._due: list[Callable[[], None]] = []  # what paho has reported, to be passed on once the lock is free
+        self._lock = threading.Lock()  # around every use of the client
         self._was_accepted = False
-        self._lost = threading.Event()
         self._closed = threading.Event()
-        self._client = self._new_client()
+        self._client = self._new_client()  # which refuses bad certificates now
 
     def subscribe(self, topic_filter: str, handler: Handler) -> None:
-        if topic_filter not in self._filters:
-            self._handlers[topic_filter] = []
-            self._filters.add(topic_filter)
-        self._handlers[topic_filter].append(handler)
-        if self.connected:
-            self._client.subscribe(topic_filter, qos=1)
+        with self._lock:
+            if topic_filter not in self._filters:
+                self._handlers[topic_filter] = []
+                self._filters[topic_filter] = None
+            self._handlers[topic_filter].append(handler)
+            if self.connected:
+                self._subscribe([topic_filter])
 
     def watch(self, watcher: Callable[[bool], None]) -> None:
         """Be told True after each connect, once subscribed, and False after each loss."""
@@ -57,67 +86,78 @@ class MqttLink:
 
     def send(self, topic: str, payload: bytes | str, retain: bool = False) -> bool:
         """Publish now or never: a relay command that waited in a queue could undo a newer one."""
-        return self._publish(topic, payload, 0, retain, None)
+        with self._lock:
+            return self.connected and not self._client.publish(topic, payload, 0, retain).rc
 
     def deliver(self, topic: str, payload: bytes | str, retain: bool, receipt: Callable[[], None]) -> bool:
         """Publish, and call `receipt` once the broker has it. If the connection is lost first, the message is too."""
-        return self._publish(topic, payload, 1, retain, receipt)
+        with self._lock:
+            if not self.connected or (sent := self._client.publish(topic, payload, 1, retain)).rc:
+                return False
+            self._receipts[sent.mid] = receipt
+            return True
 
     def close(self) -> None:
-        if self._status_topic:
-            # A clean disconnect sends no will. The receipt also shows that all earlier messages are through.
-            delivered = threading.Event()
-            if self.deliver(self._status_topic, "offline", True, delivered.set):
-                delivered.wait(2)
         self._closed.set()
-        self.connected = False
-        self._client.disconnect()
+        # A clean disconnect sends no will. The receipt also shows that all earlier messages are through.
+        delivered = threading.Event()
+        if self._will and self.deliver(*self._will, True, delivered.set):
+            delivered.wait(2)
+        with self._lock:
+            if self.connected:
+                self.connected = False
+                self._client.disconnect()
+
+    @property
+    def closed(self) -> bool:
+        return self._closed.is_set()
 
     def _keep_connected(self) -> None:
         """Each connection gets a new client: paho would resend what the last one left, after newer messages."""
         settings, pause = self._settings, 0.25
         port = settings.port or (8883 if settings.tls else 1883)
-        while not self._closed.is_set():
-            self._lost.clear()
+        while not self.closed:
             try:
-                self._client.connect(settings.host, port, KEEPALIVE_SECONDS)
-                self._client.loop_start()
-                if self._closed.is_set():
-                    self._client.disconnect()
-                self._lost.wait()
-                with suppress(AttributeError):  # paho's thread may be just clearing its own handle
-                    self._client.loop_stop()
+                client = self._new_client()
                 with self._lock:
-                    self._receipts.clear()
-                    self._early_receipts.clear()
-                self._client = self._new_client()
+                    self._client, self._due, self._receipts, self._subscribing = client, [], {}, {}
+                client.connect(settings.host, port, KEEPALIVE_SECONDS)
+                self._serve(client)
+                self._on_loss(f"connection to {settings.host} lost" if self.connected else "")
             except Exception as error:  # whatever it is, the next try may work
-                self._on_loss(f"no connection to {settings.host} ({error})")
+                self._on_loss(f"no connection to {settings.host} ({str(error) or type(error).__name__})")
             pause = 0.5 if self._was_accepted else min(2 * pause, MAX_RETRY_SECONDS)
             self._was_accepted = False
             self._closed.wait(pause)
 
-    def _publish(
-        self, topic: str, payload: bytes | str, qos: int, retain: bool, receipt: Callable[[], None] | None
-    ) -> bool:
-        if not self.connected:
-            return False
-        info = self._client.publish(topic, payload, qos, retain)
-        if info.rc != paho.MQTT_ERR_SUCCESS:
-            return False
-        with self._lock:
-            early = info.mid in self._early_receipts
-            self._early_receipts.discard(info.mid)
-            if not early:
-                self._receipts[info.mid] = receipt or (lambda: None)
-        if early and receipt:
-            receipt()
-        return True
+    def _serve(self, client: Client) -> None:
+        connection: Any = client.socket()
+        if connection is None:
+            return
+        # Small messages must not wait for the acknowledgement of the one before.
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        waiting, descriptor, glance_at = select.poll(), connection.fileno(), 0.0
+        try:
+            while client.socket() and (self.connected or not self.closed):
+                waiting.register(descriptor, select.POLLIN | (select.POLLOUT if client.want_write() else 0))
+                decrypted = self._settings.tls and connection.pending()
+                waiting.poll(0 if decrypted else 1000 * GLANCE_SECONDS)
+                with self._lock:
+                    client.loop_read()
+                    if client.want_write():
+                        client.loop_write()
+                    if (now := time.monotonic()) >= glance_at:
+                        glance_at = now + GLANCE_SECONDS
+                        client.loop_misc()
+                    due, self._due = self._due, []
+                _call_each(due)
+        finally:
+            with self._lock:
+                connection.close()
 
-    def _new_client(self) -> paho.Client:
+    def _new_client(self) -> Client:
         settings = self._settings
-        client = paho.Client(CallbackAPIVersion.VERSION2, self._client_id, reconnect_on_failure=False)
-        client.suppress_exceptions = True  # otherwise one bad callback silently ends the network thread
+        client = Client(CallbackAPIVersion.VERSION2, self._client_id, reconnect_on_failure=False)
         client.max_inflight_messages_set(0)  # senders keep their own windows, so an alarm never waits in line here
         if settings.username:
             client.username_pw_set(settings.username, settings.password)
@@ -125,28 +165,34 @@ class MqttLink:
             try:
                 client.tls_set(settings.ca_file, settings.cert_file, settings.key_file)
             except (OSError, ValueError) as error:
-                raise InputError(f"The certificates in [mqtt] cannot be used ({error}): check the files.") from None
-        if self._status_topic:
-            client.will_set(self._status_topic, "offline", qos=1, retain=True)
-        client.on_connect = lambda _client, _data, _flags, reason, _properties: self._on_connect(reason)
-        # Small messages must not wait for the acknowledgement of the one before.
-        client.on_socket_open = lambda _client, _data, sock: sock.setsockopt(IPPROTO_TCP, TCP_NODELAY, 1)  # type: ignore[attr-defined]
-        client.on_disconnect = lambda *_: self._on_loss(f"connection to {settings.host} lost" if self.connected else "")
+                raise InputError(
+                    f"The certificates for {settings.host} cannot be used ({error}): check them."
+                ) from None
+        if self._will:
+            client.will_set(*self._will, qos=1, retain=True)
+        client.on_connect = lambda _client, _data, _flags, reason, _: self._due.append(
+            partial(self._on_connect, reason)
+        )
         client.on_message = lambda _client, _data, message: self._on_message(message)
-        client.on_publish = lambda _client, _data, mid, *_: self._on_receipt(mid)
+        client.on_subscribe = lambda _client, _data, mid, reasons, _: self._on_subscribed(mid, reasons)
+        client.on_receipt = self._on_receipt
         return client
+
+    def _subscribe(self, topic_filters: list[str]) -> None:
+        if topic_filters:
+            self._subscribing[self._client.subscribe([(each, 1) for each in topic_filters])[1]] = topic_filters
 
     def _on_connect(self, reason: Any) -> None:
         if reason.is_failure:
             self._on_loss(f"{self._settings.host} refused the login: {reason}")
             return
-        self.connected, self.problem, self._was_accepted = True, None, True
+        with self._lock:
+            if self.closed:
+                return
+            self.connected, self.problem, self._was_accepted = True, None, True
+            self._subscribe(list(self._filters))
         log.info("Connected to the broker at %s", self._settings.host)
-        if self._filters:
-            self._client.subscribe([(topic_filter, 1) for topic_filter in list(self._filters)])
-        if self._status_topic:
-            self._publish(self._status_topic, "online", 1, True, None)
-        self._call_each(self._watchers, True)
+        _call_each(self._watchers, True)
 
     def _on_loss(self, problem: str) -> None:
         was_connected, self.connected = self.connected, False
@@ -154,26 +200,27 @@ class MqttLink:
             self.problem = problem
             log.warning("Broker: %s", problem)
         if was_connected:
-            self._call_each(self._watchers, False)
-        self._lost.set()
+            _call_each(self._watchers, False)
+
+    def _on_subscribed(self, mid: int, reasons: list[Any]) -> None:
+        for topic_filter, reason in zip(self._subscribing.pop(mid, ()), reasons, strict=False):
+            if reason.is_failure and topic_filter not in self.refused_topics:
+                self.refused_topics.add(topic_filter)
+                log.warning("Broker: %s does not let us read %s", self._settings.host, topic_filter)
 
     def _on_message(self, message: paho.MQTTMessage) -> None:
         if len(message.payload) <= MAX_PAYLOAD_BYTES:
-            for handlers in self._handlers.iter_match(message.topic):
-                self._call_each(handlers, message.topic, message.payload, bool(message.retain))
+            for handlers in self._handlers.iter_match(topic := message.topic):
+                self._due += [partial(handler, topic, message.payload, bool(message.retain)) for handler in handlers]
 
     def _on_receipt(self, mid: int) -> None:
-        with self._lock:
-            receipt = self._receipts.pop(mid, None)
-            if receipt is None:
-                self._early_receipts.add(mid)
-        if receipt:
-            self._call_each([receipt])
+        if receipt := self._receipts.pop(mid, None):
+            self._due.append(receipt)
 
-    @staticmethod
-    def _call_each(callbacks: list[Any], *arguments: object) -> None:
-        for callback in list(callbacks):
-            try:
-                callback(*arguments)
-            except Exception:
-                log.exception("An MQTT handler failed")
+
+def _call_each(callbacks: list[Any], *arguments: object) -> None:
+    for callback in list(callbacks):
+        try:
+            callback(*arguments)
+        except Exception:
+            log.exception("An MQTT handler failed")

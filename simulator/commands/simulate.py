@@ -49,7 +49,7 @@ def simulate(
     """Compare a night timer, a threshold and pondcast over simulated seasons of random farms, or of CONFIG's ponds."""
     if respiration and math.isnan(respiration):
         raise InputError("--respiration is not a number: give one such as 0.6.")
-    config = read_config(config_path) if config_path else None
+    config = read_config(config_path, to_run=False) if config_path else None
     if config and not any(pond.aerators for pond in config.ponds):
         raise InputError(f"{config_path} has no aerator, so there is nothing to compare: add a [[pond.aerator]].")
     if "do" not in load_bundle(bundle).models:

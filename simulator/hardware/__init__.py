@@ -4,8 +4,10 @@ Nothing here is built from the gateway's profiles or drivers, so a mistake in th
 """
 
 from simulator.hardware.board import SimulatedBoard as SimulatedBoard
+from simulator.hardware.bridge import SimulatedBridge as SimulatedBridge
 from simulator.hardware.bus import SimulatedBus as SimulatedBus
 from simulator.hardware.generic import SimulatedMqttRelay as SimulatedMqttRelay
 from simulator.hardware.probes import SimulatedProbe as SimulatedProbe
+from simulator.hardware.publishers import SimulatedMqttProbe as SimulatedMqttProbe
 from simulator.hardware.shelly import SimulatedShelly as SimulatedShelly
 from simulator.hardware.tasmota import SimulatedTasmota as SimulatedTasmota

@@ -13,7 +13,11 @@ PLAIN, FLASH_ON, FLASH_OFF = 0, 2, 4  # the high byte of a coil's address
 
 
 class SimulatedBoard(Slave):
-    """`relays[0]` is channel 1. Whether a plain write ends a flash is unconfirmed, so either can be had."""
+    """`relays[0]` is channel 1. Whether a plain write ends a flash is unconfirmed, so either can be had.
+
+    A `latching` one, as model (C) is, keeps its relays as they are without power. `feedback` wires inputs to the
+    auxiliary contacts of the channels' contactors, and `registers` holds what a current sensor would give.
+    """
 
     def __init__(
         self, address: int = 1, now: Now = time.monotonic, normally_closed: bool = False, baud: int = 9600
@@ -23,18 +27,25 @@ class SimulatedBoard(Slave):
         self.inputs = [False] * 8
         self.knows_flash = True
         self.write_ends_flash = True
+        self.latching = self.feedback = False
+        self.registers = [0] * 8
 
     def power_cycle(self) -> None:
         for relay in self.relays:
-            relay.set(False)
+            relay.set(self.latching and relay.on)
 
     def answer(self, function: int, data: bytes) -> bytes | ExcCodes:
-        if function not in (1, 2, 5):
+        if function not in (1, 2, 5) and not (function in (3, 4) and any(self.registers)):
             return ExcCodes.ILLEGAL_FUNCTION
         start, value = struct.unpack(">HH", data)
         if function == 5:
             return self._write(start >> 8, start & 0xFF, value) or data
-        bits = [relay.on for relay in self.relays] if function == 1 else self.inputs
+        if function > 2:
+            registers = self.registers[start : start + value]
+            fits = len(registers) == value
+            return struct.pack(f">B{value}H", 2 * value, *registers) if fits else ExcCodes.ILLEGAL_ADDRESS
+        inputs = [relay.running for relay in self.relays] if self.feedback else self.inputs
+        bits = [relay.on for relay in self.relays] if function == 1 else inputs
         if start + value > len(bits):
             return ExcCodes.ILLEGAL_ADDRESS
         return b"\x01" + pack_bitstring(bits[start : start + value])

@@ -26,6 +26,7 @@ class Slave(ABC):
         self.fault: Fault | None = None
         self.delay_seconds = 0.0
         self.requests = 0
+        self.ignored_functions: set[int] = set()  # the standard asks for a refusal, which cheap devices leave out
 
     @abstractmethod
     def answer(self, function: int, data: bytes) -> bytes | ExcCodes:
@@ -35,16 +36,48 @@ class Slave(ABC):
 S = TypeVar("S", bound=Slave)
 
 
-class SimulatedBus:
-    """`port` is a symbolic link that outlasts unplugging, as those in /dev/serial/by-id/ do."""
+class Slaves:
+    """The devices on one pair of wires."""
 
-    def __init__(self, port: Path, echo: bool = False) -> None:
-        self.port = str(port)
-        self.echo = echo
+    def __init__(self) -> None:
         self.slaves: list[Slave] = []
         self.frames: deque[tuple[bytes, bytes]] = deque(maxlen=1000)  # the latest requests, each with its reply
         self._framer = FramerRTU(True, None)
         self._noise = random.Random(0)
+
+    def add(self, slave: S) -> S:
+        self.slaves.append(slave)
+        return slave
+
+    def _frame(self, listeners: list[Slave], request: bytes) -> bytes:
+        """What is on the wires after an RTU request."""
+        replies = [reply for slave in listeners if (reply := self._reply(slave, request[1], request[2:-2]))]
+        reply = self._noise.randbytes(len(replies[0])) if len(replies) > 1 else b"".join(replies)  # they collide
+        self.frames.append((request, reply))
+        return reply
+
+    def _reply(self, slave: Slave, function: int, data: bytes) -> bytes:
+        slave.requests += 1
+        fault = slave.fault
+        if fault == "silent" or function in slave.ignored_functions:
+            return b""
+        answer = ExcCodes.DEVICE_FAILURE if fault == "refuses" else slave.answer(function, data)
+        body = bytes([function | 0x80, answer]) if isinstance(answer, ExcCodes) else bytes([function]) + answer
+        frame = self._framer.intern_encode(bytes([slave.address]) + body, 0)
+        if fault == "garbage":
+            return self._noise.randbytes(len(frame))
+        return b"\x00" + frame if fault == "stray byte" else frame
+
+
+class SimulatedBus(Slaves):
+    """`port` is a symbolic link that outlasts unplugging, as those in /dev/serial/by-id/ do.
+
+    The adapter may `echo`, and hands replies over in pieces of `piece_bytes`.
+    """
+
+    def __init__(self, port: Path, echo: bool = False) -> None:
+        super().__init__()
+        self.port, self.echo, self.piece_bytes = str(port), echo, 256
         self._late: list[tuple[float, bytes]] = []
         self._thread: threading.Thread | None = None
         self.plug()
@@ -55,9 +88,11 @@ class SimulatedBus:
     def __exit__(self, *_: object) -> None:
         self.unplug()
 
-    def add(self, slave: S) -> S:
-        self.slaves.append(slave)
-        return slave
+    def go_deaf(self) -> None:
+        """Pass nothing on, with no error, until the port is opened again: that clears the flag that is set here."""
+        settings = termios.tcgetattr(self._terminal)
+        settings[0] |= termios.IGNBRK
+        termios.tcsetattr(self._terminal, termios.TCSANOW, settings)
 
     def plug(self) -> None:
         if self._thread is None:
@@ -87,36 +122,29 @@ class SimulatedBus:
                 return
             if not ready:
                 self._late.sort()
-                os.write(self._wire, self._late.pop(0)[1])
+                self._hand_over(self._late.pop(0)[1])
                 continue
             chunk = os.read(self._wire, 512)
             if self.echo:
-                os.write(self._wire, chunk)
+                self._hand_over(chunk)
             heard = (heard + chunk)[-FramerRTU.MAX_SIZE :]
             used, _address, _transaction, frame = self._framer.intern_decode(heard)
             request, heard = heard[:used], heard[used:]
             if frame:
-                self._dispatch(request, frame[0], frame[1], frame[2:])
+                self._dispatch(request)
 
-    def _dispatch(self, request: bytes, address: int, function: int, data: bytes) -> None:
-        speed = termios.tcgetattr(self._terminal)[5]
-        listeners = [s for s in self.slaves if s.address == address and getattr(termios, f"B{s.baud}") == speed]
-        replies = [reply for slave in listeners if (reply := self._reply(slave, function, data))]
-        reply = self._noise.randbytes(len(replies[0])) if len(replies) > 1 else b"".join(replies)  # they collide
-        self.frames.append((request, reply))
-        if reply and listeners[0].delay_seconds:
+    def _dispatch(self, request: bytes) -> None:
+        flags, *_, speed, _ = termios.tcgetattr(self._terminal)
+        listeners = [s for s in self.slaves if s.address == request[0] and getattr(termios, f"B{s.baud}") == speed]
+        if flags & termios.IGNBRK or not (reply := self._frame(listeners, request)):
+            return
+        if listeners[0].delay_seconds:
             self._late.append((time.monotonic() + listeners[0].delay_seconds, reply))
-        elif reply:
-            os.write(self._wire, reply)
+        else:
+            self._hand_over(reply)
 
-    def _reply(self, slave: Slave, function: int, data: bytes) -> bytes:
-        slave.requests += 1
-        fault = slave.fault
-        if fault == "silent":
-            return b""
-        answer = ExcCodes.DEVICE_FAILURE if fault == "refuses" else slave.answer(function, data)
-        body = bytes([function | 0x80, answer]) if isinstance(answer, ExcCodes) else bytes([function]) + answer
-        frame = self._framer.intern_encode(bytes([slave.address]) + body, 0)
-        if fault == "garbage":
-            return self._noise.randbytes(len(frame))
-        return b"\x00" + frame if fault == "stray byte" else frame
+    def _hand_over(self, data: bytes) -> None:
+        for start in range(0, len(data), self.piece_bytes):
+            if start:
+                time.sleep(0.001)
+            os.write(self._wire, data[start : start + self.piece_bytes])

@@ -4,6 +4,8 @@ from simulator.hardware.wifi import WifiRelay
 
 
 class SimulatedMqttRelay(WifiRelay):
+    """With `presence` set, a bridge vouches for it, and goes on doing so while it is `deaf`."""
+
     def factory_settings(self) -> None:
         """It has none."""
 

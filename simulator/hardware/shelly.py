@@ -17,6 +17,7 @@ class SimulatedShelly(WifiRelay):
         self.settings: list[dict[str, Any]] = [{"initial_state": "match_input", **timers} for _ in self.relays]
         self.errors: list[str] = []
         self._timers: dict[int, tuple[float, float]] = {}
+        self._sources: dict[int, str] = {}
 
     def command_filter(self) -> str:
         return f"{self.topic}/rpc"
@@ -25,11 +26,12 @@ class SimulatedShelly(WifiRelay):
         settings, auto = self.settings[index], "auto_off" if on else "auto_on"
         seconds = toggle_after or (settings[f"{auto}_delay"] if settings[auto] else None)
         self.relays[index].set(on, seconds if self.timers_work else None)
-        self._timers[index] = self.now(), seconds or 0
+        self._timers[index], self._sources[index] = (self.now(), seconds or 0), "MQTT"
 
     def boot(self, index: int) -> None:
         initial = self.settings[index]["initial_state"]
         self.set(index, initial == "on" or (initial == "restore_last" and self.relays[index].on))
+        self._sources[index] = "init"
 
     def announce(self, index: int) -> None:
         change = {f"switch:{index}": {"id": index, "output": self.relays[index].on}}
@@ -67,7 +69,7 @@ class SimulatedShelly(WifiRelay):
 
     def _status(self, index: int) -> dict[str, Any]:
         relay = self.relays[index]
-        status: dict[str, Any] = {"id": index, "source": "MQTT", "output": relay.on}
+        status: dict[str, Any] = {"id": index, "source": self._sources.get(index, "MQTT"), "output": relay.on}
         if relay.timer:
             status["timer_started_at"], status["timer_duration"] = self._timers[index]
         if self.metered:

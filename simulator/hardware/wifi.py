@@ -6,6 +6,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections import deque
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -14,9 +15,14 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from simulator.hardware.contact import Contact, Now
 
+LONG_AGO = 86_400
+
 
 class WifiRelay(ABC):
-    """Connects to a broker on loopback at `start`, or on entering a `with`. While `deaf`, it drops every command."""
+    """Connects to a broker on loopback at `start`, or on entering a `with`. While `deaf`, it drops every command.
+
+    It is back a second after losing the broker, or else after each of `retry_seconds` in turn, on its own clock.
+    """
 
     presence: tuple[str, str, str] | None = None  # topic, online, offline
 
@@ -37,6 +43,9 @@ class WifiRelay(ABC):
         self.deaf = False
         self.flash_writes = 0
         self.login: tuple[str, str] | None = None
+        self.retry_seconds: Sequence[float] = ()
+        self.booted_at = now() - LONG_AGO
+        self._retries, self._lost_at = 0, 0.0
         self._broker_port = broker_port
         self._client: paho.Client | None = None
         for index, relay in enumerate(self.relays):
@@ -72,13 +81,18 @@ class WifiRelay(ABC):
     def boot(self, index: int) -> None:
         self.set(index, False)
 
+    def joined(self) -> None:  # noqa: B027
+        """It has just reached the broker."""
+
     def press(self, on: bool, index: int = 0) -> None:
         """Another hand switches it: the button, an app, or a stray command."""
         self.set(index, on)
         self.announce(index)
 
-    def power_cycle(self, reset_settings: bool = False) -> None:
-        self.close()
+    def power_cycle(self, reset_settings: bool = False, unnoticed: bool = False) -> None:
+        """If `unnoticed`, it is back before the broker has sent its will."""
+        self.close(unnoticed)
+        self.booted_at = self.now()
         if reset_settings:
             self.factory_settings()
         for index in range(len(self.relays)):
@@ -99,7 +113,9 @@ class WifiRelay(ABC):
             client.subscribe(self.command_filter())
 
         def on_subscribe(*_: Any) -> None:
+            self._retries = 0
             self._say_presence(True)
+            self.joined()
             subscribed.set()
 
         client.on_socket_open = lambda _client, _data, sock: self._no_delay(sock)
@@ -107,15 +123,18 @@ class WifiRelay(ABC):
         client.on_subscribe = on_subscribe
         client.on_message = lambda _client, _data, message: self._hear(message)
         client.connect("127.0.0.1", self._broker_port)
+        client.on_disconnect = lambda *_: setattr(self, "_lost_at", self.now())
+        client.on_pre_connect = lambda *_: self._await_retry(client)
         client.loop_start()
         if not subscribed.wait(30):
             raise TimeoutError(f"the broker did not take the simulated relay {self.topic}")
         return self
 
-    def close(self) -> None:
+    def close(self, unnoticed: bool = False) -> None:
         """Leave the network. Its timers run on, and `start` brings it back."""
         if client := self._client:
-            self._say_presence(False)
+            if not unnoticed:
+                self._say_presence(False)
             self._client = None
             gone = threading.Event()
             client.on_disconnect = lambda *_: gone.set()
@@ -125,6 +144,13 @@ class WifiRelay(ABC):
     def publish(self, topic: str, payload: Any, retain: bool = False) -> None:
         if client := self._client:
             client.publish(topic, payload if isinstance(payload, str) else json.dumps(payload), retain=retain)
+
+    def _await_retry(self, client: paho.Client) -> None:
+        if self.retry_seconds:
+            due = self._lost_at + self.retry_seconds[min(self._retries, len(self.retry_seconds) - 1)]
+            while self._client is client and self.now() < due:
+                time.sleep(0.01)
+            self._retries, self._lost_at = self._retries + 1, due
 
     def _say_presence(self, online: bool) -> None:
         if self.presence:

@@ -92,7 +92,7 @@ def test_a_reload_takes_a_good_configuration_and_keeps_the_old_for_a_bad_one(mak
     process.send_signal(signal.SIGHUP)
     assert "speces" in eventually(lambda: farm.alarms().get("configuration")).message.render()
 
-    farm.path.write_text(good.replace("tilapia", "shrimp"))
+    farm.path.write_text(good.replace('"tilapia"', '"shrimp"\nsalinity = 0'))
     process.send_signal(signal.SIGHUP)
     eventually(lambda: (status := farm.status()) and status.farm.ponds[0].species == "shrimp")
     eventually(lambda: farm.status() and "configuration" not in farm.alarms())

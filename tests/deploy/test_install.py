@@ -1,7 +1,9 @@
 """One gateway's life, from a fresh system through upgrades to a dead card. The tests follow one another."""
 
+import getpass
 import json
 import os
+import re
 import stat
 import subprocess
 import threading
@@ -15,7 +17,7 @@ from gateway.config.reader import read_config
 from gateway.store.history import History
 from simulator.hardware import SimulatedBus, SimulatedProbe
 from tests.deploy.gateways import farm_file
-from tests.rig.programs import eventually, free_port
+from tests.rig.programs import accepts, eventually, free_port, program
 
 FARM, POND = 'Rao\'s "best" farm', "north $(pond) 1"
 RELAYS = """
@@ -23,10 +25,21 @@ RELAYS = """
 name = "paddle"
 relay = "tasmota"
 topic = "north-paddle"
+normally_closed = false
 [[pond.aerator]]
 name = "blower"
 relay = "shelly"
 topic = "north-blower"
+normally_closed = true
+feedback = {{ topic = "stat/contactor/SWITCH1" }}
+[[weather]]
+topic = "roof/light"
+values.light = ""
+every_seconds = 60
+[[weather]]
+topic = "homeassistant/wind"
+values.wind = ""
+every_seconds = 60
 [mqtt]  # on the Pi
 host = "127.0.0.1"
 port = {port}
@@ -123,7 +136,7 @@ def test_one_command_gives_a_service_that_guards(pi):
 
 def test_secrets_are_in_no_output_and_closed_to_others(pi, farm):
     passwords = logins(pi).values()
-    assert len(set(passwords)) == len(passwords) == 5
+    assert len(set(passwords)) == len(passwords) == 6
     assert not any(password in pi.said for password in passwords)
     files = filter(Path.is_file, (pi.root / "etc").rglob("*"))
     holders = [path for path in files if any(each in path.read_text() for each in passwords)]
@@ -137,12 +150,13 @@ def test_secrets_are_in_no_output_and_closed_to_others(pi, farm):
 
 def test_the_broker_admits_no_stranger_and_only_the_gateway_commands_relays(pi):
     commands = ("cmnd/north-paddle/POWER", "north-blower/rpc", "north-blower/command/switch:0")
+    sensors = ("roof/light", "stat/contactor/SWITCH1", "tele/contactor/LWT", "homeassistant/wind")
     with ExitStack() as stack:
         assert not connect(pi, stack).admitted
         assert not connect(pi, stack, "viewer", logins(pi)["gateway"]).admitted
         clients = {user: connect(pi, stack, user) for user in logins(pi)}
         for user, client in clients.items():
-            for topic in (*commands, "stat/north-paddle/POWER", f"pondcast/{FARM}/command"):
+            for topic in (*commands, *sensors, "stat/north-paddle/POWER", f"pondcast/{FARM}/command"):
                 client.publish(topic, user, qos=1).wait_for_publish(60)
         clients["gateway"].publish("the/end", "gateway")
         heard = clients["gateway"].heard
@@ -152,6 +166,7 @@ def test_the_broker_admits_no_stranger_and_only_the_gateway_commands_relays(pi):
             return {payload.decode() for each, payload in heard if each == topic} & set(clients)
 
         assert [writers(topic) for topic in commands] == [{"gateway"}] * 3
+        assert [writers(topic) - {"gateway"} for topic in sensors] == [{"sensors"}] * 3 + [{"home-assistant"}]
         assert writers("stat/north-paddle/POWER") == {"gateway", "relay-north-paddle"}
         assert writers(f"pondcast/{FARM}/command") == {"gateway", "home-assistant"}
         eventually(lambda: (commands[0], b"gateway") in clients["relay-north-paddle"].heard)
@@ -215,6 +230,42 @@ def test_another_farms_configuration_is_refused_without_a_restart(pi, tmp_path):
     result = pi.operate("install", "pi", "--config", farm_file(tmp_path, "elsewhere"))
     assert (result.returncode, "check the host" in result.stderr) == (2, True)
     assert (pi.config.read_bytes(), pi.pid()) == (config, process)
+
+
+def test_a_file_that_leaves_the_wiring_unsaid_is_refused_without_a_restart(pi, tmp_path):
+    good, process = pi.config.read_text(), pi.pid()
+    (sent := tmp_path / "farm.toml").write_text(old := good.replace("normally_closed = false", ""))
+    pi.config.write_text(old)
+    try:
+        for options in ((), ("--config", sent)):
+            result = pi.operate("install", "pi", *options)
+            assert (result.returncode, "normally_closed" in result.stderr) == (2, True)
+            assert (pi.config.read_text(), pi.pid()) == (old, process)
+        other = pi.operate("install", "pi", "--config", farm_file(tmp_path, "elsewhere"))
+        assert "check the host" in other.stderr
+    finally:
+        pi.config.write_text(good)
+
+
+def test_a_power_cut_costs_neither_the_broker_nor_the_log(pi, tmp_path):
+    """Debian's own settings come first, as they do on a gateway."""
+    ours, port = (pi.root / "etc/mosquitto/conf.d/pondcast.conf").read_text(), free_port()
+    (tmp_path / "mosquitto.db").write_bytes(bytes(4096))
+    (tmp_path / "conf.d").mkdir()
+    (tmp_path / "conf.d/pondcast.conf").write_text(re.sub(r"(?m)^(listener|password_file|acl_file) .*", "", ours))
+    debian = (
+        f"user {getpass.getuser()}\nlistener {port} 127.0.0.1\npersistence true\npersistence_location {tmp_path}/\n"
+    )
+    (tmp_path / "mosquitto.conf").write_text(f"{debian}include_dir {tmp_path}/conf.d\n")
+    with subprocess.Popen([program("mosquitto"), "-c", tmp_path / "mosquitto.conf"]) as broker:
+        try:
+            eventually(lambda: accepts(port) or broker.poll() is not None)
+            assert broker.poll() is None
+        finally:
+            broker.terminate()
+    assert "Storage=persistent" in (pi.root / "etc/systemd/journald.conf.d/60-pondcast.conf").read_text()
+    assert "Restart=always" in (pi.root / "etc/systemd/system/mosquitto.service.d/pondcast.conf").read_text()
+    assert not re.search(r"(?m)^After=.*mosquitto", (pi.root / "etc/systemd/system/pondcast.service").read_text())
 
 
 def test_an_install_whose_link_is_cut_finishes_by_itself(pi):

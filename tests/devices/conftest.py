@@ -1,5 +1,7 @@
 """A farm's `Devices` on simulated hardware, with a clock that the test moves."""
 
+import threading
+
 import msgspec
 import pytest
 
@@ -16,31 +18,43 @@ from tests.rig.programs import eventually
 
 class HandClock(Clock):
     seconds = 0.0
+    epoch = 1_800_000_000.0
 
     def __call__(self):
         return self.seconds
 
     def now(self):
-        return Now(self.seconds, self.seconds)
+        return Now(self.seconds, self.epoch + self.seconds)
 
 
 class Rig:
-    def __init__(self, clock, probes=(), aerators=(), broker=None, farm=None, pond=None, **tables):
+    def __init__(
+        self, clock, probes=(), aerators=(), broker=None, farm=None, pond=None, read_only=False, brokers=(), **tables
+    ):
         self.events = []
         document = {
             "farm": {"name": "test", "timezone": "UTC", **(farm or {})},
             "pond": [{"name": "north", "species": "tilapia", "probe": probes, "aerator": aerators, **(pond or {})}],
             **({"mqtt": {"host": "127.0.0.1", "port": broker.port}} if broker else {}),
+            "broker": brokers,
             **tables,
         }
         config = msgspec.convert(document, Config)
-        self.link = MqttLink(config.mqtt, "rig") if broker else None
-        self.devices = Devices(config, self.events.append, self.link, clock)
+        self.link = MqttLink(config.mqtt) if broker else None
+        self.devices = Devices(config, self.events.append, self.link, clock, read_only)
         self.devices.start()
         if self.link:
             self.link.start()
             eventually(lambda: self.link.connected)
+            self.sync()
         self.settle()
+
+    def sync(self, link=None):
+        """Returns once all that the broker had for the gateway has been heard."""
+        link, heard = link or self.link, threading.Event()
+        link.subscribe(topic := f"sync/{id(heard)}", lambda *_: heard.set())
+        eventually(lambda: link.deliver(topic, "sync", False, lambda: None))
+        assert heard.wait(30)
 
     def settle(self):
         eventually(lambda: not self.devices.busy)

@@ -6,7 +6,7 @@ import pytest
 
 from gateway.core.actions import Switch
 from gateway.core.errors import InputError
-from gateway.core.events import MainsReport, ProbeFailed, Reading, RelayReport
+from gateway.core.events import Health, MainsReport, ProbeFailed, Reading, RelayReport
 from simulator.hardware import SimulatedBoard, SimulatedBus, SimulatedProbe
 from tests.rig.programs import eventually
 
@@ -52,7 +52,7 @@ def test_an_echoing_adapter_needs_no_setting(bus, rig):
 
 @pytest.mark.parametrize(
     ("fault", "cause"),
-    [("silent", "silent"), ("garbage", "garbled"), ("stray byte", "garbled"), ("refuses", "refused")],
+    [("silent", "silent"), ("garbage", "garbled"), ("refuses", "refused")],
 )
 def test_a_fault_stays_with_its_probe_and_ends_at_the_first_good_read(fault, cause, bus, rig):
     faulty, _ = fill(bus, 1, 2)
@@ -60,6 +60,27 @@ def test_a_fault_stays_with_its_probe_and_ends_at_the_first_good_read(fault, cau
     faulty.fault = fault
     assert oxygen(farm.poll()) == {"p1": cause, "p2": 2}
     faulty.fault = None
+    assert oxygen(farm.poll()) == {"p1": 1, "p2": 2}
+
+
+@pytest.mark.parametrize("piece_bytes", [256, 7, 1])
+@pytest.mark.parametrize("echo", [False, True])
+def test_a_stray_byte_before_each_reply_costs_nothing(piece_bytes, echo, bus, rig):
+    (probe,), board = fill(bus, 1), bus.add(SimulatedBoard(9))
+    probe.fault = board.fault = "stray byte"
+    bus.echo, bus.piece_bytes = echo, piece_bytes
+    farm = rig(probes(bus, 1), [{"name": "paddle", "relay": "modbus", "port": bus.port, "address": 9}])
+    assert oxygen(farm.poll()) == {"p1": 1}
+    assert (farm.switch(), farm.switch(300)) == ((True, True), (False, True))
+
+
+def test_an_adapter_that_has_gone_deaf_is_reopened_before_a_probe_counts_as_lost(bus, rig):
+    fill(bus, 1, 2)
+    farm = rig(probes(bus, 1, 2, timeout=0.2))
+    farm.poll()
+    bus.go_deaf()
+    assert farm.poll() == {"p1": "silent", "p2": "silent"}
+    farm.poll()
     assert oxygen(farm.poll()) == {"p1": 1, "p2": 2}
 
 
@@ -157,7 +178,7 @@ def test_a_file_is_no_port(rig, tmp_path):
 
 
 @pytest.mark.parametrize("invert", [False, True])
-def test_mains_on_a_modbus_input(invert, bus, rig):
+def test_mains_on_a_modbus_input(invert, bus, rig, clock):
     board = bus.add(SimulatedBoard(9))
     farm = rig(mains={"port": bus.port, "address": 9, "input": 3, "invert": invert})
     for board.inputs[2] in (True, False):
@@ -165,6 +186,12 @@ def test_mains_on_a_modbus_input(invert, bus, rig):
     board.fault = "silent"
     farm.poll()
     assert farm.events == [MainsReport(not invert), MainsReport(invert)]
+    farm.poll()
+    farm.poll()
+    assert farm.events[2:] == [Health("mains", bus.port), MainsReport(None)]
+    board.fault, clock.seconds = None, 60
+    farm.poll()
+    assert farm.events[4:] == [Health("mains", None), MainsReport(invert)]
 
 
 def test_a_shared_address_is_refused(bus, rig):

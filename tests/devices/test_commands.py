@@ -1,9 +1,12 @@
 """`init`, `scan` and `check`, as an installer runs them."""
 
+import os
 import re
 import subprocess
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,8 +14,15 @@ from gateway.config.reader import read_config
 from gateway.core.errors import PondcastError
 from gateway.daemon import requests
 from gateway.devices.inventory import refuse_mistakes
-from simulator.hardware import SimulatedBoard, SimulatedProbe, SimulatedShelly, SimulatedTasmota
-from tests.rig.programs import PONDCAST, eventually, pondcast
+from simulator.hardware import (
+    SimulatedBoard,
+    SimulatedBridge,
+    SimulatedMqttProbe,
+    SimulatedProbe,
+    SimulatedShelly,
+    SimulatedTasmota,
+)
+from tests.rig.programs import PONDCAST, eventually, free_port, pondcast
 
 
 def rows(result):
@@ -36,7 +46,7 @@ def farm(tmp_path, bus, broker):
     return write
 
 
-BOARD = '[[pond.aerator]]\nname = "wheel"\nrelay = "modbus"\nport = PORT\naddress = 9\n'
+BOARD = '[[pond.aerator]]\nname = "wheel"\nrelay = "modbus"\nport = PORT\naddress = 9\nnormally_closed = false\n'
 
 
 def test_init_keeps_text_as_typed_and_every_example_in_it_is_valid(tmp_path):
@@ -48,6 +58,20 @@ def test_init_keeps_text_as_typed_and_every_example_in_it_is_valid(tmp_path):
     config = read_config(path)
     refuse_mistakes(config)
     assert config.siren and config.mains and config.contacts and len(config.ponds[0].aerators) == 2
+
+
+def test_init_asks_for_what_has_no_safe_default(tmp_path):
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"\ny\n12\n")
+    asked = pondcast("init", tmp_path / "asked.toml", "--species", "shrimp", stdin=terminal, timeout=120)
+    for descriptor in (keyboard, terminal):
+        os.close(descriptor)
+    told = pondcast("init", tmp_path / "told.toml", "--normally-closed", "--salinity", 12, stdin=subprocess.DEVNULL)
+    for name, result in {"asked": asked, "told": told}.items():
+        [pond] = read_config(tmp_path / f"{name}.toml").ponds
+        assert (pond.aerators[0].normally_closed, pond.salinity, "example" in result.stdout) == (True, 12, False)
+    unasked = pondcast("init", "--species", "shrimp", cwd=tmp_path, stdin=subprocess.DEVNULL)
+    assert "only an example" in unasked.stdout and "sea water" in unasked.stdout
 
 
 def test_init_never_overwrites(tmp_path):
@@ -91,7 +115,9 @@ def test_scan_says_what_to_try(bus, tmp_path):
 def test_check_reads_everything_and_changes_nothing(farm, bus, broker):
     bus.add(SimulatedProbe("renke-rs-ldo", 1, do=6.25))
     bus.add(SimulatedBoard(9)).relays[0].set(True)
-    path = farm(BOARD + '[[pond.aerator]]\nname = "blower"\nrelay = "shelly"\ntopic = "blower"')
+    path = farm(
+        BOARD + '[[pond.aerator]]\nname = "blower"\nrelay = "shelly"\ntopic = "blower"\nnormally_closed = false'
+    )
     with (
         SimulatedTasmota("north-paddle", broker.port, kw=1.5) as paddle,
         SimulatedShelly("blower", broker.port) as blower,
@@ -188,3 +214,93 @@ def test_check_beside_the_running_daemon(farm, bus, broker, tmp_path):
     assert result.returncode == 0, result.stdout
     assert "DO 6.25 mg/L" in table["renke-rs-ldo@1"]
     assert (table["paddle-1"], table["wheel"]) == ("ok off, timer set", "ok off")
+
+
+def write_farm(folder, broker, pond, farm=""):
+    (path := folder / "farm.toml").write_text(
+        f'[farm]\nname = "f"\ntimezone = "UTC"\nbundle = "none"\npoll_seconds = 1\nnormally_closed = true\n{farm}\n'
+        f'[mqtt]\nhost = "127.0.0.1"\nport = {broker.port}\n[web]\nenabled = false\n'
+        f'[[pond]]\nname = "north"\nspecies = "tilapia"\n{pond}'
+    )
+    return path
+
+
+def on_board(port, channel, more=""):
+    place = f'relay = "modbus"\nport = "{port}"\naddress = 9\nchannel = {channel}'
+    return f'[[pond.aerator]]\nname = "a{channel}"\n{place}\nkw = 3\nfeedback = {{ input = {channel} }}\n{more}\n'
+
+
+def test_scan_and_check_through_a_bridge(tmp_path, broker):
+    with SimulatedBridge() as bridge:
+        bridge.add(SimulatedProbe("renke-rs-ldo", 1, do=5.5))
+        board = bridge.add(SimulatedBoard(9, normally_closed=True))
+        board.feedback = board.relays[2].tripped = True
+        found = pondcast("scan", bridge.port, "--addresses", "1,9").stdout
+        assert re.search(r'address = 1: .*"renke-rs-ldo" +28 °C, DO 5.5.*address = 9: .*relay board', found, re.S)
+
+        pond = f'[[pond.probe]]\nname = "do"\nmodel = "renke-rs-ldo"\nport = "{bridge.port}"\naddress = 1\n'
+        pond += (
+            on_board(bridge.port, 1) + on_board(bridge.port, 2, "normally_closed = false") + on_board(bridge.port, 3)
+        )
+        path = write_farm(tmp_path, broker, pond)
+        table = rows(pondcast("check", path))
+        assert (table[bridge.port], table["do"], table["a1 feedback"]) == (
+            "ok connected",
+            "ok 28 °C, DO 5.5 mg/L",
+            "ok turns",
+        )
+        assert re.match(r"FIX turns while switched off.*set normally_closed = true", table["a2 feedback"], re.S)
+        assert table["a3 feedback"].startswith("FIX stands still while switched on")
+        assert "latching" in table["relay board"]
+
+        with subprocess.Popen([*PONDCAST, "run", path]) as daemon:
+            try:
+                eventually(lambda: "DO 5.5" in pondcast("status", path).stdout)
+                connections = bridge.connections
+                assert "DO 5.5" in rows(pondcast("check", path))["do"]
+                assert bridge.connections == connections, "it threw the daemon off the bridge"
+            finally:
+                daemon.terminate()
+    assert rows(pondcast("check", path))[bridge.port].startswith("FIX cannot be reached")
+
+
+def test_check_of_probes_on_mqtt(tmp_path, broker, listener):
+    probes = {
+        "slow": ("slow", '""', 600),
+        "live": ("application/7/device/a840/event/up", '"object.dissolved_oxygen"', 1),
+        "typo": ("application/7/device/a840/event/up", '"object.oxygen"', 1),
+        "dead": ("dead", '""', 1),
+    }
+    table = '[[pond.probe]]\nname = "{}"\ntopic = "{}"\nvalues.do = {}\nevery_seconds = {}\n'
+    pond = "".join(table.format(name, *keys) for name, keys in probes.items())
+    path = write_farm(
+        tmp_path, broker, pond + '[[broker]]\nname = "ttn"\nhost = "127.0.0.1"\nport = ' + str(free_port())
+    )
+    listener.publish("slow", "6.5", retain=True)
+
+    def checked(*options, speaks=lambda: None):
+        with subprocess.Popen([*PONDCAST, "check", path, *options], stdout=subprocess.PIPE, text=True) as check:
+            while check.poll() is None:
+                sensor.send(sensor.measure(5.5, 28, time.time()))
+                speaks()
+                time.sleep(0.2)
+            return rows(SimpleNamespace(stdout=check.stdout.read()))
+
+    with SimulatedMqttProbe("chirpstack", broker.port) as sensor:
+        table = checked()
+        assert table["live"] == "ok DO 5.5 mg/L"
+        assert re.match(r"note .*DO 6.5 mg/L, of unknown age.*--wait", table["slow"], re.S)
+        assert re.match(r"FIX .*nothing at 'object.oxygen'", table["typo"], re.S)
+        assert re.match(r"FIX .*publishes to 'dead'", table["dead"], re.S)
+        assert re.match(r"FIX no connection.*\[\[broker]]", table["broker ttn"], re.S)
+        write_farm(tmp_path, broker, pond.partition('[[pond.probe]]\nname = "live"')[0])
+        assert checked("--wait", speaks=lambda: listener.publish("slow", "4"))["slow"] == "ok DO 4 mg/L"
+
+
+@pytest.mark.parametrize(("shed", "found"), [("", "FIX 6 kW of aerators on 4 kW"), ("on_generator = false", "ok 3 kW")])
+def test_check_points_out_a_generator_that_a_dead_gateway_would_stall(shed, found, tmp_path, bus, broker):
+    bus.add(SimulatedBoard(9))
+    pond = on_board(bus.port, 1) + on_board(bus.port, 2, shed) + f'[mains]\nport = "{bus.port}"\naddress = 9\ninput = 8'
+    assert rows(pondcast("check", write_farm(tmp_path, broker, pond, "generator_kw = 4")))["generator"].startswith(
+        found
+    )

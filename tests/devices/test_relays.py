@@ -9,10 +9,11 @@ import pytest
 from gateway.core.actions import Switch
 from gateway.core.alarms import AlarmKind
 from gateway.core.errors import InputError
-from gateway.core.events import Health, MainsReport
+from gateway.core.events import Health
 from gateway.devices.relays import behind_broker
 from gateway.devices.relays.tasmota import pulse_time
 from simulator.hardware import SimulatedBoard, SimulatedMqttRelay, SimulatedShelly, SimulatedTasmota
+from simulator.hardware.tasmota import RETRY_SECONDS
 from tests.rig.programs import eventually
 
 LEASE = 300
@@ -27,7 +28,9 @@ def install(request, rig, bus, clock, monkeypatch):
     monkeypatch.setattr(behind_broker, "ANSWER_SECONDS", 3)
     with ExitStack() as stack:
 
-        def make(kind, normally_closed=False, prepare=lambda device: None, kw=None, as_siren=False, **keys):
+        def make(
+            kind, normally_closed=False, prepare=lambda device: None, kw=None, as_siren=False, read_only=False, **keys
+        ):
             keys |= {"relay": kind, "normally_closed": normally_closed}
             broker = None if kind == "modbus" else request.getfixturevalue("broker")
             if broker:
@@ -39,7 +42,9 @@ def install(request, rig, bus, clock, monkeypatch):
                 keys |= {"port": bus.port, "timeout_seconds": 1.5}
             prepare(device)
             tables = {"siren": keys} if as_siren else {"aerators": [{"name": "paddle", **keys}]}
-            return SimpleNamespace(farm=rig(broker=broker, **tables), device=device, aerator=device.relays[0])
+            return SimpleNamespace(
+                farm=rig(broker=broker, read_only=read_only, **tables), device=device, aerator=device.relays[0]
+            )
 
         yield make
 
@@ -283,16 +288,6 @@ def test_an_echo_is_not_a_board(rig, bus):
     assert rig(aerators=[{"name": "paddle", "relay": "modbus", "port": bus.port}]).switch() == UNKNOWN
 
 
-def test_mains_on_a_topic(rig, broker, listener):
-    listener.publish("grid", "Offline", retain=True)
-    farm = rig(broker=broker, mains={"topic": "grid", "state_key": "Switch1.Action"})
-    eventually(lambda: farm.events)
-    for payload in ("perhaps", "1", {"Switch1": {"Action": "OFF"}}, {"other": "ON"}, "true"):
-        listener.publish("grid", payload)
-    eventually(lambda: len(farm.events) == 4)
-    assert farm.events == [MainsReport(present) for present in (False, True, False, True)]
-
-
 TASMOTA = {"relay": "tasmota", "topic": "pump"}
 
 
@@ -329,8 +324,8 @@ def test_a_relay_that_speaks_only_on_change_is_believed_while_it_is_online(rig, 
 
 def test_a_shelly_that_has_tripped_on_overload_is_left_for_a_person_to_reset(install):
     it = install("shelly", prepare=lambda device: device.errors.append("overpower"))
-    it.farm.reports()
-    assert it.farm.switch() == OFF
+    assert (it.farm.switch(), it.farm.switch(LEASE)) == (OFF, OFF)
+    assert it.farm.reports()[-1].tripped
     it.device.errors.clear()
     it.device.press(True)
     assert it.farm.switch() == ON
@@ -348,3 +343,134 @@ def test_the_answer_to_an_earlier_command_does_not_end_the_wait_for_a_start(inst
     assert it.farm.devices.busy
     it.device.press(True)
     eventually(lambda: not it.farm.devices.busy)
+
+
+def old_firmware(device):
+    device.query_cancels_timer = True
+    device.settings |= {"PowerOnState": 5, "PulseTime1": pulse_time(LEASE)}
+    device.press(False)
+
+
+@pytest.mark.parametrize("read_only", [False, True])
+def test_asking_an_old_tasmota_leaves_its_timer_running(read_only, install, clock):
+    it = install("tasmota", prepare=old_firmware, read_only=read_only)
+    assert it.farm.report() == OFF
+    clock.seconds += LEASE
+    assert it.aerator.running
+
+
+def test_a_timer_that_something_else_has_cancelled_is_pointed_out(install):
+    it = install("tasmota", prepare=lambda device: (old_firmware(device), device.obey("POWER", "")), read_only=True)
+    assert "timer is not running" in it.farm.devices.relay_states["north", "paddle"].remark
+
+
+def test_mains_flicker_does_not_erase_a_tasmotas_pins(install):
+    it = install("tasmota", kw=1.5)
+    eventually(lambda: it.device.settings["SetOption36"] == 0)
+    for _ in range(7):
+        it.device.power_cycle()
+    assert not it.device.pins_cleared
+
+
+def test_a_tasmota_whose_meter_has_vanished_is_not_believed_but_still_told_to_run(install):
+    it = install("tasmota", kw=1.5, prepare=lambda device: setattr(device, "locked", True))
+    for _ in range(7):
+        it.device.power_cycle()
+    eventually(lambda: "vanished" in it.farm.devices.relay_states["north", "paddle"].remark)
+    it.farm.switch()
+    eventually(lambda: it.aerator.on)
+    assert it.farm.report() == UNKNOWN
+    it.device.pins_cleared = False
+    it.farm.switch()
+    eventually(lambda: it.farm.report()[0])
+
+
+@pytest.mark.parametrize("trip", ["overload", "overheat"])
+def test_a_tasmota_that_has_tripped_is_left_for_a_person_to_reset(trip, install, clock):
+    it = install("tasmota", kw=1.5)
+    it.farm.switch()
+    before = len(it.farm.reports())
+    getattr(it.device, trip)()
+    assert eventually(lambda: it.farm.reports()[before:])[0].tripped
+    for off_seconds in (None, LEASE, None):
+        assert it.farm.switch(off_seconds) == OFF
+        clock.seconds += 2 * LEASE
+        assert not it.aerator.running
+    it.device.celsius = 40
+    it.device.press(True)
+    eventually(lambda: it.farm.report() == ON)
+    assert it.farm.switch(LEASE) == OFF
+    assert it.farm.switch() == ON
+    assert not any(report.tripped for report in it.farm.reports()[-2:])
+
+
+def test_a_hot_relay_that_we_switched_off_has_not_tripped(install):
+    it = install("tasmota", kw=1.5, prepare=lambda device: setattr(device, "celsius", 89))
+    assert [it.farm.switch(seconds) for seconds in (None, LEASE, None)] == [ON, OFF, ON]
+
+
+def test_interlocked_aerators_do_not_stop_each_other(rig, broker, clock):
+    aerators = [{"name": name, "relay": "tasmota", "topic": "twin", "channel": 1 + n} for n, name in enumerate("ab")]
+    with SimulatedTasmota("twin", broker.port, clock, channels=2) as device:
+        device.interlock = (1, 2)
+        farm = rig(aerators=aerators, broker=broker)
+        for _ in range(3):
+            assert (farm.switch(None, "a"), farm.switch(None, "b")) == (ON, OFF)
+        assert len(device.relays[0].history) == 1
+        assert "Interlock 0" in farm.devices.relay_states["north", "b"].remark
+        assert (farm.switch(LEASE, "a"), farm.switch(None, "b")) == (OFF, ON)
+
+
+@pytest.mark.parametrize("kind", ["tasmota", "shelly"])
+@pytest.mark.parametrize("cause", ["reboot", "hand"])
+def test_a_reboot_is_told_from_another_hand(kind, cause, install, clock):
+    it = install(kind)
+    it.farm.switch()
+    clock.seconds += 50
+    before = len(it.farm.reports())
+    it.device.power_cycle(reset_settings=kind == "shelly", unnoticed=True) if cause == "reboot" else it.device.press(
+        False
+    )
+    stop = eventually(lambda: [report for report in it.farm.reports()[before:] if report.on is False])[0]
+    assert (stop.rebooted, stop.tripped) == (cause == "reboot", False)
+    it.farm.switch()
+    assert not it.farm.reports()[-1].rebooted
+
+
+def test_a_tasmota_takes_its_time_to_come_back(install, broker, clock):
+    it = install("tasmota", prepare=lambda device: setattr(device, "retry_seconds", RETRY_SECONDS))
+    broker.stop()
+    eventually(lambda: it.farm.report() == UNKNOWN)
+    broker.start()
+    eventually(lambda: it.farm.link.connected)
+    assert it.farm.switch() == UNKNOWN
+    clock.seconds += 10
+    eventually(lambda: it.farm.report() == OFF)
+
+
+@pytest.mark.parametrize("command_topic", ["pump/set", "commands/pump"])
+def test_a_dead_plug_that_stays_online_is_not_believed(command_topic, rig, broker, listener, clock, monkeypatch):
+    monkeypatch.setattr(behind_broker, "ANSWER_SECONDS", 1)
+    plug = SimulatedMqttRelay("pump", broker.port, clock)
+    plug.presence, plug.command_filter = ("{}/availability", "online", "offline"), lambda: command_topic
+    topics = {"topic": command_topic, "state_topic": "pump", "availability_topic": "pump/availability"}
+    with plug:
+        plug.press(True)
+        farm = rig(aerators=[{"name": "paddle", "relay": "mqtt", **topics}], broker=broker)
+        for count in range(1, 4) if command_topic != "pump/set" else ():
+            assert farm.switch() == ON_UNVERIFIED
+            eventually(lambda count=count: len(plug.commands) == count)
+            eventually(lambda count=count: len(listener.texts("pump")) > count)
+            farm.sync()
+        plug.deaf = True
+        assert [farm.switch(), farm.switch()] == [UNKNOWN, UNKNOWN]
+        plug.deaf = False
+        assert farm.switch() == ON_UNVERIFIED
+
+
+@pytest.mark.parametrize("latching", [False, True])
+def test_the_bench_test_shows_up_a_latching_board(latching, install):
+    it = install("modbus", normally_closed=True, prepare=lambda board: setattr(board, "latching", latching))
+    it.farm.switch(LEASE)
+    it.device.power_cycle()
+    assert it.aerator.running != latching

@@ -12,7 +12,14 @@ from gateway.daemon import requests
 from gateway.daemon.loop import Daemon
 from gateway.store.history import History
 from simulator.clock import FastClock
-from simulator.hardware import SimulatedBus, SimulatedProbe, SimulatedTasmota
+from simulator.hardware import (
+    SimulatedBoard,
+    SimulatedBridge,
+    SimulatedBus,
+    SimulatedMqttProbe,
+    SimulatedProbe,
+    SimulatedTasmota,
+)
 from tests.rig.programs import PONDCAST, eventually
 
 EVENING = datetime(2027, 1, 2, 18, tzinfo=UTC).timestamp()
@@ -23,6 +30,7 @@ class Farm(ExitStack):
 
     def __init__(self, folder, broker, ponds=("north",), fast=False, settings='bundle = "none"', poll_seconds=None):
         super().__init__()
+        self.broker = broker
         self.path, self.state_dir = folder / "farm.toml", folder / "state"
         self.clock = FastClock(EVENING) if fast else None
         self.relay_offset = 0.0  # lets the relays' timers run out without waiting for them
@@ -62,6 +70,7 @@ class Farm(ExitStack):
                 name = "paddle"
                 relay = "tasmota"
                 topic = "{pond}-paddle"
+                normally_closed = false
             """
         self.path.write_text(text)
 
@@ -114,3 +123,70 @@ class Farm(ExitStack):
 
     def _relay_time(self):
         return (self.clock.now().monotonic if self.clock else time.monotonic()) + self.relay_offset
+
+
+class NetworkFarm(Farm):
+    """One pond and no serial port: a LoRaWAN probe every 10 minutes, and a relay board behind a Modbus TCP bridge.
+
+    The board is wired normally closed, with the contactor's auxiliary contact on its first input. Messages that the
+    probe sends while `holding_back` pile up in `backlog`.
+    """
+
+    INTERVAL = 600
+
+    def __init__(self, folder, broker, normally_closed=True):
+        ExitStack.__init__(self)
+        self.broker, self.path, self.state_dir = broker, folder / "farm.toml", folder / "state"
+        self.clock, self.relay_offset, self.do = FastClock(EVENING), 0.0, {"north": 6.0}
+        self.bridge = self.enter_context(SimulatedBridge())
+        self.board = self.bridge.add(SimulatedBoard(9, self._relay_time, normally_closed=True))
+        self.board.feedback, self.aerator = True, self.board.relays[0]
+        self.probe = self.enter_context(SimulatedMqttProbe("chirpstack", broker.port))
+        self.holding_back, self.backlog = False, []
+        self._due, self._noise = 1.0, random.Random(0)
+        self.clock.followers.append(self._follow)
+        self.path.write_text(f"""
+            [farm]
+            name = "test"
+            timezone = "UTC"
+            bundle = "none"
+            [mqtt]
+            host = "127.0.0.1"
+            port = {broker.port}
+            [web]
+            enabled = false
+            [[pond]]
+            name = "north"
+            species = "tilapia"
+            [[pond.probe]]
+            topic = "application/7/device/a840/event/up"
+            values = {{ do = "object.dissolved_oxygen", temp = "object.do_temp" }}
+            every_seconds = {self.INTERVAL}
+            [[pond.aerator]]
+            name = "paddle"
+            relay = "modbus"
+            port = "{self.bridge.port}"
+            address = 9
+            normally_closed = {str(normally_closed).lower()}
+            feedback = {{ input = 1 }}
+        """)
+
+    def start(self):
+        super().start()
+        eventually(lambda: self.daemon.link.connected)
+
+    def send(self, messages):
+        """Returns once the daemon has heard them: the broker answers it in order."""
+        heard = threading.Event()
+        self.probe.send(messages)
+        assert self.daemon.link.deliver("heard", "", False, heard.set) and heard.wait(30)
+
+    def until_next_message(self):
+        self.advance(self._due - self.clock.now().monotonic + 1)
+
+    def _follow(self, now):
+        if now.monotonic >= self._due:
+            self._due += self.INTERVAL
+            do = max(0.0, self.do["north"] + self._noise.uniform(-0.05, 0.05))
+            messages = self.probe.measure(do, 28 + self._noise.uniform(-0.1, 0.1), EVENING + now.monotonic)
+            self.backlog.append(messages) if self.holding_back else self.send(messages)

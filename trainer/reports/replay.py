@@ -45,7 +45,7 @@ def _readings(pond: str, course: Course, since: float) -> Iterator[tuple[float, 
 def gateway_warnings(pond: str, course: Course, forecasts: Iterable[Forecast], since: float) -> Stages:
     """`forecasts` are this pond's, in order. An alarm that finds DO already low warns of nothing, and is left out."""
     poll_seconds = max(SHORTEST_POLL, float(np.median(np.diff(course.time))) if len(course.time) > 1 else 0)
-    traits = ProbeTraits(frozenset({"do"}), PROBE.port, poll_seconds)
+    traits = ProbeTraits(frozenset({"do"}), "log", poll_seconds)
     state = start(_config(pond, course.limit, poll_seconds), {(pond, PROBE.label): traits}, Now(since, since))
     early: dict[str, tuple[float, float]] = {}  # by alarm: when it was raised, and when it expected the fall
     timed: dict[str, tuple[float, float]] = {}

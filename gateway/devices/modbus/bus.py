@@ -6,7 +6,9 @@ from abc import ABC, abstractmethod
 from collections import deque
 from contextlib import suppress
 
+from gateway.config.devices import bridge_of
 from gateway.control.probes.quality import MISSES_UNTIL_LOST
+from gateway.devices.modbus import make_port
 from gateway.devices.modbus.port import ADVICE, BusError, Cause, Port
 from gateway.system.clock import Clock
 
@@ -38,7 +40,7 @@ class Bus:
     """Switches go first, then the devices that answered last time, then those that did not."""
 
     def __init__(self, path: str, clock: Clock) -> None:
-        self.port = Port(path)
+        self.port = make_port(path)
         self._clock = clock
         self._devices: list[BusDevice] = []
         self._urgent: deque[BusDevice] = deque()
@@ -59,8 +61,9 @@ class Bus:
         self._devices.append(device)
 
     def start(self) -> None:
-        with suppress(BusError):  # `port.problem` says why, and every turn tries again
-            self.port.open()
+        if not bridge_of(self.port.path):  # a network may keep the caller waiting
+            with suppress(BusError):  # `port.problem` says why, and every turn tries again
+                self.port.open()
         self._thread.start()
 
     def poll(self) -> None:
@@ -82,7 +85,7 @@ class Bus:
     def serve_next(self, device: BusDevice) -> None:
         """Serve this device next, unless it is silent: a dead relay board must not starve the probes."""
         with self._changed:
-            queue = self._doubtful if device.cause == "silent" and not self._closing else self._urgent
+            queue = self._doubtful if device.cause in ("silent", "stale") and not self._closing else self._urgent
             if device not in queue:
                 queue.append(device)
             self._changed.notify()
@@ -132,7 +135,8 @@ class Bus:
             log.warning("Lost %s. %s", device.name, self.port.problem or ADVICE[cause])
 
     def _answered(self, device: BusDevice) -> None:
-        with self._changed:
-            misses, device.misses, device.cause, device.retry_at = device.misses, 0, None, 0.0
-        if misses >= MISSES_BEFORE_BACKOFF:
+        if device.misses >= MISSES_BEFORE_BACKOFF:
             log.info("Found %s again", device.name)
+        if device.misses:
+            with self._changed:
+                device.misses, device.cause, device.retry_at = 0, None, 0.0

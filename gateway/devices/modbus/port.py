@@ -1,33 +1,36 @@
-"""One RS485 adapter: a request and its answer, whatever the wire does in between."""
+"""A request and its reply, whatever the wire does in between. The wire is an `Adapter` or a `Bridge`."""
 
-import errno
-import os
 import struct
-import termios
 import time
-from contextlib import suppress
+from abc import ABC, abstractmethod
 from typing import Literal
 
-import minimalmodbus
-import serial
 from msgspec import Struct
 
 from gateway.config.devices import Parity, Wired
+from gateway.devices.modbus.frames import (
+    EXCEPTION,
+    READ_REGISTERS,
+    WRITE_COIL,
+    WRITE_REGISTERS,
+    Framing,
+    answers,
+    reply_size,
+)
 
-Cause = Literal["silent", "garbled", "refused", "port"]
+Cause = Literal["silent", "garbled", "refused", "stale", "port"]
 
-READ_COILS, READ_INPUTS, READ_REGISTERS, WRITE_COIL, WRITE_REGISTER, WRITE_REGISTERS = 1, 2, 3, 5, 6, 16
-PARITIES = {"none": serial.PARITY_NONE, "even": serial.PARITY_EVEN, "odd": serial.PARITY_ODD}
-# USB adapters hand bytes over in bursts up to 16 ms apart; a frame has ended only after longer than that.
-QUIET_SECONDS = 0.03
 LONGEST_DRAIN_SECONDS = 0.25  # a device that babbles for ever must not hold the bus
-
+MOST_BYTES = 600  # two of the longest frames, and an echo
+STRAY_BYTES = 3  # so few are no attempt at a reply
+NO_DEVICE_BEHIND_BRIDGE = (0x0A, 0x0B)  # exception codes
 
 IN_USE = "in use by another program"
 ADVICE: dict[Cause, str] = {
     "silent": "No answer: check its power, its A and B wires, and its address and speed (`pondcast scan` finds them).",
     "garbled": "Its answers make no sense: check `model`, the cable, and that no other device has its address.",
     "refused": "It answers, but refuses the request: check `model` or `channel`.",
+    "stale": "Its answers are old ones: check the device, and switch off the bridge's storage (cache) mode.",
     "port": "Its port cannot be used.",
 }
 
@@ -45,7 +48,7 @@ class Station(Struct, frozen=True):
     baud: int = 9600
     parity: Parity = "none"
     stop_bits: int = 1
-    timeout_seconds: float = 0.5
+    timeout_seconds: float | None = None  # None for what is usual on its port
     gap_seconds: float = 0
 
     def configured(self, wired: Wired) -> "Station":
@@ -53,136 +56,104 @@ class Station(Struct, frozen=True):
         return Station(self.address, *line, wired.timeout_seconds, wired.gap_seconds)
 
 
-class Wire(serial.Serial):
-    """Remembers the last exchange, since minimalmodbus does not show what it rejected."""
-
-    sent = heard = b""
-
-    def write(self, data: bytes) -> int | None:  # type: ignore[override]
-        self.sent, self.heard = data, b""
-        return super().write(data)
-
-    def read(self, size: int = 1) -> bytes:
-        data = super().read(size)
-        self.heard += data
-        return data
-
-
-class Port:
+class Port(ABC):
     """Opens on first use and again after every failure. For one thread at a time."""
 
-    def __init__(self, path: str) -> None:
-        self.path = path
+    timeout_seconds: float
+    quiet_seconds: float  # a frame has ended after this much silence
+    retries: int  # after a reply that is garbled or stale
+
+    def __init__(self, path: str, framing: Framing) -> None:
+        self.path, self._framing = path, framing
         self.problem: str | None = None  # why it cannot be used, with the fix
-        self.echoes = False  # some adapters hear their own requests
-        self._master: minimalmodbus.Instrument | None = None
         self._unanswered: set[int] = set()
 
-    def open(self) -> minimalmodbus.Instrument:
-        if self._master is None:
-            try:
-                wire = Wire(self.path, exclusive=True, write_timeout=1)
-            except (OSError, termios.error) as error:
-                self.problem = explain(self.path, error.args[0])
-                raise BusError("port") from None
-            self._master, self.problem = minimalmodbus.Instrument(wire, 1), None
-        return self._master
+    @abstractmethod
+    def open(self) -> None:
+        """Like `_send` and `_receive`, it fails by setting `problem` and raising `BusError("port")`."""
 
-    def close(self) -> None:
-        master, self._master = self._master, None
-        if master:
-            with suppress(OSError, termios.error):
-                master.serial.close()
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def _send(self, station: Station, frame: bytes) -> None:
+        """Throw away what has been heard so far, and send."""
+
+    @abstractmethod
+    def _receive(self, seconds: float) -> bytes:
+        """Whatever comes first, or nothing."""
+
+    @abstractmethod
+    def _note(self, address: int, answered: bool) -> None:
+        """How the last request ended."""
 
     def registers(self, station: Station, start: int, count: int, function: int = READ_REGISTERS) -> bytes:
-        return self._read(station, function, start, count, 2 * count)
+        return self.read(station, struct.pack(">BHH", function, start, count))[2:]
 
     def bit(self, station: Station, function: int, index: int) -> bool:
         """A coil or an input. Read with its seven neighbours, the only request that every board's manual shows."""
-        return bool(self._read(station, function, index - index % 8, 8, 1)[0] >> index % 8 & 1)
+        return bool(self.read(station, struct.pack(">BHH", function, index - index % 8, 8))[2] >> index % 8 & 1)
 
     def write(self, station: Station, function: int, address: int, value: int) -> None:
-        payload = struct.pack(">HH", address, value)
-        if function == WRITE_REGISTERS:
-            payload = struct.pack(">HHBH", address, 1, 2, value)
-        if self.ask(station, function, payload) != payload[:4]:
-            raise BusError("garbled")
+        many = function == WRITE_REGISTERS
+        data = struct.pack(">HHBH", address, 1, 2, value) if many else struct.pack(">HH", address, value)
+        self.ask(station, bytes([function]) + data)
 
-    def ask(self, station: Station, function: int, payload: bytes) -> bytes:
-        """The payload of the answer. One garbled answer is forgiven."""
-        try:
-            master = self._tune(station)
+    def read(self, station: Station, request: bytes) -> bytes:
+        return self.ask(station, request)
+
+    def ask(self, station: Station, request: bytes) -> bytes:
+        retries = self.retries
+        while True:
             try:
-                return self._exchange(master, station, function, payload)
+                reply = self._exchange(station, request)
             except BusError as error:
-                if error.cause != "garbled":
+                if error.cause not in ("garbled", "stale") or not retries:
                     raise
-                return self._exchange(master, station, function, payload)
-        except (OSError, termios.error):
-            self.close()
-            self.problem = f"The port {self.path} stopped working: check that the RS485 adapter is plugged in."
-            raise BusError("port") from None
+                retries -= 1
+                continue
+            if station.address not in self._unanswered or request[0] >= WRITE_COIL:
+                return reply
+            # The reply to a read does not say what was asked, so this may answer the request that went unanswered.
+            # Let the line empty, and ask again.
+            self._unanswered.remove(station.address)
+            quiet = station.timeout_seconds or self.timeout_seconds
+            deadline = time.monotonic() + quiet + LONGEST_DRAIN_SECONDS
+            while self._receive(quiet) and time.monotonic() < deadline:
+                pass
 
-    def _read(self, station: Station, function: int, start: int, count: int, size: int) -> bytes:
-        answer = self.ask(station, function, struct.pack(">HH", start, count))
-        if len(answer) != size + 1 or answer[0] != size:
-            raise BusError("garbled")
-        return answer[1:]
-
-    def _tune(self, station: Station) -> minimalmodbus.Instrument:
-        master = self.open()
-        line = {"baudrate": station.baud, "parity": PARITIES[station.parity], "stopbits": station.stop_bits}
-        master.serial.apply_settings(line | {"timeout": station.timeout_seconds})  # touches only what differs
-        master.address = station.address
-        return master
-
-    def _exchange(self, master: minimalmodbus.Instrument, station: Station, function: int, payload: bytes) -> bytes:
+    def _exchange(self, station: Station, request: bytes) -> bytes:
         if station.gap_seconds:
             time.sleep(station.gap_seconds)
-        master.handle_local_echo = self.echoes
-        wire: Wire = master.serial
+        self._send(station, self._framing.wrap(station.address, request))
         try:
-            answer: bytes = master._perform_command(function, payload)
-        except minimalmodbus.NoResponseError:
+            reply = self._await_reply(station, request)
+            if reply[0] & EXCEPTION and reply[1] in NO_DEVICE_BEHIND_BRIDGE:
+                raise BusError("silent")
+        except BusError:
             self._unanswered.add(station.address)
-            raise BusError("silent") from None
-        except minimalmodbus.SlaveReportedException:
-            raise BusError("refused") from None
-        except minimalmodbus.ModbusException:
-            # What was heard may have been another device's late reply, with this one's still to come.
-            self._unanswered.add(station.address)
-            drain(wire, QUIET_SECONDS)
-            self.echoes = wire.heard.startswith(wire.sent)
-            raise BusError("garbled") from None
-        if station.address in self._unanswered and function < WRITE_COIL:
-            # The answer to a read does not say what was asked, so this may answer an older request. Let the line
-            # empty, and ask again.
-            drain(wire, station.timeout_seconds)
-            self._unanswered.remove(station.address)
-            return self._exchange(master, station, function, payload)
-        return answer
+            self._note(station.address, answered=False)
+            raise
+        self._note(station.address, answered=True)
+        if reply[0] & EXCEPTION:
+            raise BusError("refused")
+        return reply
 
+    def _await_reply(self, station: Station, request: bytes) -> bytes:
+        wait = station.timeout_seconds or self.timeout_seconds
+        deadline, heard = time.monotonic() + wait, b""
+        cause: Cause = "silent"
+        while wait > 0 and (more := self._receive(wait)):
+            heard = (heard + more)[-MOST_BYTES:]
+            frames, noise = self._framing.unwrap(heard)
+            for address, reply in frames:
+                if address == station.address and answers(reply, request):
+                    return reply
+            cause = self._cause_of_wrong_reply(station, [address for address, _ in frames], noise)
+            wait = deadline - time.monotonic()
+            if noise >= reply_size(request) + 3:
+                wait = min(wait, self.quiet_seconds)
+        raise BusError(cause)
 
-def drain(wire: Wire, quiet_seconds: float) -> None:
-    """Listen until nothing has come for a while."""
-    timeout, wire.timeout = wire.timeout, quiet_seconds
-    deadline = time.monotonic() + quiet_seconds + LONGEST_DRAIN_SECONDS
-    while wire.read(wire.in_waiting or 1) and time.monotonic() < deadline:
-        pass
-    wire.timeout = timeout
-
-
-def adapter(port: str) -> str:
-    """The same for every name of one adapter."""
-    return os.path.realpath(port)
-
-
-def explain(path: str, code: object) -> str:
-    if code == errno.ENOENT:
-        return f"The port {path} does not exist: plug the RS485 adapter in, or look up its name in /dev/serial/by-id/."
-    if code == errno.EACCES:
-        return f"The port {path} may not be opened by this user: add the user to the group dialout and log in again."
-    if code in (errno.EAGAIN, errno.EBUSY):
-        return f"The port {path} is {IN_USE}, perhaps the pondcast daemon: stop that first."
-    reason = os.strerror(code) if isinstance(code, int) else "it is not a serial port"
-    return f"The port {path} cannot be used ({reason}): look up the adapter's name in /dev/serial/by-id/."
+    def _cause_of_wrong_reply(self, station: Station, addresses: list[int | None], noise: int) -> Cause:
+        return "garbled" if noise > STRAY_BYTES or station.address in addresses else "silent"

@@ -3,7 +3,7 @@
 import time
 
 from gateway.config.devices import Probe
-from gateway.config.schema import Farm, Pond
+from gateway.config.schema import Config, Pond
 from gateway.core.events import ProbeFailed, ProbeTraits
 from gateway.devices.connections import Connections, Emit
 from gateway.devices.modbus.bus import BusDevice
@@ -29,19 +29,19 @@ def measure(port: Port, station: Station, profile: Profile) -> dict[str, float]:
 
 
 class ModbusProbe(Source, BusDevice):
-    def __init__(self, farm: Farm, pond: Pond | None, probe: Probe, profile: Profile) -> None:
+    def __init__(self, config: Config, pond: Pond | None, probe: Probe, profile: Profile) -> None:
+        assert probe.port and probe.address
         named: set[str] = {quantity for block in profile.blocks for quantity in block.values}
-        super().__init__(farm, pond, probe, named, profile.do_ceiling)
-        self.traits = ProbeTraits(profile.quantities, probe.port, farm.poll_seconds, profile.ion_selective)
-        self.name = f"probe {probe.label} of pond {pond.name}" if pond else f"weather sensor {probe.label}"
-        self.station, self._profile = profile.station(probe.address).configured(probe), profile
+        super().__init__(config, pond, probe, named, profile.do_ceiling)
+        self.traits = ProbeTraits(profile.quantities, probe.port, config.farm.poll_seconds, profile.ion_selective)
+        self.station, self.profile = profile.station(probe.address).configured(probe), profile
 
     def connect(self, connections: Connections, emit: Emit) -> None:
         self._clock, self._emit = connections.clock, emit
-        connections.bus(self.probe.port).add(self)
+        connections.bus(self.traits.source).add(self)
 
     def serve(self, port: Port) -> None:
-        if not (reading := self.reading(measure(port, self.station, self._profile), self._clock.now().monotonic)):
+        if not (reading := self.reading(measure(port, self.station, self.profile), self._clock.now().monotonic)):
             raise BusError("garbled")
         self._emit(reading)
 

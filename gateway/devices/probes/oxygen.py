@@ -16,6 +16,9 @@ def corrected(measured: dict[str, float], salinity: float = 0.0, pressure_atm: f
     share, own = values.pop("saturation", None), values.pop("do", None)
     if share is None and own is None:
         return values
+    if own is not None and (salinity, pressure_atm) == (0, 1):
+        values["do"] = round(own, 3)  # the sums below would give the same
+        return values
     temp = values.get("temp")
     if temp is None or not COLDEST <= temp <= WARMEST:
         share, temp = None, USUAL  # the ratio below hardly depends on temperature; saturation does

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 
 from gateway.config.devices import Probe
-from gateway.config.schema import Farm, Pond
+from gateway.config.schema import Config, Pond
 from gateway.core.chemistry import pressure_at
 from gateway.core.events import ProbeTraits, Reading
 from gateway.devices.connections import Connections, Emit
@@ -17,10 +17,12 @@ class Source(ABC):
     """One probe. Making it touches nothing; after `connect` it emits each `Reading` and `ProbeFailed`."""
 
     traits: ProbeTraits
+    remark = ""  # for the installer
 
-    def __init__(self, farm: Farm, pond: Pond | None, probe: Probe, named: set[str], do_ceiling: float | None) -> None:
+    def __init__(self, config: Config, pond: Pond | None, probe: Probe, named: set[str], do_ceiling: float | None):
         self.probe, self.key = probe, (pond.name if pond else None, probe.label)
-        self._salinity, self._pressure_atm = pond.salinity if pond else 0, pressure_at(farm.altitude_m)
+        self.name = f"probe {probe.label} of pond {pond.name}" if pond else f"weather sensor {probe.label}"
+        self._salinity, self._pressure_atm = pond.salinity if pond else 0, pressure_at(config.farm.altitude_m)
         self._oxygen = next((quantity for quantity in ("do", "saturation") if quantity in named), None)
         self._ceiling = SATURATION_CEILING if self._oxygen == "saturation" else do_ceiling or math.inf
         self._last_oxygen = math.nan, math.nan  # as measured, and as corrected
@@ -30,7 +32,8 @@ class Source(ABC):
 
     def reading(self, measured: dict[str, float], time: float) -> Reading | None:
         """None if what the probe is there for is missing."""
-        values = corrected(measured, self._salinity, self._pressure_atm)
+        as_it_is = self.probe.corrected and self._oxygen == "do"
+        values = dict(measured) if as_it_is else corrected(measured, self._salinity, self._pressure_atm)
         if not self._oxygen:
             return Reading(*self.key, values, time) if values else None
         if self._oxygen not in measured or "do" not in values:

@@ -23,14 +23,15 @@ class BrokerRelay(Driver):
         self.closed: bool | None = None  # the relay's own "on"
         self.watts: float | None = None
         self.remark = ""
+        self.tripped = self.rebooted = False  # why the load is off; they end when it runs
         self.metered = isinstance(self.relay, Aerator) and self.relay.metered and not self.relay.normally_closed
         self.sets_timer = load.lease_seconds is not None and not load.read_only
-        self._deadlines, self._clock = connections.deadlines, connections.clock
+        self._deadlines, self.clock = connections.deadlines, connections.clock
         self._lock = threading.RLock()
         self._reported: RelayState | None = None
         self._answer_due = self._settings_due = self._stopped = False
         self._change: tuple[bool, float] | None = None  # the state that was last sent, and until when it may come
-        self._verified_at = self._clock.now().monotonic
+        self._verified_at = self.clock.now().monotonic
 
     @abstractmethod
     def listen(self) -> None:
@@ -54,6 +55,10 @@ class BrokerRelay(Driver):
     @abstractmethod
     def timer_verified(self) -> bool: ...
 
+    def is_blocked(self, closed: bool) -> bool:
+        """Whether setting the relay so would harm another aerator."""
+        return False
+
     @property
     def busy(self) -> bool:
         """What a relay failed to give last time is not waited for."""
@@ -68,7 +73,7 @@ class BrokerRelay(Driver):
         with self._lock:
             self.listen()
             self.link.watch(self.reachable)
-            self._await_answer()
+            self.await_answer()
             if self.link.connected:
                 self.reachable(True)
 
@@ -84,16 +89,20 @@ class BrokerRelay(Driver):
                 self._report()
                 return
             verified, run = self.timer_verified, off_seconds is None
-            self._await_answer()
-            if run or verified or self.load.off_without_timer:
-                closed = run != self.relay.normally_closed
+            self.await_answer()
+            closed = run != self.relay.normally_closed
+            if self.tripped or self.is_blocked(closed):
+                # Even "off" would end in a start. Only a person who has seen the aerator may reset a trip.
+                self.ask_state()
+            elif run or verified or self.load.off_without_timer:
                 self._change = (closed, time.monotonic() + CHANGE_SECONDS) if closed != self.closed else None
+                self.rebooted = self.rebooted and run
                 self.send(closed, off_seconds if verified else None)
             elif self.has_timer or self.closed is None:
                 self.ask_state()
             else:
                 self.heard_state(self.closed)
-            overdue = self._clock.now().monotonic - self._verified_at > REVERIFY_SECONDS
+            overdue = self.clock.now().monotonic - self._verified_at > REVERIFY_SECONDS
             if self.closed is None or ((overdue or not verified) and not self._settings_due):
                 self._verify(expect_settings=verified or self.closed is None)
 
@@ -104,7 +113,7 @@ class BrokerRelay(Driver):
                 return
             self.closed = self.watts = None
             if reachable:
-                self._await_answer()
+                self.await_answer()
                 self._verify(expect_settings=True)
                 self.ask_state()
             else:
@@ -122,11 +131,19 @@ class BrokerRelay(Driver):
         if self.closed is not None and closed != self.closed:
             self.watts = None  # measured before the change
         self.closed = closed
+        if closed != self.relay.normally_closed:
+            self.tripped = self.rebooted = False
         if self._change and self._change[0] == closed:
             self._change = None
         due, self._answer_due = self._answer_due, False
         self._deadlines.clear(self._no_answer)
         self.review(due)
+
+    def heard_nonsense(self, remark: str) -> None:
+        """It answers, but its word on the load cannot be believed."""
+        self.remark, self.closed = remark, None
+        if self._answer_due or self._state() != self._reported:
+            self._report()
 
     def review(self, due: bool = False) -> None:
         """Report what has changed. While settings are being read back, wait: "no timer" would start the aerator."""
@@ -141,13 +158,13 @@ class BrokerRelay(Driver):
 
     def _verify(self, expect_settings: bool) -> None:
         if self.load.lease_seconds is not None and self.has_timer:
-            self._verified_at = self._clock.now().monotonic
+            self._verified_at = self.clock.now().monotonic
             if expect_settings and self.sets_timer:
                 self.expect_settings()
             self.forget_settings()
             self.ask_settings()
 
-    def _await_answer(self) -> None:
+    def await_answer(self) -> None:
         self._answer_due = True
         self._deadlines.set(self._no_answer, ANSWER_SECONDS)
 
@@ -166,7 +183,8 @@ class BrokerRelay(Driver):
         if self.closed is None:
             return RelayState(None, remark=self.remark)
         running = self.closed != self.relay.normally_closed
-        return RelayState(running, self.timer_verified, self.watts if self.metered and running else None, self.remark)
+        watts = self.watts if self.metered and running else None
+        return RelayState(running, self.timer_verified, watts, self.remark, self.tripped, self.rebooted)
 
     def _report(self) -> None:
         self._deadlines.clear(self._no_answer)

@@ -1,7 +1,7 @@
 """What every relay driver declares, is given, and can be asked."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from importlib import import_module
 
 from msgspec import Struct
@@ -17,6 +17,8 @@ class RelayState(Struct, frozen=True):
     timer_verified: bool = False
     watts: float | None = None
     remark: str = ""  # something for the installer to put right
+    tripped: bool = False  # it cut the load to protect it
+    rebooted: bool = False  # the load is off because the relay has restarted
 
 
 class Load(Struct, frozen=True):
@@ -27,6 +29,7 @@ class Load(Struct, frozen=True):
     lease_seconds: float | None  # None for a siren, which is safe when off and gets no timer
     off_without_timer: bool
     read_only: bool = False  # change no setting
+    on_device: Sequence[Relay] = ()  # the aerators on the same device, itself included
 
 
 Report = Callable[[RelayState], None]

@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from gateway.devices.connections import Connections
 from gateway.devices.modbus.bus import BusDevice
-from gateway.devices.modbus.port import ADVICE, READ_COILS, WRITE_COIL, BusError, Cause, Port, Station
+from gateway.devices.modbus.frames import READ_COILS, WRITE_COIL
+from gateway.devices.modbus.port import ADVICE, BusError, Cause, Port, Station
 from gateway.devices.relays.driver import Driver, Load, RelayState, Report
 
 CLOSE, OPEN = 0xFF00, 0x0000

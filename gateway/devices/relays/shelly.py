@@ -12,7 +12,7 @@ from gateway.devices.relays.behind_broker import BrokerRelay
 
 # A reply names only its request's id, so the id says what was asked.
 GET_CONFIG, SET_CONFIG, SET, GET_STATUS, GET_STATUS_OF_LEASE = range(1, 6)
-OVERLOADS = ("overpower", "overcurrent")
+TRIPS = ("overpower", "overcurrent", "overtemp")
 
 
 def reply_source(relay: Relay) -> str:
@@ -22,7 +22,7 @@ def reply_source(relay: Relay) -> str:
 
 class RelayDriver(BrokerRelay):
     first_channel = 0
-    _timer_failed = _overloaded = False
+    _timer_failed = False
 
     @classmethod
     def topics(cls, relay: Relay) -> tuple[list[str], list[str]]:
@@ -52,9 +52,7 @@ class RelayDriver(BrokerRelay):
         self._call(GET_STATUS, "Switch.GetStatus")
 
     def send(self, closed: bool, lease_seconds: float | None) -> None:
-        if self._overloaded and not self.relay.normally_closed:
-            self.ask_state()  # switching would reset the trip, and only a person who has seen the aerator may do that
-        elif lease_seconds is None:
+        if lease_seconds is None:
             self._call(SET, "Switch.Set", on=closed)
             self.ask_state()
         else:
@@ -104,6 +102,7 @@ class RelayDriver(BrokerRelay):
             self._timer_failed = not number(status.get("timer_duration"))
         if errors := status.get("errors"):
             self.remark = f"It reports {str(errors)[:100]}: have the aerator and the supply looked at."
-        self._overloaded = not status["output"] and any(name in str(errors) for name in OVERLOADS)
+        self.tripped = not self.relay.normally_closed and any(name in str(errors) for name in TRIPS)
+        self.rebooted = status.get("source") == "init"
         self.watts = number(status.get("apower"))
         self.heard_state(status["output"])

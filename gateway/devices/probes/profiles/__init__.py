@@ -1,11 +1,11 @@
 """Probe profiles: one TOML file for each model, here or wherever a user keeps their own."""
 
 import difflib
-import tomllib
 from pathlib import Path
 
 import msgspec
 
+from gateway.config.toml_file import parse_toml
 from gateway.core.errors import InputError
 from gateway.devices.probes.profiles.schema import Profile
 
@@ -26,6 +26,12 @@ def load_profile(model: str) -> Profile:
         choice = f"write {near[0]!r}" if near else f"choose one of {', '.join(shipped_models())}"
         raise InputError(f"The probe model {model!r} is unknown: {choice}, or give the path of your own .toml profile.")
     try:
-        return msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), Profile, strict=False)
-    except (OSError, ValueError, msgspec.ValidationError) as error:
+        tables = parse_toml(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"The probe profile {path} cannot be read ({error.strerror}): check `model`.") from None
+    except ValueError as error:
+        raise InputError(f"The probe profile {path} {error}.") from None
+    try:
+        return msgspec.convert(tables, Profile, strict=False)
+    except msgspec.ValidationError as error:
         raise InputError(f"The probe profile {path} cannot be used ({error}): see docs/devices.md.") from None

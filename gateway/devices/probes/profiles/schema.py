@@ -2,42 +2,39 @@
 
 import math
 import struct
+from functools import cached_property
 from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from gateway.config.devices import Address, Baud, Parity
+from gateway.config.devices import Address, Baud, Factor, Parity, Quantity, Register
 from gateway.config.fields import Positive, Section
 from gateway.devices.modbus.port import Station
 
-Register = Annotated[int, Meta(ge=0, le=0xFFFF)]
-Quantity = Literal[
-    "do", "saturation", "temp", "ph", "ammonia", "ammonium", "salinity", "turbidity",
-    "light", "wind", "air_temp", "pressure", "humidity", "rain",
-]  # fmt: skip
+Sensed = Quantity | Literal["saturation"]
 # "decimals" is a whole number followed by a register that says how many of its digits are decimals.
 FORMATS = {"uint16": ">H", "int16": ">h", "uint32": ">I", "int32": ">i", "float": ">f", "decimals": ">hH"}
 MOST_DECIMALS = 6
 
 
-class Value(Section, frozen=True, kw_only=True):
+class Value(Section, frozen=True, kw_only=True, dict=True):
     register: Register
     type: Literal["uint16", "int16", "uint32", "int32", "float", "decimals"]
     order: Literal["ABCD", "CDAB", "BADC", "DCBA"] = "ABCD"  # of the four bytes on the wire; A is the highest
-    scale: Annotated[float, Meta(ge=-1e6, le=1e6)] = 1
-    offset: Annotated[float, Meta(ge=-1e6, le=1e6)] = 0
+    scale: Factor = 1
+    offset: Factor = 0
 
-    @property
-    def size(self) -> int:
-        return struct.calcsize(FORMATS[self.type])
+    @cached_property
+    def packing(self) -> struct.Struct:
+        return struct.Struct(FORMATS[self.type])
 
-    def decode(self, data: bytes) -> float:
-        if self.order != "ABCD" and len(data) == 4:
-            data = bytes(data[self.order.index(letter)] for letter in "ABCD")
-        number, *decimals = struct.unpack(FORMATS[self.type], data)
-        if decimals:
-            number = number / 10 ** decimals[0] if decimals[0] <= MOST_DECIMALS else math.nan
-        return float(number * self.scale + self.offset)
+    def decode(self, data: bytes, first: int = 0) -> float:
+        if self.order != "ABCD" and self.packing.size == 4:
+            data, first = bytes(data[first + self.order.index(letter)] for letter in "ABCD"), 0
+        numbers: tuple[float, ...] = self.packing.unpack_from(data, first)
+        if self.type != "decimals":
+            return numbers[0] * self.scale + self.offset
+        return numbers[0] / 10 ** numbers[1] * self.scale + self.offset if numbers[1] <= MOST_DECIMALS else math.nan
 
 
 class Block(Section, frozen=True, kw_only=True):
@@ -46,20 +43,19 @@ class Block(Section, frozen=True, kw_only=True):
     start: Register
     count: Annotated[int, Meta(ge=1, le=64)]
     function: Literal[3, 4] = 3
-    values: Annotated[dict[Quantity, Value], Meta(min_length=1)]
+    values: Annotated[dict[Sensed, Value], Meta(min_length=1)]
 
     def __post_init__(self) -> None:
         for quantity, value in self.values.items():
-            if not self.start <= value.register <= self.start + self.count - value.size // 2:
+            if not self.start <= value.register <= self.start + self.count - value.packing.size // 2:
                 raise ValueError(f"the register of `{quantity}` is not among those read; change `start` or `count`")
 
     def decode(self, data: bytes) -> dict[str, float]:
         """NaN and infinity are left out."""
         numbers: dict[str, float] = {}
         for quantity, value in self.values.items():
-            first = 2 * (value.register - self.start)
-            if math.isfinite(number := value.decode(data[first : first + value.size])):
-                numbers[quantity] = round(number, 5)
+            if math.isfinite(number := value.decode(data, 2 * (value.register - self.start))):
+                numbers[quantity] = round(float(number), 5)
         return numbers
 
 
