@@ -90,16 +90,21 @@ def hundred():
 
 
 def writes():
-    """Bytes that the storing thread hands to the file system in a simulated day."""
+    """Bytes that the storing thread hands to the file system in a simulated day, and its CPU time."""
     with farm_of(12, fast=True, settings="") as farm:
         farm.clock.followers.append(lambda now: daily_cycle(farm, now.monotonic))
         farm.start()
-        store = next(thread.native_id for thread in threading.enumerate() if thread.name == "store")
-        farm.advance(86400)
-        written = figure(f"self/task/{store}", "io", "wchar")
+        store = next(thread for thread in threading.enumerate() if thread.name == "store")
+        for _ in range(24):
+            farm.advance(3600)
+        written = figure(f"self/task/{store.native_id}", "io", "wchar")
+        cpu = time.clock_gettime(time.pthread_getcpuclockid(store.ident))
         farm.stop()
-        grown = (farm.state_dir / "history.sqlite").stat().st_size
-    print(f"12 ponds polled every 30 s: {written / 1e6:.0f} MB written in a day; the history grew {grown / 1e6:.1f} MB")
+        grown, readings = (farm.state_dir / "history.sqlite").stat().st_size, len(farm.stored())
+    print(
+        f"12 ponds polled every 30 s: {written / 1e6:.0f} MB written in a day; the history grew {grown / 1e6:.1f} MB; "
+        f"storing took {1000 * cpu / readings:.3f} ms of CPU a reading"
+    )
 
 
 def daily_cycle(farm, seconds):

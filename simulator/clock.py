@@ -1,13 +1,14 @@
 """A clock that runs a day in seconds, and gives the same run on a slow machine as on a fast one."""
 
 import math
+import secrets
 import time
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 from gateway.core.time import Now
-from gateway.system.clock import Clock
+from gateway.system.clock import Clock, TimeSource
 
 T = TypeVar("T")
 GLANCE_SECONDS = 0.005
@@ -22,6 +23,8 @@ class FastClock(Clock):
 
     def __init__(self, wall: float, speed: float = math.inf) -> None:
         self.speed = speed
+        self.boot_id = secrets.token_hex()
+        self.time_source: TimeSource = "host"
         self.stop_at = math.inf
         self.followers: list[Callable[[Now], None]] = []
         self._monotonic = 0.0
@@ -31,6 +34,9 @@ class FastClock(Clock):
     def now(self) -> Now:
         monotonic = self._monotonic
         return Now(monotonic, self._epoch + monotonic)
+
+    def source(self) -> TimeSource:
+        return self.time_source
 
     def jump(self, seconds: float) -> None:
         """Set the wall clock wrong, or right again."""

@@ -12,7 +12,13 @@ from deploy.settings import gather
 from gateway.config.schema import Config
 from gateway.core.actions import Sample
 from gateway.core.errors import PondcastError
+from gateway.store.database import FILE_NAME
 from gateway.store.history import BATCH_ROWS, LOG_HEADER, History, log_line
+
+HELD_BACK = (
+    "the readings since the gateway was switched on are held back until its clock is set: "
+    "give it internet, or run `sudo date -s TIME` on it"
+)
 
 
 def send_history(config_path: Path, config: Config, request: Pull) -> bool:
@@ -59,7 +65,12 @@ def _mark(row: int, sample: Sample) -> Mark:
 
 def _send_rows(database: History, after_row: int, config: Config) -> None:
     with database:
+        # The log only grows, so it gets no row whose time may yet be corrected.
+        last_row = database.last_certain_id() if database.path.name == FILE_NAME else None
         rows, from_the_start = database.rows(after_row), not after_row
+        if last_row is not None:
+            rows = itertools.takewhile(lambda row: row[0] <= last_row, rows)
+            framing.note(HELD_BACK)
         while batch := list(itertools.islice(rows, BATCH_ROWS)):
             lines = [log_line(sample, config.farm.zone) for _, sample in batch]
             framing.send("rows", msgspec.to_builtins(Rows(lines, _mark(*batch[-1]), from_the_start)))

@@ -73,7 +73,7 @@ class AlarmKind(StrEnum):
     PAGE = "page", _gateway(say("Page not served"), say("Check [web] in the configuration."))
     ALERTS = "alerts", _gateway(say("Phone not reached"), say("Check the internet, then run pondcast check --notify."))
     SIREN = "siren", _gateway(say("Siren not reached"), say("Check its relay."), 300, 60)
-    CLOCK = "clock", _gateway(say("Clock jumped"), say("Check it: schedules and forecasts follow it."), 0, 0, "notice")
+    CLOCK = "clock", _gateway(say("Clock in doubt"), say("Set it: schedules and records follow it."), 0, 0, "notice")
     # A mains input that has gone silent may have gone with the power.
     MAINS = "mains", _gateway(say("Mains input lost"), say("Check that the power is on."), 0, 60, "critical")
 

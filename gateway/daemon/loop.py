@@ -73,10 +73,10 @@ class Daemon:
         self.config, self.clock = config, clock or Clock()
         self._inbox: SimpleQueue[Item] = SimpleQueue()
         self.traits, self.link, self._devices = assemble(config, self._inbox.put, self.clock)
-        self.store = Store(Path(config.farm.state_dir), config.farm.history_mb)
+        self.store = Store(Path(config.farm.state_dir), config.farm.history_mb, self.clock)
         self._state = start(config, self.traits, now := self.clock.now())
         self._supervisor = Supervisor(config, self._inbox.put)
-        self._watchdog, self._vitals = systemd.Watchdog(), Vitals(self.store, self.link, now)
+        self._watchdog, self._vitals = systemd.Watchdog(), Vitals(self.store, self.link)
         self._makers = outputs
         self._outputs: list[Output] = []
         self._pending: list[PendingCommand] = []
@@ -133,6 +133,7 @@ class Daemon:
         until = min(self._poll_at, self._state.wake_at, self._supervisor.due_at)
         item = self.clock.wait(self._inbox, until, self._devices.busy or self._supervisor.busy)
         now = self.clock.now()
+        self.store.keep_time(now)
         if now.monotonic >= self._poll_at:
             self._poll_at = self._state.next_beat(now.monotonic, self.config.farm.poll_seconds)
             self._devices.poll()
@@ -140,7 +141,9 @@ class Daemon:
         if ticking := now.monotonic >= self._tick_at:
             self._tick_at = now.monotonic + TICK_SECONDS
             self.store.deliver_late()
-            events += self._vitals.changes(now)
+            if self.store.take_correction():
+                self._supervisor.read_history_again(now)
+            events += self._vitals.changes()
         if events or now.monotonic >= self._state.wake_at:
             self._step(events, now)
         self._supervisor.tend(now)

@@ -57,6 +57,11 @@ class Supervisor:
     def ask_soon(self, now: Now) -> None:
         self.due_at = min(self.due_at, now.monotonic + EARLY_SECONDS)
 
+    def read_history_again(self, now: Now) -> None:
+        if self._child:
+            self._child.kill()
+        self._child, self.due_at = None, now.monotonic
+
     def tend(self, now: Now) -> None:
         for child in self._children():
             if child.deadline is not None and time.monotonic() > child.deadline:

@@ -1,6 +1,7 @@
 """The database file: its format, and opening it."""
 
 import sqlite3
+from collections.abc import Callable
 from pathlib import Path
 
 from gateway.core.quantities import VARIABLES
@@ -36,9 +37,18 @@ MIGRATIONS = (
         INSERT INTO replies (time, body) VALUES (new.time, new.body);
     END;
     """,
+    "CREATE TABLE uptimes (id INTEGER PRIMARY KEY, boot TEXT, began REAL, ended REAL, offset REAL);",
 )
-SAVED_VALUES = "FROM memory WHERE typeof(value) = 'blob'"  # the numbers there are the store's own
-STAND_INS = {"replies": "SELECT * FROM commands"}  # for readers of a file that has not been migrated
+SAVED_VALUES = "FROM memory WHERE typeof(value) = 'blob'"  # the other values there are the store's own
+LAST_READING = "(SELECT coalesce(max(id), 0) FROM main.readings)"
+LAST_MERGED = f"coalesce((SELECT value FROM memory WHERE key = 'merged'), {LAST_READING})"
+# The times of the first and the last reading that did not come through the spool, if there are any.
+FOREIGN_READINGS = f"""
+SELECT time, (SELECT time FROM main.readings WHERE id = {LAST_READING}) FROM main.readings
+WHERE id > coalesce((SELECT value FROM memory WHERE key = 'merged'), 0) ORDER BY id LIMIT 1
+"""
+
+Job = Callable[[sqlite3.Connection], object]
 
 
 def open_for_writing(path: Path) -> sqlite3.Connection:
@@ -56,7 +66,7 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
         # Each is committed together with its number, so a kill leaves it done or not begun.
         for number, script in enumerate(MIGRATIONS[done:], done + 1):
             connection.executescript(f"BEGIN; {script} REPLACE INTO memory VALUES ('migrated', {number}); COMMIT;")
-        for name in _missing_columns(connection):
+        for name in missing_columns(connection):
             connection.execute(f"ALTER TABLE readings ADD COLUMN [{name}]")
     except sqlite3.Error:
         connection.close()
@@ -65,18 +75,13 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
 
 
 def open_for_reading(path: Path) -> sqlite3.Connection | None:
-    """None while there is no history yet. An older file is left as it is, and reads as if it had been migrated."""
+    """None while there is no history yet."""
     if not path.exists():
         return None
-    connection = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, check_same_thread=False)
+    address = f"{path.absolute().as_uri()}?mode=ro"
+    connection = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
     connection.executescript("PRAGMA cache_size = -256; PRAGMA temp_store = MEMORY;")
-    if not _migrations_done(connection):
-        return None
-    views = {name: rows for name, rows in STAND_INS.items() if not _columns(connection, name)}
-    if missing := "".join(f", NULL AS [{name}]" for name in _missing_columns(connection)):
-        views["readings"] = f"SELECT *{missing} FROM main.readings"
-    connection.executescript("".join(f"CREATE TEMP VIEW {name} AS {rows};" for name, rows in views.items()))
-    return connection
+    return connection if _migrations_done(connection) else None
 
 
 def is_damage(error: Exception) -> bool:
@@ -101,10 +106,10 @@ def _migrations_done(connection: sqlite3.Connection) -> int:
     return int(version and connection.execute(counted).fetchone()[0])
 
 
-def _missing_columns(connection: sqlite3.Connection) -> list[str]:
-    present = _columns(connection, "readings")
+def missing_columns(connection: sqlite3.Connection) -> list[str]:
+    present = columns(connection, "readings")
     return [name for name in VARIABLES if name not in present]
 
 
-def _columns(connection: sqlite3.Connection, table: str) -> list[str]:
-    return [row[1] for row in connection.execute(f"PRAGMA table_info({table})")]
+def columns(connection: sqlite3.Connection, table: str) -> list[str]:
+    return [row[1] for row in connection.execute(f"PRAGMA main.table_info({table})")]

@@ -2,7 +2,8 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from itertools import pairwise
 from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
@@ -15,13 +16,13 @@ from gateway.core.alarms import Alarm
 from gateway.core.errors import PondcastError
 from gateway.core.quantities import VARIABLES
 from gateway.core.status import AeratorStatus
-from gateway.store import database
+from gateway.store import correction, database, spool
 from gateway.system.log_format import text_field, time_field
 
 T = TypeVar("T")
 BATCH_ROWS = 2000  # no read stays open for long, since the write-ahead log cannot be emptied under one
+OUTAGE_SECONDS = 60  # a restart is no outage
 LOG_HEADER = ",".join(("time", "pond", *VARIABLES)) + "\n"
-READINGS = f"SELECT id, time, pond, {database.COLUMNS} FROM readings"
 
 
 class Hour(NamedTuple):
@@ -35,6 +36,11 @@ class Hour(NamedTuple):
     aeration: float | None
 
 
+class Outage(NamedTuple):
+    start: float
+    end: float
+
+
 def log_line(sample: Sample, zone: ZoneInfo) -> str:
     values = ("" if (value := sample.values.get(name)) is None else repr(value) for name in VARIABLES)
     return ",".join((time_field(sample.time, zone), text_field(sample.pond), *values)) + "\n"
@@ -46,6 +52,8 @@ class History:
     def __init__(self, state_dir: Path, name: str = database.FILE_NAME) -> None:
         self.path = state_dir / name
         self._connection: sqlite3.Connection | None = None
+        self._spool = self.path.with_name(spool.FILE_NAME if name == database.FILE_NAME else f"{name}.spool")
+        self._spool_seen: object = None
 
     def __enter__(self) -> Self:
         return self
@@ -60,18 +68,18 @@ class History:
         names = [""]
         while found := self._query("SELECT pond FROM readings WHERE pond > ? ORDER BY pond LIMIT 1", names[-1]):
             names.append(found[0][0])
-        return names[1:]
+        return sorted({*names[1:], *(name for (name,) in self._query("SELECT DISTINCT pond FROM new_readings"))})
 
     def rows(self, after_id: int = 0) -> Iterator[tuple[int, Sample]]:
         """Every pond's readings with their row ids, in the order of arrival."""
-        while batch := self._query(f"{READINGS} WHERE id > ? ORDER BY id LIMIT ?", after_id, BATCH_ROWS):
+        while batch := self._query(f"{_readings('id > ?1')} ORDER BY id LIMIT ?2", after_id, BATCH_ROWS):
             yield from ((row[0], _sample(row)) for row in batch)
             after_id = batch[-1][0]
 
     def samples(self, pond: str, since: float = -inf, until: float = inf) -> Iterator[Sample]:
         """One pond's readings in the order of time, both ends included."""
         after_id = 0
-        statement = f"{READINGS} WHERE pond = ?1 AND time BETWEEN ?2 AND ?3 AND (time, id) > (?2, ?4)"
+        statement = _readings("pond = ?1 AND time BETWEEN ?2 AND ?3 AND (time, id) > (?2, ?4)")
         while batch := self._query(f"{statement} ORDER BY time, id LIMIT ?5", pond, since, until, after_id, BATCH_ROWS):
             yield from map(_sample, batch)
             after_id, since = batch[-1][:2]
@@ -79,13 +87,14 @@ class History:
     def means(self, pond: str, since: float, until: float, seconds: float) -> list[Sample]:
         """One pond's readings averaged over spans of this length, each stamped with the time of its last."""
         averages = ", ".join(f'avg("{name}")' for name in VARIABLES)
-        statement = f"SELECT 0, max(time), pond, {averages} FROM readings WHERE pond = ? AND time BETWEEN ? AND ?"
-        grouped = f"{statement} GROUP BY CAST((time - 0.001) / ? AS INTEGER) ORDER BY 2"
+        statement = f"SELECT 0, max(time), pond, {averages} FROM ({_readings('pond = ?1 AND time BETWEEN ?2 AND ?3')})"
+        grouped = f"{statement} GROUP BY CAST((time - 0.001) / ?4 AS INTEGER) ORDER BY 2"
         return [_sample(row) for row in self._query(grouped, pond, since, until, seconds)]
 
     def unsent(self, after_id: int, through_id: int, limit: int) -> list[tuple[int, Sample]]:
-        waiting = "SELECT id FROM unsent_readings WHERE id > ? AND id <= ? ORDER BY id LIMIT ?"
-        rows = self._query(f"{READINGS} WHERE id IN ({waiting}) ORDER BY id", after_id, through_id, limit)
+        stored = "SELECT id FROM unsent_readings WHERE id > ?1 AND id <= ?2 AND id NOT IN spooled_sent"
+        waiting = f"{stored} UNION ALL {spool.NEW_UNSENT} AND {spool.NEW_ID} BETWEEN ?1 + 1 AND ?2 ORDER BY 1 LIMIT ?3"
+        rows = self._query(f"{_readings(f'id IN ({waiting})')} ORDER BY id", after_id, through_id, limit)
         return [(row[0], _sample(row)) for row in rows]
 
     def hours(self, pond: str, since: float = -inf) -> list[Hour]:
@@ -109,12 +118,45 @@ class History:
         """What people asked for and were told, the newest first."""
         return _decoded(self._query("SELECT time, body FROM replies ORDER BY id DESC LIMIT ?", limit), Reply)
 
-    def _query(self, statement: str, *values: object) -> list[Any]:
+    def outages(self, since: float, until: float) -> list[Outage]:
+        """When no daemon ran, cut to this span, which must not reach into the future. Nothing is known of 0.1.0's."""
+        uptimes = self._query("SELECT boot, began, ended, offset FROM uptimes ORDER BY id")
+        gaps = [
+            Outage(ended + offset, began + next_offset)
+            for (boot, _, ended, offset), (next_boot, began, _, next_offset) in pairwise([*uptimes, ("", until, 0, 0)])
+            if not boot or boot != next_boot or began - ended >= OUTAGE_SECONDS  # or only the clock was set
+        ]
+        long_gaps = (gap for gap in gaps if gap.end - gap.start >= OUTAGE_SECONDS)
+        return [Outage(max(start, since), min(end, until)) for start, end in long_gaps if end > since and start < until]
+
+    def last_certain_id(self) -> int | None:
+        """While the clock is in doubt, the readings after this one may still be given other times."""
+        with self.connected() as connection:
+            doubt = correction.standing_doubt(connection) if connection else None
+        return doubt.last_ids["readings"] if doubt else None
+
+    @contextmanager
+    def connected(self) -> Iterator[sqlite3.Connection | None]:
+        """The spool is read before the database, so a reading that moves from one to the other is seen once."""
         try:
-            self._connection = self._connection or database.open_for_reading(self.path)
-            return self._connection.execute(statement, values).fetchall() if self._connection else []
-        except sqlite3.Error as error:
+            if not self._connection and (connection := database.open_for_reading(self.path)):
+                spool.add_views(connection)
+                self._connection, self._spool_seen = connection, None
+            if self._connection and (version := spool.version(self._spool)) != self._spool_seen:
+                spool.load(self._connection, self._spool)
+                self._spool_seen = version
+            yield self._connection
+        except (sqlite3.Error, PermissionError) as error:
             raise PondcastError(f"The history in {self.path} cannot be read: {error}.") from None
+
+    def _query(self, statement: str, *values: object) -> list[Any]:
+        with self.connected() as connection:
+            return connection.execute(statement, values).fetchall() if connection else []
+
+
+def _readings(condition: str) -> str:
+    """From the database and the spool. One view over both would keep some versions of SQLite from using the index."""
+    return " UNION ALL ".join(f"SELECT * FROM {table} WHERE {condition}" for table in ("readings", "new_readings"))
 
 
 def _sample(row: tuple[Any, ...]) -> Sample:

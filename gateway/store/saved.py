@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Mapping
+from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct, json, msgpack, structs
@@ -14,6 +15,7 @@ T = TypeVar("T")
 Receipt = Callable[[], None]
 
 SET_ASIDE = "unreadable/"  # then the time, a slash, and the key that the value had
+STALE = "stale/"  # then the key of a value that may have missed a save
 LOSS_SECONDS = 24 * 3600  # for this long a loss is reported, through restarts too
 
 
@@ -59,7 +61,7 @@ class SavedValues:
         self._late: list[Callable[[], None]] = []
         self._held: dict[str, Callable[[], None]] = {}
         self._lock = threading.RLock()
-        self._wake = threading.Event()
+        self._wake: SimpleQueue[None] = SimpleQueue()
 
     @property
     def loss(self) -> str | None:
@@ -107,6 +109,10 @@ class SavedValues:
             labels = {key.removeprefix(prefix).partition("@")[0] for key in self._values if key.startswith(prefix)}
             return {label: value for label in sorted(labels) if (value := self.load(family.member(label))) is not None}
 
+    def may_be_stale(self, saved: Saved[T]) -> bool:
+        """Whether a later save of it may have been lost to a failing disk. This holds until it is saved again."""
+        return any(STALE + key in self._values for key in saved.keys().values())
+
     def deliver_late(self) -> None:
         """The control loop calls this, so that `late` runs on its thread."""
         while self.has_loaded and self._late:
@@ -127,6 +133,7 @@ class SavedValues:
 
     def _put(self, changes: Mapping[str, bytes | None], receipt: Receipt | None = None) -> None:
         with self._lock:
+            changes = {**changes, **{STALE + key: None for key in changes if STALE + key in self._values}}
             self._unsaved |= changes
             for key, content in changes.items():
                 if content is None:
@@ -134,4 +141,16 @@ class SavedValues:
                 else:
                     self._values[key] = content
             self._receipts += [receipt] if receipt else []
-        self._wake.set()
+        self._wake.put(None)
+
+    def _take_loaded(self, stored: Mapping[str, bytes], save_was_lost: bool) -> None:
+        with self._lock:
+            values = {key: value for key, value in stored.items() if key.removeprefix(STALE) not in self._unsaved}
+            if save_was_lost:
+                values |= {STALE + key: b"" for key in values if not key.startswith((STALE, SET_ASIDE))}
+            self._values, self.has_loaded = values | self._values, True
+
+    def _compare_with(self, stored: Mapping[str, bytes]) -> None:
+        with self._lock:
+            wanted = dict.fromkeys(stored) | self._values
+            self._unsaved = {key: value for key, value in wanted.items() if value != stored.get(key)}

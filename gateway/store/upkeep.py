@@ -2,7 +2,7 @@
 
 import sqlite3
 
-AGEING_TABLES = ("readings", "forecasts", "aerators", "alarms", "replies")
+AGEING_TABLES = ("readings", "forecasts", "aerators", "alarms", "replies", "uptimes")
 SUMMARY_SHARE = 0.2  # of the size limit
 SUMMARY_ROW_BYTES = 100
 MAX_TRIMS = 20
@@ -10,9 +10,13 @@ MAX_TRIMS = 20
 SUMMARISE = """
 INSERT OR REPLACE INTO hours
 SELECT touched.pond, hour, min("do"), avg("do"), max("do"), avg(temp), avg(ph), avg(ammonia), avg(aeration)
-FROM (SELECT DISTINCT pond, CAST(time / 3600 AS INTEGER) * 3600 AS hour FROM readings NOT INDEXED WHERE id > ?) touched
-CROSS JOIN readings ON readings.pond = touched.pond AND time >= hour AND time < hour + 3600
+FROM ({hours}) touched CROSS JOIN readings ON readings.pond = touched.pond AND time >= hour AND time < hour + 3600
 GROUP BY touched.pond, hour
+"""
+NEW_HOURS = """
+SELECT DISTINCT pond, CAST(time / 3600 AS INTEGER) * 3600 AS hour FROM readings NOT INDEXED
+WHERE id > coalesce((SELECT value FROM memory WHERE key = 'summarised'), 0)
+AND time >= coalesce((SELECT value FROM memory WHERE key = 'summarise_from'), time)
 """
 DROP_OLD_FORECASTS = """
 DELETE FROM forecasts WHERE id < (SELECT id FROM forecasts
@@ -24,14 +28,26 @@ SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_
 
 
 def tidy(connection: sqlite3.Connection, max_bytes: int) -> None:
-    done = connection.execute("SELECT value FROM memory WHERE key = 'summarised'").fetchone()
-    connection.execute(SUMMARISE, done or (0,))
-    connection.execute("INSERT OR REPLACE INTO memory SELECT 'summarised', coalesce(max(id), 0) FROM readings")
+    summarise(connection)
     connection.execute(DROP_OLD_FORECASTS)
     for _ in range(MAX_TRIMS):
         if connection.execute(USED_BYTES).fetchone()[0] <= max_bytes:
             break
         _drop_oldest(connection, max_bytes)
+
+
+def summarise(connection: sqlite3.Connection) -> None:
+    connection.execute(SUMMARISE.format(hours=NEW_HOURS))
+    connection.execute("REPLACE INTO memory SELECT 'summarised', coalesce(max(id), 0) FROM readings")
+
+
+def summarise_again(connection: sqlite3.Connection, since: float, after_id: int) -> None:
+    """The readings after this id have moved. None of them was summarised in an hour that ended before `since`."""
+    hours = connection.execute("SELECT pond, time FROM hours WHERE time > ?", (since - 3600,)).fetchall()
+    connection.execute("DELETE FROM hours WHERE time > ?", (since - 3600,))
+    connection.executemany(SUMMARISE.format(hours="SELECT ? AS pond, ? AS hour"), hours)
+    connection.execute("REPLACE INTO memory VALUES ('summarised', ?)", (after_id,))
+    summarise(connection)
 
 
 def _drop_oldest(connection: sqlite3.Connection, max_bytes: int) -> None:

@@ -9,6 +9,7 @@ import select
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 import threading
 from contextlib import closing, contextmanager, suppress
@@ -183,3 +184,12 @@ def add_readings(state_dir, readings):
         database.execute("BEGIN")
         database.executemany('INSERT INTO readings (time, pond, "do", temp) VALUES (?, ?, ?, 28.0)', readings)
         database.execute("COMMIT")
+
+
+def pull_from_folder(config, out):
+    """The real command and the real agent, with a script in place of ssh."""
+    (ssh := config.with_name("ssh")).write_text(f"#!/bin/sh\nexec {sys.executable} -m deploy.agent {config}\n")
+    ssh.chmod(0o755)
+    result = pondcast("pull", "pi", "--out", out, env=os.environ | {"PATH": f"{config.parent}:/usr/bin:/bin"}, input="")
+    assert result.returncode == 0, result.stderr
+    return result

@@ -6,10 +6,8 @@ pulled. Then the broker and the phones went out of reach, `north` lost its probe
 """
 
 import csv
-import os
 import shutil
 import sqlite3
-import sys
 from contextlib import closing
 from pathlib import Path
 from typing import Literal
@@ -20,6 +18,7 @@ from msgspec import Struct, json
 
 from gateway.core.commands import Acknowledge
 from gateway.store.history import History
+from tests.deploy.gateways import pull_from_folder
 from tests.rig.farm import EVENING, Farm
 from tests.rig.ntfy import Ntfy
 from tests.rig.programs import eventually, free_port, pondcast
@@ -84,11 +83,8 @@ def test_the_daemon_carries_on_where_the_release_stopped(farm, listener):
 def test_a_pull_adds_to_the_folder_that_the_release_began(farm, tmp_path):
     farm.advance(60)
     folder = shutil.copytree(HERE / "pulled-0.1.0", tmp_path / "pulled")
-    (ssh := tmp_path / "ssh").write_text(f"#!/bin/sh\nexec {sys.executable} -m deploy.agent {farm.path}\n")
-    ssh.chmod(0o755)
     farm.stop()
-    result = pondcast("pull", "pi", "--out", folder, env=os.environ | {"PATH": f"{tmp_path}:/usr/bin:/bin"}, input="")
-    assert (result.returncode, result.stderr) == (0, "")
+    assert pull_from_folder(farm.path, folder).stderr == ""
     with (folder / "log.csv").open() as log:
         assert [(row["pond"], row["do"]) for row in csv.DictReader(log)] == [
             (sample.pond, str(sample.values.get("do", ""))) for sample in farm.stored()

@@ -103,6 +103,11 @@ class Bench(Daemon):
             super().__init__(config, self)
         self._open.enter_context(self.running())
 
+    boot_id = "bench"
+
+    def source(self):
+        return "host"
+
     def now(self):
         return self._now
 

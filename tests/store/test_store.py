@@ -20,7 +20,7 @@ def fill(folder, samples, **options):
     store = Store(folder, **options)
     for index, sample in enumerate(samples):
         store.add_sample(sample)
-        if index % 5000 == 0:
+        if index % 1000 == 0:
             written = threading.Event()
             store.save(Saved("mark", int), index, written.set)
             written.wait(60)

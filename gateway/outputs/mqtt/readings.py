@@ -52,7 +52,8 @@ class Readings:
     def catch_up(self) -> None:
         missed = self._last_missed
         idle = not (self._catching_up and self._catching_up.is_alive())
-        if missed and missed.id is not None and self._link.connected and idle:
+        may_send = self._link.connected and not self._daemon.store.clock_in_doubt  # their times may still change
+        if missed and missed.id is not None and may_send and idle:
             self._catching_up = threading.Thread(target=self._send_missed, args=(missed,), name="backlog", daemon=True)
             self._catching_up.start()
 
