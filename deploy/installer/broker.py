@@ -15,6 +15,7 @@ from deploy import framing
 from deploy.installer.changes import Changes, ids
 from deploy.installer.system import CONFIG, MOSQUITTO, SETTINGS, UNIT, apt_install, systemctl
 from deploy.settings import BROKER_EXTRA, BROKER_LOGINS, wants_local_broker
+from gateway.config.devices import Aerator
 from gateway.config.schema import Config, Mqtt
 from gateway.core.errors import InputError, PondcastError
 from gateway.devices.inputs import availability_of
@@ -112,6 +113,8 @@ def access_rules(config: Config, gateway: str) -> str:
             reads, writes = driver_of(relay).topics(relay)
             own = rules.setdefault("relay-" + re.sub(r"[\s:/]", "-", relay.topic), [])
             own += [*(f"read {topic}" for topic in reads), *(f"write {topic}" for topic in writes)]
+            if isinstance(relay, Aerator) and relay.feedback and relay.feedback.topic:
+                own.append(f"write {relay.feedback.topic}")  # the relay's own device may be the one that senses it
     for login, topic in _sensor_topics(config):
         rules.setdefault(login, []).append(f"write {topic}")
     if gateway in rules:

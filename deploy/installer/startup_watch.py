@@ -42,7 +42,8 @@ def start_and_watch(config: Config, before: Brief | None) -> Brief:
         # It falls back on the last good configuration, which must not pass for having taken the new one.
         if refused := [alarm for alarm in status.farm.alarms if alarm.kind == "configuration" and alarm.active]:
             raise PondcastError(refused[0].message.render())
-        if before and "good" in _probes(before) and (probes := _probes(status)) <= {"waiting", "lost"}:
+        probes = _probes(status)
+        if before and "good" in _probes(before) and probes <= {"waiting", "lost"} and not _may_be_due(config, probes):
             if "waiting" in probes and waited <= PATIENCE_SECONDS:
                 continue
             raise PondcastError("No probe answers, though some did before: check their `port` and `address`.")
@@ -52,6 +53,12 @@ def start_and_watch(config: Config, before: Brief | None) -> Brief:
             if before and before.bundle:
                 raise PondcastError(f"The new version does not forecast ({_last_words()}).")
             return status
+
+
+def _may_be_due(config: Config, conditions: set[str]) -> bool:
+    """A probe that speaks every few minutes is not waited for. If it stays silent, the daemon raises its alarm."""
+    slowest = max((probe.every_seconds or 0 for pond in config.ponds for probe in pond.probes), default=0)
+    return "waiting" in conditions and slowest > PATIENCE_SECONDS / 3
 
 
 def _probes(status: Brief) -> set[str]:

@@ -59,18 +59,17 @@ class ModbusInput(InputReader, BusDevice):
         return True
 
     def serve(self, port: Port) -> None:
-        config = self.config
+        config, owed, self._asked_again = self.config, self._asked_again, False
         if config.register is None:
             value: float = port.bit(self._station, READ_INPUTS, config.input - 1)
         else:
             value = int.from_bytes(port.registers(self._station, config.register, 1, config.function))
-        owed, self._asked_again, self.remark = self._asked_again, False, ""
+        self.remark = ""
         self._set(self._is_on(value), always=owed)
 
     def failed(self, cause: Cause) -> None:
         dead, self.remark = self.misses >= MISSES_UNTIL_UNKNOWN, ADVICE[cause]
-        owed, self._asked_again = self._asked_again, False
-        self._set(self.on if self._patient and not dead else None, dead, always=owed)
+        self._set(self.on if self._patient and not dead else None, dead)
 
 
 class MqttInput(InputReader):

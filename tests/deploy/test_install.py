@@ -84,6 +84,7 @@ def connect(pi, stack, user=None, password=None):
 
     client.on_connect, client.on_subscribe = on_connect, lambda *_: answered.set()
     client.on_message = lambda _client, _data, message: client.heard.append((message.topic, message.payload))
+    client.will_set("a/topic/that/it/may/not/write", "offline")  # as ESPHome and Tasmota sensors leave
     if user:
         client.username_pw_set(user, password or logins(pi)[user])
     client.connect("127.0.0.1", read_config(pi.config).mqtt.port)
@@ -166,7 +167,12 @@ def test_the_broker_admits_no_stranger_and_only_the_gateway_commands_relays(pi):
             return {payload.decode() for each, payload in heard if each == topic} & set(clients)
 
         assert [writers(topic) for topic in commands] == [{"gateway"}] * 3
-        assert [writers(topic) - {"gateway"} for topic in sensors] == [{"sensors"}] * 3 + [{"home-assistant"}]
+        assert [writers(topic) - {"gateway"} for topic in sensors] == [
+            {"sensors"},
+            {"sensors", "relay-north-blower"},
+            {"sensors"},
+            {"home-assistant"},
+        ]
         assert writers("stat/north-paddle/POWER") == {"gateway", "relay-north-paddle"}
         assert writers(f"pondcast/{FARM}/command") == {"gateway", "home-assistant"}
         eventually(lambda: (commands[0], b"gateway") in clients["relay-north-paddle"].heard)
@@ -342,3 +348,13 @@ def test_the_farms_own_broker_and_disk_are_used_as_they_are(new_gateway, broker,
     assert (disk / "history.sqlite").exists()
     drop_in = own.root / "etc/systemd/system/pondcast.service.d/state.conf"
     assert f'ReadWritePaths="-{own.root}/mnt/usb 100%%/pondcast"' in drop_in.read_text()
+
+
+def test_an_upgrade_does_not_wait_for_a_slow_probe(new_gateway, broker, listener, tmp_path):
+    slow = new_gateway("slow")
+    probe = '[[pond.probe]]\ntopic = "do"\nvalues.do = ""\nevery_seconds = 600\n'
+    slow.install("--config", farm_file(tmp_path, more=f'{probe}[mqtt]\nhost = "127.0.0.1"\nport = {broker.port}'))
+    eventually(
+        lambda: listener.publish("do", "6.5") or "DO 6.5" in slow.shell("pondcast", "status", slow.config).stdout
+    )
+    assert "Starting" in slow.install().stdout

@@ -7,8 +7,9 @@ import os
 import socket
 import time
 from collections import defaultdict, deque
-from contextlib import suppress
 from math import inf
+
+from msgspec import structs
 
 from gateway.config.devices import bridge_of
 from gateway.devices.modbus.frames import ECHO_TEST, Rtu, Tcp
@@ -16,6 +17,7 @@ from gateway.devices.modbus.port import IN_USE, MOST_BYTES, STRAY_BYTES, BusErro
 
 CONNECT_SECONDS = 3
 REPLIES_KEPT = 8
+PATIENCE = 4  # with the first echo test, in times the reading took
 BITS_PER_BYTE, RTU_FRAME_BYTES = 10, 3  # the address and the checksum
 
 
@@ -57,6 +59,15 @@ class Bridge(Port):
         if connection:
             connection.close()
 
+    def ask(self, station: Station, request: bytes) -> bytes:
+        was_open = self._socket is not None
+        try:
+            return super().ask(station, request)
+        except BusError as error:
+            if not (was_open and error.cause == "port"):
+                raise
+        return super().ask(station, request)  # it had closed an idle connection, or has restarted
+
     def read(self, station: Station, request: bytes) -> bytes:
         """A reply that differs from the recent ones is new. The first, and any that repeats, must prove itself."""
         reply = self.ask(station, request)
@@ -77,6 +88,8 @@ class Bridge(Port):
         passes = self._passes_test.get(station.address)
         if passes is False and not too_fast:
             return False
+        if passes is None and not too_fast:  # finding out that a device ignores it must not hold up the first poll
+            station = structs.replace(station, timeout_seconds=max(self.quiet_seconds, PATIENCE * self._took))
         try:
             self.ask(station, bytes([ECHO_TEST, 0, 0]) + os.urandom(2))
         except BusError as error:
@@ -86,15 +99,14 @@ class Bridge(Port):
                 if passes or too_fast:
                     raise BusError("stale") from None
                 self._passes_test[station.address] = False
+                self._unanswered.discard(station.address)
                 return False
         self._passes_test[station.address] = True
         return True
 
     def _send(self, station: Station, frame: bytes) -> None:
-        with suppress(BusError):  # bridges close an idle connection, which shows only now
-            for _ in range(REPLIES_KEPT):
-                if not (self._socket and self._receive(0)):
-                    break
+        if self._socket and self._receive(0):
+            self.close()  # nothing was asked, so it is out of step
         self.open()
         assert self._socket
         try:

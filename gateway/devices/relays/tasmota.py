@@ -122,11 +122,13 @@ class RelayDriver(BrokerRelay):
 
     def _on_power(self, word: Any) -> None:
         closed = STATES.get(str(word))
-        if closed == self.relay.normally_closed and closed not in (self.closed, self._sent):
+        if closed is None:
+            self.ask_state()
+        elif closed == self.relay.normally_closed and closed not in (self.closed, self._sent):
             # Before a stop that we did not ask for is reported, its status shows whether it tripped or restarted.
             self.await_answer()
             self.ask_state()
-        elif not isinstance(word, dict):
+        else:
             self._take_state(closed)
 
     def _on_status(self, status: dict[str, Any]) -> None:
@@ -169,10 +171,9 @@ class RelayDriver(BrokerRelay):
         if isinstance(power, list):
             power = power[self.channel - 1] if self.channel <= len(power) else None
         self.watts = number(power)
-        readings = (
-            [number(dig(sensor, "Temperature")) for sensor in sensors.values()] if isinstance(sensors, dict) else []
-        )
-        hottest = max(filter(None, readings), default=0)
+        # The processor's own temperature is no reason for it to switch off.
+        parts = [part for name, part in sensors.items() if name != "ESP32"] if isinstance(sensors, dict) else []
+        hottest = max((number(dig(part, "Temperature")) or 0 for part in parts), default=0)
         celsius = (hottest - 32) / 1.8 if dig(sensors, "TempUnit") == "F" else hottest
         self._hot = celsius >= self._overheat_celsius - OVERHEAT_MARGIN
 
