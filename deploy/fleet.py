@@ -1,9 +1,9 @@
 """Asking the same of several gateways."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -11,6 +11,7 @@ from deploy.link import Link, Listener
 from deploy.protocol import AGENT, Request
 from gateway.core.errors import PondcastError
 
+T = TypeVar("T")
 AT_ONCE = 16
 
 
@@ -39,10 +40,14 @@ def ask(link: Link, request: Request, payload: bytes = b"") -> HostResult:
 
 
 def ask_all(links: Sequence[Link], request: Request, payload: bytes = b"") -> Iterator[HostResult]:
-    """The answers as they come."""
+    return on_each(links, lambda link: ask(link, request, payload))
+
+
+def on_each(links: Sequence[Link], work: Callable[[Link], T]) -> Iterator[T]:
+    """The results as they come."""
     pool = ThreadPoolExecutor(AT_ONCE)
     try:
-        for done in as_completed([pool.submit(ask, link, request, payload) for link in links]):
+        for done in as_completed([pool.submit(work, link) for link in links]):
             yield done.result()
     finally:
         pool.shutdown(cancel_futures=True)  # after Ctrl-C, no further gateway is begun

@@ -47,7 +47,11 @@ def release_name(files: Mapping[str, bytes], target: Target) -> str:
 
 
 def pack(
-    files: Mapping[str, bytes], settings: Mapping[str, bytes], wheels: Sequence[Path], contents: Mapping[str, object]
+    files: Mapping[str, bytes],
+    settings: Mapping[str, bytes],
+    wheels: Sequence[Path],
+    backup: Path | None,
+    contents: Mapping[str, object],
 ) -> bytes:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
@@ -59,6 +63,8 @@ def pack(
             archive.writestr(f"settings/{name}", content)
         for wheel in wheels:
             archive.write(wheel, f"wheels/{wheel.name}", zipfile.ZIP_STORED)
+        if backup:
+            archive.write(backup, "backup", zipfile.ZIP_STORED)
     return packed.getvalue()
 
 

@@ -20,7 +20,7 @@ NOT_FOUND = 127
 # Without these a dead link hangs for hours. Each applies only where `ssh -G` shows that the user has set nothing.
 PATIENCE = {"connecttimeout none": "ConnectTimeout=30", "serveraliveinterval 0": "ServerAliveInterval=30"}
 
-Listener = Callable[[str, Any], None]
+Listener = Callable[[str, Any], object]
 
 
 class NoAnswerError(PondcastError):

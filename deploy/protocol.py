@@ -51,4 +51,8 @@ class Rows(Struct, frozen=True):
     from_the_start: bool  # of a database: these rows and all that follow may have been fetched before
 
 
-Request = Status | Push | Rollback | Pull
+class Backup(Struct, frozen=True, tag=True):
+    """The file comes in pieces, in base64."""
+
+
+Request = Status | Push | Rollback | Pull | Backup

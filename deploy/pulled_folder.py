@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from deploy.protocol import Farm, Mark, Pull, Rows
 from gateway.core.errors import InputError, PondcastError
-from gateway.system.files import write_whole
+from gateway.system.files import replacing, write_whole
 
 TAIL_BYTES = 4096
 
@@ -23,6 +23,7 @@ class Progress(msgspec.Struct, frozen=True):
     tail: str = ""  # a digest of its last bytes then
     appending: bool = False  # bytes past `size` are an append of ours that was cut short
     comparing: bool = False  # until a pull ends, rows may come that the log has already
+    widening: bool = False  # the log is being replaced by the same rows with more columns
 
 
 class PulledFolder:
@@ -30,6 +31,7 @@ class PulledFolder:
         self.log, self.settings = folder / "log.csv", folder / "config"
         self.rows_added = 0
         self._folder = folder
+        self._padding = ""  # for the columns that the log has and the gateway lacks
         self._seen: set[int] | None = None
         self._store: sqlite3.Connection | None = None
         self._progress = Progress()
@@ -56,11 +58,15 @@ class PulledFolder:
         if not self._progress.size:
             self._append(farm.header, None)
         with self.log.open("rb") as log:
-            if log.readline() != farm.header.encode():
-                raise PondcastError(f"The gateway logs other columns than {self.log} has: move that file aside.")
+            ours, theirs = (header.rstrip("\n").split(",") for header in (log.readline().decode(), farm.header))
+        if ours[: len(theirs)] != theirs[: len(ours)]:
+            raise PondcastError(f"The gateway logs other columns than {self.log} has: move that file aside.")
+        if len(theirs) > len(ours):
+            self._widen(farm.header, len(theirs) - len(ours))
+        self._padding = "," * (len(ours) - len(theirs))
 
     def add(self, rows: Rows) -> None:
-        lines = rows.lines
+        lines = [f"{line[:-1]}{self._padding}\n" for line in rows.lines] if self._padding else rows.lines
         if rows.from_the_start:
             self._seen = None
             self._save(comparing=True)
@@ -100,6 +106,9 @@ class PulledFolder:
             self._progress = Progress(progress.farm)
             return
         size = self.log.stat().st_size
+        if progress.widening:
+            self._save(widening=False, size=size, tail=self._tail(size))
+            return
         is_whole = size >= progress.size and (not progress.size or self._tail(progress.size) == progress.tail)
         if not is_whole or (size > progress.size and not progress.appending):
             raise InputError(
@@ -108,6 +117,15 @@ class PulledFolder:
             )
         if size > progress.size:
             os.truncate(self.log, progress.size)
+
+    def _widen(self, header: str, more: int) -> None:
+        """A later release adds its columns at the end."""
+        self._save(widening=True)
+        with replacing(self.log, binary=True) as wider, self.log.open("rb") as log:
+            log.readline()
+            wider.write(header.encode())
+            wider.writelines(line[:-1] + b"," * more + b"\n" for line in log)
+        self._mend_log()
 
     def _append(self, text: str, mark: Mark | None) -> None:
         self._save(appending=True)

@@ -39,6 +39,8 @@ COMMANDS = {
         "push": Entry("deploy.commands.push:push", "Send a bundle to gateways."),
         "rollback": Entry("deploy.commands.push:rollback", "Go back to the bundle before."),
         "pull": Entry("deploy.commands.pull:pull", "Fetch new history and the configuration."),
+        "backup": Entry("deploy.commands.backup:backup", "Save all that a gateway has in one file."),
+        "restore": Entry("deploy.commands.backup:restore", "Put a backup on a gateway, also on a fresh card."),
     },
     "Without a farm": {
         "demo": Entry("simulator.commands.demo:demo", "Watch the gateway guard a simulated farm.", "demo"),

@@ -31,6 +31,13 @@ def serve(config_path: Path) -> object:
 
         return send_history(config_path, config, request)
 
+    if isinstance(request, protocol.Backup):
+        from deploy.backup.capture import capture
+
+        for piece in capture(config_path, config):
+            framing.send("piece", msgspec.to_builtins(piece))
+        return True
+
     from deploy.agent import bundles
 
     return bundles.push(config, request) if isinstance(request, protocol.Push) else bundles.roll_back(config)

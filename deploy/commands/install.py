@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from deploy import install_archive
-from deploy.commands.options import FOLDER, ssh_config_option
+from deploy.commands.options import ssh_config_option, wheels_option
 from deploy.framing import printable
 from deploy.link import Link
 from deploy.settings import gather, wants_local_broker
@@ -23,7 +23,7 @@ from gateway.devices.probes import probe_traits
 @click.argument("host", required=False)
 @click.option("--local", is_flag=True, help="Install on this computer, in place of a HOST.")
 @click.option("--config", "config_path", type=Path, metavar="FILE", help="Needed the first time; replaces the old one.")
-@click.option("--wheels", type=FOLDER, metavar="FOLDER", help="For a Pi without internet: send libraries kept here.")
+@wheels_option
 @click.option("--no-start", is_flag=True, help="Install the program alone, to scan the bus before configuring.")
 @click.option("--dry-run", is_flag=True, help="Show the steps, and change nothing.")
 @ssh_config_option
@@ -62,20 +62,31 @@ def install(
             "or add --no-start to install the program alone."
         )
 
-    code = install_archive.code()
-    release = install_archive.release_name(code, target)
     if dry_run:
+        release = install_archive.release_name(install_archive.code(), target)
         click.echo(f"On {link.name} ({target.machine}, Python {target.python_version}), install would:")
         for number, step in enumerate(_steps(target, release, config, bool(wheels), no_start), 1):
             click.echo(f"  {number}. {step}")
-        return
+    else:
+        send_release(link, target, settings, wheels)
 
+
+def send_release(
+    link: Link,
+    target: Target,
+    settings: dict[str, bytes],
+    wheels: Path | None,
+    backup: Path | None = None,
+    force: bool = False,
+) -> None:
     password = _sudo_password(link) if target.privilege == "password" else ""
     carried = []
     if wheels and target.lacks_libraries:
         click.echo(f"Gathering the libraries for {target.machine} and Python {target.python_version} in {wheels}")
         carried = fetch_wheels(target, wheels)
-    packed = install_archive.pack(code, settings, carried, {"release": release, "libraries": target.wanted_libraries})
+    code = install_archive.code()
+    contents = {"release": install_archive.release_name(code, target), "libraries": target.wanted_libraries}
+    packed = install_archive.pack(code, settings, carried, backup, {**contents, "force": force})
     click.echo(f"Sending {len(packed) / 1e6:.1f} MB to {link.name}")
     outcome = install_archive.deliver(link, target, packed, password, lambda _, text: click.echo(printable(text)))
     click.echo(printable(outcome))

@@ -4,7 +4,11 @@ from pathlib import Path
 
 import click
 
+FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
+wheels_option = click.option(
+    "--wheels", type=FOLDER, metavar="FOLDER", help="For a Pi without internet: send libraries, kept in FOLDER."
+)
 ssh_config_option = click.option(
     "--ssh-config",
     "-F",

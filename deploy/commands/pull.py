@@ -1,6 +1,7 @@
 """`pondcast pull`."""
 
 import re
+import sys
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -14,19 +15,45 @@ from deploy.framing import printable
 from deploy.link import Link, NoAnswerError
 from deploy.protocol import Farm, Rows
 from deploy.pulled_folder import PulledFolder
+from gateway.core.errors import InputError, PondcastError
 
 
 @click.command()
-@click.argument("host")
+@click.argument("hosts", metavar="HOST...", nargs=-1, required=True)
 @click.option("--out", type=FOLDER, metavar="FOLDER", help="Where the copy is kept. Default: a folder named HOST.")
 @ssh_config_option
-def pull(host: str, out: Path | None, ssh_config: Path | None) -> None:
-    """Add HOST's new readings to FOLDER/log.csv, and copy its configuration to FOLDER/config/.
+def pull(hosts: tuple[str, ...], out: Path | None, ssh_config: Path | None) -> None:
+    """Add each HOST's new readings to FOLDER/log.csv, and copy its configuration to FOLDER/config/.
 
-    A pull that is cut short keeps what it has, and the next goes on from there.
+    With several hosts, each has a folder of its own name inside FOLDER. A pull that is cut short keeps what it has,
+    and the next goes on from there.
     """
-    link = Link(host, ssh_config)
-    folder = out or Path(re.sub(r"[^\w.-]+|^\.", "_", host.rpartition("@")[2]) or "gateway")
+    links = fleet.links_to(hosts, ssh_config)
+    if len(links) == 1:
+        click.echo(_pull(links[0], out or _own_folder(links[0])))
+        return
+    if len(set(map(_own_folder, links))) < len(links):
+        raise InputError("Two of these hosts would share a folder: pull them one by one, each with its own --out.")
+
+    def report(link: Link) -> tuple[str, int]:
+        try:
+            return _pull(link, (out or Path()) / _own_folder(link)), 0
+        except (PondcastError, OSError) as error:
+            return f"{printable(link.name)}: FAILED: {error}", getattr(error, "exit_status", 1)
+
+    worst = 0
+    for line, exit_status in fleet.on_each(links, report):
+        click.echo(line)
+        worst = max(worst, exit_status)
+    sys.exit(worst)
+
+
+def _own_folder(link: Link) -> Path:
+    return Path(re.sub(r"[^\w.-]+|^\.", "_", link.name.rpartition("@")[2]) or "gateway")
+
+
+def _pull(link: Link, folder: Path) -> str:
+    name = printable(link.name)
     with closing(PulledFolder(folder)) as pulled:
 
         def listen(kind: str, content: Any) -> None:
@@ -35,7 +62,7 @@ def pull(host: str, out: Path | None, ssh_config: Path | None) -> None:
             elif kind == "rows":
                 pulled.add(msgspec.convert(content, Rows))
             elif kind == "note":
-                click.echo(f"Note: {printable(content)}.", err=True)
+                click.echo(f"Note on {name}: {printable(content)}.", err=True)
 
         try:
             fleet.call(link, pulled.request(), listen=listen)
@@ -44,4 +71,4 @@ def pull(host: str, out: Path | None, ssh_config: Path | None) -> None:
             raise NoAnswerError(f"{error}{kept}") from None
         pulled.finish()
     rows = "1 new row" if pulled.rows_added == 1 else f"{pulled.rows_added:,} new rows"
-    click.echo(f"{printable(host)}: {rows} in {pulled.log}; the configuration is in {pulled.settings}.")
+    return f"{name}: {rows} in {pulled.log}; the configuration is in {pulled.settings}."

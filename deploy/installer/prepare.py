@@ -44,7 +44,9 @@ def prepare() -> None:
 
     with zipfile.ZipFile(sys.argv[0]) as archive, tempfile.TemporaryDirectory(prefix="pondcast-") as unpacked:
         contents = json.loads(archive.read("contents.json"))
-        archive.extractall(unpacked, [name for name in archive.namelist() if not name.startswith("settings/")])
+        archive.extractall(
+            unpacked, [name for name in archive.namelist() if not name.startswith(("settings/", "backup"))]
+        )
         libraries, release = LIBRARIES / contents["libraries"], RELEASES / contents["release"]
         add_account()
         if not (libraries / "complete").exists():

@@ -57,5 +57,6 @@ def _refuse_unfit(folder: Path) -> None:
     fix = "leave state_dir out of the configuration, or name a new folder such as /mnt/usb/pondcast"
     if any(folder.is_relative_to(ROOT / hidden) for hidden in HIDDEN_FROM_THE_DAEMON):
         raise InputError(f"The daemon may not write to {folder}: {fix}.")
-    if folder.is_dir() and any(folder.iterdir()) and not (folder / FILE_NAME).exists():
+    names = {path.name for path in folder.glob("*")}
+    if names and not names & {FILE_NAME, "daemon.lock"}:
         raise InputError(f"{folder} holds other files, and all of state_dir is given to the user pondcast: {fix}.")

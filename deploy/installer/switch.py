@@ -1,5 +1,6 @@
 """The second half of an install, run by the new release: configuration, broker and unit, all or nothing."""
 
+import json
 import shutil
 import sys
 import zipfile
@@ -7,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from deploy import framing, settings
+from deploy.backup.restoration import Restoration
 from deploy.installer import broker, journal, startup_watch, state_folder
 from deploy.installer.changes import Changes
 from deploy.installer.system import (
@@ -30,8 +32,11 @@ RELEASE = Path(sys.prefix)
 
 
 class Switch:
-    def __init__(self, sent: dict[str, bytes]) -> None:
-        self._sent = sent
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        names = [name for name in archive.namelist() if name.startswith("settings/")]
+        self._sent = {name.removeprefix("settings/"): archive.read(name) for name in names}
+        self._archive = archive
+        self._restoration: Restoration | None = None
         self._changes = Changes()
         self._old_release = CURRENT.resolve() if CURRENT.exists() else None
         self._had_service = UNIT.exists()
@@ -48,6 +53,8 @@ class Switch:
             said = str(error) if isinstance(error, PondcastError) else f"{type(error).__name__}: {error}."
             raise kind(f"{said} {self._go_back()}") from error
         finally:
+            if self._restoration:
+                self._restoration.close()
             _prune()
 
     def _go(self) -> str:
@@ -60,6 +67,10 @@ class Switch:
         before = startup_watch.status_of(self._old_config) if self._old_config else None
         config = self._configure()
         state_folder.provide(Path(config.farm.state_dir), self._changes)
+        if "backup" in self._archive.namelist():
+            framing.note("Unpacking the backup")
+            force = json.loads(self._archive.read("contents.json"))["force"]
+            self._restoration = Restoration(self._archive.open("backup"), Path(config.farm.state_dir), force)
         if config.mqtt and broker.is_ours(config):
             framing.note(f"Setting up Mosquitto; each client's password is in {broker.LOGINS}")
             if broker.set_up(config, config.mqtt, self._changes):
@@ -76,7 +87,13 @@ class Switch:
         systemctl("daemon-reload")
         systemctl("enable", ACCOUNT)
         systemctl("stop", ACCOUNT)
-        state_folder.protect_saved_values(Path(config.farm.state_dir), self._changes)
+        if self._restoration:
+            self._restoration.put_in_place()
+            self._changes.undo.append(self._restoration.take_back)
+            if self._restoration.set_aside.exists():
+                framing.note(f"What was there before is kept in {self._restoration.set_aside}")
+        else:
+            state_folder.protect_saved_values(Path(config.farm.state_dir), self._changes)
         return _summary(startup_watch.start_and_watch(config, before), before)
 
     def _configure(self) -> Config:
@@ -149,5 +166,4 @@ def _prune() -> None:
 
 if __name__ == "__main__":
     with zipfile.ZipFile(sys.argv[1]) as archive:
-        names = [name for name in archive.namelist() if name.startswith("settings/")]
-        framing.answer(Switch({name.removeprefix("settings/"): archive.read(name) for name in names}).run)
+        framing.answer(Switch(archive).run)

@@ -37,7 +37,7 @@ class Lifecycle:
             if not (self._spare and self._spare.exists()):
                 raise
             config, problem = read_config(self._spare, path.parent), _refused(error)
-        self._lock = _claim(Path(config.farm.state_dir))
+        self._lock = claim(Path(config.farm.state_dir))
         self._daemon = Daemon(config, self._clock)
         self._daemon.emit(Health(AlarmKind.CONFIGURATION, problem))
         self._next: Config | None = None
@@ -96,7 +96,7 @@ def _refused(error: PondcastError) -> str:
     return str(error).rstrip(".")
 
 
-def _claim(state_dir: Path) -> IO[bytes] | None:
+def claim(state_dir: Path) -> IO[bytes] | None:
     """Two daemons would fight over the relays. A disk that takes no lock must not keep the one from running."""
     with suppress(OSError):
         state_dir.mkdir(parents=True, exist_ok=True)

@@ -51,20 +51,20 @@ WHERE id > coalesce((SELECT value FROM memory WHERE key = 'merged'), 0) ORDER BY
 Job = Callable[[sqlite3.Connection], object]
 
 
-def open_for_writing(path: Path) -> sqlite3.Connection:
+def open_for_writing(path: Path, migrations: int | None = None) -> sqlite3.Connection:
     path.parent.mkdir(parents=True, exist_ok=True)
     if not path.exists():
         path.touch()  # by the umask; SQLite's own mode would shut out the operators' group
     connection = sqlite3.connect(path, isolation_level=None)
     try:
         connection.execute("PRAGMA page_size = 1024")  # every commit writes whole pages to the card
-        done = _migrations_done(connection)
+        done = migrations_done(connection)
         connection.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -256;"
             "PRAGMA journal_size_limit = 4000000; PRAGMA temp_store = MEMORY;"
         )
         # Each is committed together with its number, so a kill leaves it done or not begun.
-        for number, script in enumerate(MIGRATIONS[done:], done + 1):
+        for number, script in enumerate(MIGRATIONS[done:migrations], done + 1):
             connection.executescript(f"BEGIN; {script} REPLACE INTO memory VALUES ('migrated', {number}); COMMIT;")
         for name in missing_columns(connection):
             connection.execute(f"ALTER TABLE readings ADD COLUMN [{name}]")
@@ -81,7 +81,7 @@ def open_for_reading(path: Path) -> sqlite3.Connection | None:
     address = f"{path.absolute().as_uri()}?mode=ro"
     connection = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
     connection.executescript("PRAGMA cache_size = -256; PRAGMA temp_store = MEMORY;")
-    return connection if _migrations_done(connection) else None
+    return connection if migrations_done(connection) else None
 
 
 def is_damage(error: Exception) -> bool:
@@ -99,7 +99,7 @@ def set_aside(path: Path) -> Path:
     return kept
 
 
-def _migrations_done(connection: sqlite3.Connection) -> int:
+def migrations_done(connection: sqlite3.Connection) -> int:
     if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
         raise sqlite3.DatabaseError(f"it has format {version}, from a newer pondcast; upgrade this one")
     counted = "SELECT coalesce(max(value), 1) FROM memory WHERE key = 'migrated'"
@@ -109,6 +109,10 @@ def _migrations_done(connection: sqlite3.Connection) -> int:
 def missing_columns(connection: sqlite3.Connection) -> list[str]:
     present = columns(connection, "readings")
     return [name for name in VARIABLES if name not in present]
+
+
+def tables(connection: sqlite3.Connection) -> list[str]:
+    return [name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
 
 
 def columns(connection: sqlite3.Connection, table: str) -> list[str]:

@@ -327,14 +327,30 @@ def test_a_replaced_configuration_is_kept_even_if_it_has_a_mistake(pi, tmp_path)
     assert pi.config.with_name("farm.toml.previous").read_text() == broken
 
 
-def test_a_dead_card_costs_one_install(pi, new_gateway, tmp_path):
-    assert pi.operate("pull", "pi", "--out", tmp_path).returncode == 0
+def test_a_backup_over_ssh_is_not_restored_over_newer_readings_nor_by_a_version_that_fails(pi, tmp_path):
+    assert pi.shell("pondcast", "set", POND, "empty", "-c", pi.config, "--confirm", POND).returncode == 0
+    pi.backup, pi.backed_up, process = tmp_path / "farm.backup", list(History(pi.state).rows()), pi.pid()
+    assert pi.operate("backup", "pi", "--out", pi.backup).returncode == 0
+    assert pi.shell("pondcast", "set", POND, "normal", "-c", pi.config).returncode == 0
+    refused = pi.operate("restore", pi.backup, "pi")
+    assert (refused.returncode, "newer than the backup" in refused.stderr, pi.pid()) == (2, True, process)
+    broken = pi.another_version(tmp_path, "gateway/commands/run.py", "raise SystemExit('a fault')")
+    assert "went back" in pi.operate("restore", pi.backup, "pi", "--force", source=broken).stderr
+    assert pi.status()["ponds"][0]["mode"] == "normal"
+    assert not [*pi.state.glob("before-restore-*"), *pi.state.glob(".restoring")]
+
+
+def test_a_dead_card_costs_one_restore(pi, new_gateway):
     for unit in ("pondcast", "mosquitto"):
         pi.shell("systemctl", "stop", unit)
     down = pi.operate("status", "pi")
     assert (down.returncode, "pondcast is not running" in down.stdout) == (1, True)
     spare = new_gateway("spare")
-    spare.install("--config", tmp_path / "config/farm.toml")
+    result = spare.operate("restore", pi.backup, "spare")
+    assert result.returncode == 0, result.stderr
+    assert spare.status()["ponds"][0]["mode"] == "empty"
+    assert list(History(spare.state).rows())[: len(pi.backed_up)] == pi.backed_up
+    assert stat.S_IMODE((spare.state / "history.sqlite").stat().st_mode) == 0o660
     assert (spare.config.read_bytes(), logins(spare)) == (pi.config.read_bytes(), logins(pi))
 
 

@@ -12,6 +12,7 @@ from gateway.core.errors import PondcastError
 from gateway.store.database import FILE_NAME, set_aside
 from gateway.system.log_format import field_text
 from tests.deploy.gateways import add_readings, farm_file
+from tests.rig.programs import free_port
 from trainer.logs import read_logs
 
 NOON = 1_798_891_200
@@ -145,6 +146,24 @@ def test_another_farm_is_not_mixed_in(pi):
     pi.config.write_text(pi.config.read_text().replace("eluru", "elsewhere"))
     assert "holds the farm 'eluru'" in pull(pi, fails=True).stderr
     assert "eluru" in (pi.out / "config/farm.toml").read_text()
+
+
+def test_several_hosts_each_get_a_folder_and_one_that_fails_stops_no_other(pi):
+    pi.record(10)
+    pi.alias("twin", pi.port)
+    pi.alias("gone", free_port())
+    result = pi.operate("pull", "gone", "pi", "twin", "--out", pi.out)
+    assert (result.returncode, result.stdout.count("10 new rows"), "gone: FAILED" in result.stdout) == (1, 2, True)
+    assert (pi.out / "pi/log.csv").read_text() == (pi.out / "twin/log.csv").read_text()
+    assert "share a folder" in pi.operate("pull", "pi", "root@pi").stderr
+
+
+def test_the_log_grows_a_column_with_the_gateway_and_keeps_it_after_a_rollback(tmp_path):
+    for number, (header, line) in enumerate([("time,do", "1,5"), ("time,do,orp", "2,5,300"), ("time,do", "3,5")]):
+        with closing(PulledFolder(tmp_path)) as folder:
+            folder.begin(Farm("eluru", f"{header}\n", {}))
+            folder.add(Rows([f"{line}\n"], Mark(number, ""), False))
+    assert folder.log.read_text().split() == ["time,do,orp", "1,5,", "2,5,300", "3,5,"]
 
 
 def test_an_append_that_a_crash_cut_short_is_done_again(tmp_path, monkeypatch):

@@ -1,0 +1,1 @@
+"""One file that holds all that a gateway has: configuration, history, saved values, bundles and learning."""
