@@ -51,7 +51,7 @@ def backup(host: str | None, out: Path, config_path: Path | None, ssh_config: Pa
         # A nightly backup of a new card must not replace the last one of the old.
         if earlier and (earlier.farm != header.farm or _last_id(earlier) > _last_id(header)):
             raise InputError(f"{out} holds a history that this gateway does not have: name another file.")
-    click.echo(f"{printable(header.farm)} is backed up in {out} ({out.stat().st_size / 1e6:.1f} MB).")
+    click.echo(f"{printable(header.farm)} is backed up in {out} ({out.stat().st_size / 1000:,.0f} kB).")
 
 
 @click.command()
