@@ -12,13 +12,16 @@ import pandas as pd
 PONDS = 4
 CHUNK_ROWS = 200_000
 READ = "import sys; from trainer.logs import read_logs; assert len(read_logs([sys.argv[1]]).table) == int(sys.argv[2])"
+OTHERS = {"ammonia": 1, "salinity": 15, "turbidity": 40, "aeration": 1, "light": 600}
+OTHERS |= {"wind": 4, "air_temp": 30, "pressure": 1020, "humidity": 80, "rain": 1}
 FORMS = {
     "log format, 4 ponds in turn": {},
+    "log format, all 13 variables": {},
     "logger export: day first, AM/PM, decimal commas, °F": {"sep": ";", "decimal": ","},
 }
 
 
-def write_log(path: Path, rows: int, as_export: bool, **form: str) -> None:
+def write_log(path: Path, rows: int, as_export: bool, is_full: bool, **form: str) -> None:
     random = np.random.default_rng(0)
     ponds = 1 if as_export else PONDS
     clocks = pd.date_range("2000-01-01", periods=1440, freq="min")
@@ -37,6 +40,8 @@ def write_log(path: Path, rows: int, as_export: bool, **form: str) -> None:
             table = {"#": row, "Date Time": time, "DO (mg/L)": do, "Temp (°F)": (temp * 1.8 + 32).round(2), "pH": ph}
         else:
             table = {"time": time, "pond": [f"pond-{n}" for n in row % ponds], "do": do, "temp": temp, "ph": ph}
+        if is_full:
+            table |= {name: (high * random.uniform(0.9, 1, len(row))).round(2) for name, high in OTHERS.items()}
         pd.DataFrame(table).to_csv(path, mode="a" if start else "w", header=not start, index=False, **form)
 
 
@@ -56,7 +61,7 @@ def main() -> None:
         log, out = Path(folder, "in.csv"), Path(folder, "out.csv")
         for name, form in FORMS.items():
             for rows in [int(text) for text in sys.argv[1:]] or [1_000_000, 10_000_000]:
-                write_log(log, rows, bool(form), **form)
+                write_log(log, rows, bool(form), "all" in name, **form)
                 load, whole = measure("-c", READ, log, rows), measure("-m", "gateway", "import", log, "--out", out)
                 print(f"| {name} | {rows:,} | {log.stat().st_size / 1e6:.0f} MB | {load} | {whole} |", flush=True)
 

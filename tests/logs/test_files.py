@@ -216,7 +216,7 @@ def test_home_assistant_history_as_json(save):
     ("header", "row", "message"),
     [
         ("time,DO top,DO bottom", "{t},{do},2", "2 columns of DO.*--column 'do=DO top'"),
-        ("time,DO saturation,DO", "{t},90,1{n:02}", "no DO in mg/L"),
+        ("time,DO volts,DO conc", "{t},2,1{n:02}", "no DO in mg/L"),
         ("date time DO conc temp", "{t} {do} {temp}", "spaces that do not line up"),
         ("time,DO,DO", "{t},{do},2", "--column 'do=#2'"),
         ("time,do,temp", lambda t, do, temp, n: f"{t},{commas(do)},{commas(temp)}", "line 2 .* do not line up"),

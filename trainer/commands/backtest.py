@@ -49,7 +49,7 @@ def backtest(
     page = None if report is None else _page_path(report, out, bundle, limit)
     if page:
         check_output(page, [path, *data])
-    log = read_logs(data, read_options)
+    log = read_logs(data, read_options, known=start)
     click.echo(log.summary())
     if page and "do" not in log.table:
         raise InputError("The report needs a log with DO: name its column with --column do=NAME.")

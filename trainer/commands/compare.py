@@ -46,7 +46,7 @@ def compare(
     """Train several methods on one split of a farm's logs, and show on one page which suits the farm."""
     roles = _choose([name for listed in methods for name in listed.replace(",", " ").split()], target)
     check_output(out, data)
-    log = read_logs(data, read_options)
+    log = read_logs(data, read_options, known=start)
     click.echo(log.summary())
     first = log.on_clock(start) if start else default_start(log.table, next(iter(roles.values())))
     contests = {role: Contest(log.table, first, role) for role in dict.fromkeys(roles.values())}

@@ -20,10 +20,7 @@ def import_(files: tuple[Path, ...], out: Path, read_options: ReadOptions) -> No
     refuse_overwriting(out, files)
     log = read_logs(files, read_options)
     click.echo(log.summary())
-    has_target = any(name in log.table and log.table[name].notna().any() for name in ("do", "ammonia"))
-    if not has_target and ("do", "") not in read_options.columns:
-        raise InputError(
-            "No DO was found: name its column with --column do=NAME, or go on without it with --column do=."
-        )
+    if (why := log.why_no_do()) and not log.has("ammonia") and ("do", "") not in read_options.columns:
+        raise InputError(f"{why}, or go on without DO with --column do=.")
     write_csv(log.table, out)
     click.echo(f"Wrote {out}.")

@@ -13,7 +13,7 @@ from trainer.logs.import_report import ImportReport, quoted
 from trainer.logs.options import DateOrder, ReadOptions
 from trainer.logs.tables import RawTable
 from trainer.logs.timestamps import DAY, MISSING, Timestamps
-from trainer.logs.zones import NO_OFFSET, NO_TIME, Seconds, fixed_zone, moments, to_clock, to_unix, zone_with
+from trainer.logs.zones import NO_OFFSET, NO_TIME, Seconds, fixed_zone, moments, to_unix, zone_with
 
 
 @dataclass(frozen=True)
@@ -25,15 +25,11 @@ class FarmClock:
     named: bool  # by the user
 
     def seconds(self, times: Timestamps, title: str, report: ImportReport) -> Seconds:
-        clock, offset = _as_written(times, self.orders[title]), times.offset
-        real = clock != NO_TIME
-        if self.zone is None:
-            return clock
-        bare = real & (offset == NO_OFFSET)
-        if bare.any():
+        clock, offset = _as_written(times, self.orders[title]), times["offset"]
+        if self.zone is not None:
+            bare, zoned = (clock != NO_TIME) & (offset == NO_OFFSET), (clock != NO_TIME) & (offset != NO_OFFSET)
             clock[bare] = to_unix(clock[bare], self.zone, title, report)
-        zoned = real & ~bare
-        clock[zoned] -= 60 * offset[zoned].astype(np.int64)
+            clock[zoned] -= 60 * offset[zoned].astype(np.int64)
         return clock
 
     def column(self, seconds: Seconds) -> pd.DatetimeIndex:
@@ -41,26 +37,26 @@ class FarmClock:
         if self.zone is None:
             return moments(seconds).as_unit("us")
         first, last = moments(np.array([seconds.min(), seconds.max()])).year
-        if self.named and not any(has_daylight_saving(self.zone, year) for year in range(first, last + 1)):
-            return moments(to_clock(seconds, self.zone)).as_unit("us")
-        return moments(seconds).as_unit("us").tz_localize("UTC").tz_convert(self.zone)
+        zoned = moments(seconds).as_unit("us").tz_localize("UTC").tz_convert(self.zone)
+        changes = any(has_daylight_saving(self.zone, year) for year in range(first, last + 1))
+        return zoned.tz_localize(None) if self.named and not changes else zoned
 
 
 def _as_written(times: Timestamps, order: DateOrder | None) -> Seconds:
-    codes, dates = pd.factorize(times.date)
+    codes, dates = pd.factorize(times["date"])
     days = day_numbers(dates.astype(np.int64), order or "ymd")[codes]
-    return np.where(days == MISSING, NO_TIME, days * DAY + times.second)
+    return np.where(days == MISSING, NO_TIME, days * DAY + times["second"])
 
 
 def set_clock(tables: list[RawTable], options: ReadOptions, report: ImportReport) -> FarmClock:
-    calendars = [calendar(Timestamps.join([raw.times for raw in each.series])) for each in tables]
+    calendars = [calendar(np.concatenate([raw.times for raw in each.series])) for each in tables]
     orders, offsets = {}, set()
     for each, days in zip(tables, calendars, strict=True):
         title = each.sheet.title
         siblings = [other for peer, other in zip(tables, calendars, strict=True) if peer.headers == each.headers]
         orders[title] = order = settle_order(title, each.time_header, days, siblings, options.date_order)
         _refuse_half_days(each, days)
-        own = {int(offset) for raw in each.series for offset in pd.unique(raw.times.offset)}
+        own = {int(offset) for raw in each.series for offset in pd.unique(raw.times["offset"])}
         zones = [str(fixed_zone(offset)) for offset in sorted(own - {NO_OFFSET})] or ["the farm's clock"]
         details = [quoted(each.time_header, 100), *([ORDERS[order]] if order else []), " and ".join(zones)]
         report.explain(title, "time", ", ".join(details))
@@ -71,7 +67,7 @@ def set_clock(tables: list[RawTable], options: ReadOptions, report: ImportReport
 
 def _runs_backwards(times: Timestamps) -> bool:
     """On most days, as where a round at 6:00 is followed by one at 4:00."""
-    new_day, step = np.diff(times.date), np.diff(times.second)
+    new_day, step = np.diff(times["date"]), np.diff(times["second"])
     onwards = (new_day > 0).sum() > (new_day < 0).sum()
     return bool(onwards and ((new_day == 0) & (step < -3600)).sum() > (new_day != 0).sum() / 2)
 
@@ -94,18 +90,16 @@ def _own_zone(
     if known == {0}:
         report.warnings.append("The times are in UTC. Unless that is the farm's clock, add --timezone with its zone.")
         return datetime.UTC
-    spelt_out = any(raw.times.numeric_offsets for each in tables for raw in each.series)
+    spelt_out = any(raw.times["is_numeric"].any() for each in tables for raw in each.series)
     if len(known) < 2:
         return fixed_zone(known.pop()) if spelt_out and known else None
     changes: set[tuple[int, int]] = set()
-    for each in tables:
-        for raw in each.series:
-            clock, offset = _as_written(raw.times, orders[each.sheet.title]), raw.times.offset
-            zoned = (clock != NO_TIME) & (offset != NO_OFFSET)
-            unix, offset = clock[zoned] - 60 * offset[zoned].astype(np.int64), offset[zoned]
-            turns = np.flatnonzero(np.diff(offset))[:100]
-            edges = np.r_[turns, turns + 1, 0, -1] if len(unix) else []
-            changes.update((int(unix[edge]), int(offset[edge])) for edge in edges)
+    for title, raw in ((each.sheet.title, raw) for each in tables for raw in each.series):
+        rows = np.flatnonzero(raw.times["offset"] != NO_OFFSET)
+        turns = np.flatnonzero(np.diff(raw.times["offset"][rows]))[:100]
+        edges = raw.times[rows[np.r_[turns, turns + 1, 0, -1]] if len(rows) else rows]
+        pairs = zip(_as_written(edges, orders[title]).tolist(), edges["offset"].tolist(), strict=True)
+        changes.update((clock - 60 * offset, offset) for clock, offset in pairs if clock != NO_TIME)
     if zone := zone_with(tuple(sorted(changes))):
         return zone
     zone = fixed_zone(min(known - {0}))

@@ -32,7 +32,7 @@ def day_numbers(dates: Integers, order: DateOrder) -> Integers:
 
 def calendar(times: Timestamps) -> pd.DataFrame:
     """Each date as written, with its count of rows and its first and last time of day."""
-    return pd.Series(times.second).groupby(times.date).agg(["size", "min", "max"])
+    return pd.Series(times["second"]).groupby(times["date"]).agg(["size", "min", "max"])
 
 
 def _unbroken_nights(days: pd.DataFrame, numbers: Integers) -> int:

@@ -6,7 +6,6 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
 from html.parser import HTMLParser
 from pathlib import Path
 from typing import Any, TextIO
@@ -41,16 +40,31 @@ def row_reader(start: str) -> Callable[[TextIO, Path], Rows] | None:
 
 def as_text(rows: Rows) -> Callable[[], TextIO]:
     text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_cell, row) for row in rows)
-    return partial(io.StringIO, text.getvalue())
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_cells, rows))
+    content = text.getvalue().encode(errors="replace")
+    return lambda: io.TextIOWrapper(io.BytesIO(content), "utf-8")
+
+
+def sheet_extent(xml: bytes) -> tuple[int, int]:
+    """The last row and column with a value, from the cells' references (xlsx) or the repeats before them (ods)."""
+    ends = xml[:100_000] + xml[max(0, (last := xml.rfind(b"</c>")) - 10_000) : last]  # rows are stored in order
+    rows = [int(row) for row in re.findall(rb' r="[A-Z]+(\d{1,9})"[^/>]*>', ends)]
+    letters = {*re.findall(rb' r="([A-Z])\d+"[^/>]*>', ends), *re.findall(rb' r="([A-Z]{2,4})\d+"[^/>]*>', xml)}
+    columns = [sum((letter - 64) * 26**place for place, letter in enumerate(name[::-1])) for name in letters]
+    for table in (part.rpartition(b"office:value-type")[0] for part in xml.split(b"<table:table ")[1:]):
+        rows.append(table.count(b"<table:table-row") + sum(map(int, re.findall(rb'rows-repeated="(\d{1,9})', table))))
+        columns += map(int, re.findall(rb'columns-repeated="(\d{1,9})" ?/><table:table-cell[^/>]*(?:>|$)', table))
+    return max(rows, default=1), max(columns, default=1)
+
+
+def _cells(row: Iterable[object]) -> list[object]:
+    return [(int(cell) if cell.is_integer() else cell) if type(cell) is float else _cell(cell) for cell in row]
 
 
 def _cell(value: object) -> object:
-    if isinstance(value, float) and value.is_integer():
-        return int(value)
-    if isinstance(value, datetime.timedelta):
+    if type(value) is datetime.timedelta:
         return f"{(seconds := round(value.total_seconds())) // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}"
-    return " ".join(value.splitlines()) if isinstance(value, str) else value
+    return " ".join(value.splitlines()) if type(value) is str else value
 
 
 def _table(records: list[dict[str, Any]], path: Path, names: Mapping[str, str]) -> Rows:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -14,12 +15,13 @@ import chardet
 from python_calamine import CalamineError, CalamineWorkbook
 
 from gateway.core.errors import InputError
-from trainer.logs.documents import as_text, row_reader
+from trainer.logs.documents import as_text, row_reader, sheet_extent
 from trainer.logs.import_report import NoReadingsError
 
 MOST_LINES = 30_000_000
 MOST_BYTES = 3_000_000_000
 MOST_DOCUMENT_BYTES = 500_000_000  # whatever is no plain table, such as a workbook, is held in memory whole
+MOST_EMPTY_CELLS = 5_000_000
 SUFFIXES = {
     ".csv", ".tsv", ".txt", ".dat", ".log", ".rdb", ".cdf", ".json", ".jsonl", ".htm", ".html",
     ".xlsx", ".xlsm", ".xls", ".ods", ".gz",
@@ -131,8 +133,10 @@ def sheets(file: LogFile) -> Iterator[Sheet]:
     if is_workbook:
         yield from _workbook(file)
         return
-    # A power cut leaves NULs on a memory card, which would make text look binary.
-    encoding = chardet.detect(file.telling_bytes.replace(b"\0", b""), include_encodings=ENCODINGS)["encoding"]
+    # Each name counts once, and the NULs that a power cut leaves on a memory card do not count at all.
+    cells = dict.fromkeys(re.split(rb"[,;\t\n\d]+", file.telling_bytes.replace(b"\0", b"")))
+    telling = b" ".join([cell for cell in cells if not cell.isascii()] or cells)
+    encoding = chardet.detect(telling, include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
         raise NoReadingsError(f"{path} is neither text nor a workbook: export it from the logger's program as CSV.")
     sheet = Sheet(path, lambda: io.TextIOWrapper(_bytes(path), encoding))
@@ -150,14 +154,27 @@ def _check_document_size(path: Path, size: int) -> None:
         raise InputError(f"{path} is past the limit of {limit} for all but plain tables: save it as CSV.")
 
 
+def _check_extent(path: Path, rows: int, columns: int, size: int) -> None:
+    if rows * columns > max(MOST_EMPTY_CELLS, size):
+        raise InputError(
+            f"{path} has a sheet that reaches row {rows:,} and column {columns:,}, but is almost empty: "
+            "delete the stray cells far from the table (Ctrl+End goes there), or copy the table to a new workbook."
+        )
+
+
 def _workbook(file: LogFile) -> Iterator[Sheet]:
     _check_document_size(file.path, file.size)
     with _bytes(file.path) as unpacked:
         content = io.BytesIO(unpacked.read())
+    size = file.size
     if zipfile.is_zipfile(content):
-        _check_document_size(file.path, sum(member.file_size for member in zipfile.ZipFile(content).infolist()))
+        archive = zipfile.ZipFile(content)
+        _check_document_size(file.path, size := sum(member.file_size for member in archive.infolist()))
+        for name in (name for name in archive.namelist() if re.search(r"(?i)(sheet\d*|content)\.xml$", name)):
+            _check_extent(file.path, *sheet_extent(archive.read(name)), size)  # loading makes room for every cell
     content.seek(0)
     book = CalamineWorkbook.from_filelike(content)
     for name in book.sheet_names:
         if (tab := book.get_sheet_by_name(name, load_merged_cells=False)).height:
+            _check_extent(file.path, tab.total_height + 1, tab.total_width + 1, size)
             yield Sheet(file.path, as_text(tab.to_python(skip_empty_area=False)), name)

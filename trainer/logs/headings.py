@@ -3,9 +3,11 @@
 import re
 from dataclasses import replace
 from itertools import zip_longest
+from statistics import mode
 
 from gateway.core.quantities import VARIABLES
-from trainer.logs.labels import describe, plain
+from trainer.logs.labels import describe, plain, squash
+from trainer.logs.options import ReadOptions
 
 Row = list[str]
 
@@ -58,16 +60,29 @@ def divides(names: Row, below: Row) -> bool:
     )
 
 
-def with_units(names: Row, below: list[Row], first_rows: list[Row]) -> Row:
+def with_units(names: Row, below: list[Row], first_rows: list[Row], units: dict[int, int]) -> Row:
     headers = list(names)
     for row in below:
         for column, cell in enumerate(row[: len(names)]):
             if _adds_to(headers[column], cell):
                 headers[column] = f"{headers[column]} ({cell.strip('()[]')})".strip()
-    for column, header in enumerate(headers):
-        if not describe(header).units and (unit := _unit_in_cells(names, first_rows, column)):
+    for column, (header, *cells) in enumerate(zip_longest(headers, *first_rows, fillvalue="")):
+        if column in units:
+            unit = mode(filter(None, ("".join(row[units[column] :][:1]) for row in first_rows)))
+        else:
+            unit = "".join(re.findall(r"\d ?(%|°F)$", plain(next(filter(None, cells), ""))))
+        if unit and column < len(headers) and not describe(header).units:
             headers[column] = f"{header} ({unit})"
     return headers
+
+
+def with_given_unit(options: ReadOptions, header: str, *aliases: str) -> str:
+    """--column 'do=field1 (%)' gives a unit to the column headed field1."""
+    for _, name in options.columns:
+        bare, _, unit = name.rpartition(" (")
+        if bare and bare in (header, *aliases) and describe(f"x ({unit}").units:
+            return name
+    return header
 
 
 def _adds_to(header: str, cell: str) -> bool:
@@ -78,14 +93,15 @@ def _adds_to(header: str, cell: str) -> bool:
     return bool(label.role in (None, *VARIABLES) and not label.units and describe(f"x {cell}").units)
 
 
-def _unit_in_cells(names: Row, first_rows: list[Row], column: int) -> str:
-    """After the number, or in a column of its own to the right."""
-    own, beside = ([row[at] for row in first_rows if at < len(row) and row[at]] for at in (column, column + 1))
-    if own and (unit := re.search(r"\d ?(%|°F)$", plain(own[0]))):
-        return unit[1]
-    if len(set(beside)) != 1:
-        return ""
-    name = "".join(names[column + 1 : column + 2])
-    is_flag = re.fullmatch("[A-Z]", beside[0])
-    holds_units = re.search(r"unit|单位", name, re.IGNORECASE) if name else not is_flag
-    return beside[0] if holds_units and describe(f"{names[column]} ({beside[0]})").unit else ""
+def unit_columns(names: Row, first_rows: list[Row]) -> dict[int, int]:
+    """For each column whose unit is in another: "DO units" anywhere, or a column of units just to its right."""
+    found = {}
+    for at, (name, *cells) in enumerate(zip_longest(names, *first_rows, fillvalue="")):
+        bare = re.sub(r"(?i)units?|单位", "", name)
+        if at and (bare != name or not name) and (unit := next(filter(None, cells), "")):
+            owner = next((own for own, other in enumerate(names) if squash(other) == squash(bare) != ""), at - 1)
+            label = describe(f"{''.join(names[owner : owner + 1])} ({unit})")
+            is_flag = not name and re.fullmatch("[A-Z]", unit)
+            if (label.unit or (name and label.units)) and not is_flag and not unit[0].isdigit():
+                found[owner] = at
+    return found

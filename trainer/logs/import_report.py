@@ -14,7 +14,7 @@ class NoReadingsError(InputError):
 @dataclass
 class ImportReport:
     rows: int = 0
-    meanings: dict[str, dict[str, str]] = field(default_factory=dict)  # sheet -> what was found -> what it became
+    meanings: dict[str, list[tuple[str, str]]] = field(default_factory=dict)  # sheet -> each role and its column
     ponds: list[str] = field(default_factory=list)  # a line about each
     dropped: Counter[str] = field(default_factory=Counter)  # reason -> rows
     gaps: Counter[str] = field(default_factory=Counter)  # reason -> values
@@ -23,7 +23,7 @@ class ImportReport:
     warnings: list[str] = field(default_factory=list)
 
     def explain(self, sheet: str, found: str, meaning: str) -> None:
-        self.meanings.setdefault(sheet, {})[found] = meaning
+        self.meanings.setdefault(sheet, []).extend([(found, meaning)] if meaning else [])
 
     def drop(self, reason: str, rows: SupportsInt, example: str = "") -> None:
         self._count(self.dropped, reason, rows, example)
@@ -34,8 +34,7 @@ class ImportReport:
     def _count(self, counter: Counter[str], reason: str, count: SupportsInt, example: str) -> None:
         if count:
             counter[reason] += int(count)
-            if example:
-                self.examples.setdefault(reason, example)
+            self.examples.setdefault(reason, f", such as {example}" if example else "")
 
 
 def quoted(text: str, longest: int = 60) -> str:
@@ -44,5 +43,6 @@ def quoted(text: str, longest: int = 60) -> str:
 
 
 def listing(texts: list[str], most: int = 40) -> str:
+    texts = [text for text in texts if text]
     more = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(quoted(text) for text in texts[:most]) + more

@@ -3,7 +3,7 @@
 import re
 import tomllib
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -41,6 +41,7 @@ class Label:
     rank: int = 0  # lower is a surer name
     units: tuple[str, ...] = ()
     rest: str = ""  # the words not understood
+    implied: str | None = None  # without a role: the one quantity that is given in this unit
     pond: str = ""  # as in "Pond 3 DO", with any time of day, as in "DO 06:00"
 
     @property
@@ -76,9 +77,10 @@ def _vocabulary() -> dict[str, Word]:
 
 
 _VOCABULARY = _vocabulary()
-_WEAK = frozenset(_TABLE["words"]["weak"])
-POSITIONS = frozenset(_TABLE["words"]["position"])
-SESSIONS = frozenset(_TABLE["words"]["session"])
+_IMPLIED = {squash(unit): role for role, units in _TABLE["implied"].items() for unit in units}
+_WEAK, _COMPANIONS, POSITIONS, SESSIONS = (
+    frozenset(_TABLE["words"][kind]) for kind in ("weak", "companion", "position", "session")
+)
 
 
 def _run_together(atom: str) -> list[Word]:
@@ -126,7 +128,7 @@ def _measured(words: list[Word], pond: str) -> Label | None:
         ]
         rest = " ".join(word.text for word in spare if word.meaning not in ("value", "unit", "quantity"))
         rank = -1 if any(word.kind == "preferred" for word in words) else name.rank
-        label = Label(name.meaning, rank, _ordered(units), rest, pond)
+        label = Label(name.meaning, rank, _ordered(units), rest, pond=pond)
         spelling = name.text.casefold()
         doubtful = spelling in _WEAK and (rest or (len(spelling) == 1 and not label.unit))
         if not doubtful and (label.unit or not label.units):
@@ -171,4 +173,15 @@ def describe(header: str) -> Label:
     structural = _structural(words)
     if structural and structural.role in ("time", "date") and not units.units:
         return structural
-    return _measured(words, pond) or structural or units
+    others = [word.text for word in words if word.kind != "unit"]
+    if others and others[-1].casefold() in _COMPANIONS:
+        return structural or units
+    implied = next(filter(None, (_IMPLIED.get(squash(word.text)) for word in words)), None)
+    implied = None if implied == "do" and others else implied
+    return _measured(words, pond) or structural or replace(units, implied=implied, pond=pond)
+
+
+def as_reading(header: str) -> Label:
+    """For a header that is known to be one: a row of units must not pass for names."""
+    label = describe(header)
+    return replace(label, role=label.role or label.implied)

@@ -3,13 +3,14 @@
 import csv
 import re
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice, tee
 
 from gateway.core.quantities import VARIABLES
 from trainer.logs.files import Sheet
-from trainer.logs.headings import completed, divides, spanned, stacked, with_units
+from trainer.logs.headings import completed, divides, spanned, stacked, unit_columns, with_given_unit, with_units
 from trainer.logs.import_report import NoReadingsError, listing
 from trainer.logs.labels import describe, pond_in, squash
+from trainer.logs.numbers import decimal_mark
 from trainer.logs.options import ReadOptions
 
 HEADER_WITHIN_LINES = 1000
@@ -33,7 +34,10 @@ class Layout:
     groups: list[str]  # from the row above, as where one pond's name spans its columns
     first_rows: list[list[str]]
     data_line: int
-    pond: str = ""  # from a title just above
+    pond: str  # from a title just above
+    unit_columns: dict[int, int]
+    decimal_mark: str | None
+    commas_may_split: bool  # numbers, since they set the columns apart and the user has not ruled it out
 
     @property
     def delimiter(self) -> str:
@@ -41,9 +45,6 @@ class Layout:
 
     def cells(self, column: int) -> list[str]:
         return [row[column] for row in self.first_rows if column < len(row) and row[column]]
-
-    def columns_text(self) -> str:
-        return listing([header for header in self.headers if header])
 
 
 def delimited(text: str, separator: str) -> str:
@@ -53,7 +54,7 @@ def delimited(text: str, separator: str) -> str:
     return re.sub(separator, "\t", "\n".join(line.strip() for line in text.split("\n")))
 
 
-def _split(line: str, separator: str) -> list[str]:
+def split_line(line: str, separator: str) -> list[str]:
     delimiter = separator if separator in DELIMITERS else "\t"
     cells = next(csv.reader([delimited(line, separator)], delimiter=delimiter, skipinitialspace=True), [])
     return [" ".join(cell.split()) for cell in cells]
@@ -94,7 +95,7 @@ def _best_header(lines: list[str], separator: str, options: ReadOptions) -> tupl
     for at, line in enumerate(lines[:HEADER_WITHIN_LINES]):
         if separator in DELIMITERS and separator not in line:
             continue
-        row = _split(line, separator)
+        row = split_line(line, separator)
         score = _header_score(row, options)
         if score > best:
             best, best_at, data_rows = score, at, 0
@@ -129,7 +130,8 @@ def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
     if not score[0] and score[1] < 2 and (layout := _spaced_layout(sheet, lines, options)):
         return layout
     if not score[1] and any(name.startswith("#") for _, name in options.columns):
-        return _numbered_layout(sheet, lines)
+        separator = max(reversed(DELIMITERS), key=lambda separator: sum(separator in line for line in lines))
+        return _layout(sheet, lines, -1, separator, options)
     if not score[1]:
         first = next(line for line in lines if line.strip())
         raise NoReadingsError(
@@ -138,9 +140,7 @@ def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
         )
     layout = _layout(sheet, lines, at, separator, options)
     if not layout.first_rows:
-        raise NoReadingsError(
-            f"{sheet.title} has a header on line {sheet.first_line + at} but no readings: export it again."
-        )
+        raise NoReadingsError(f"{sheet.title} has no readings below line {sheet.first_line + at}: export it again.")
     return layout
 
 
@@ -149,7 +149,7 @@ def _header_rows(
 ) -> tuple[list[str], list[str], int]:
     """The row above the header, the names, and the last line that they come from."""
     above, names, below = (
-        _split(lines[line], separator) if 0 <= line < len(lines) else [] for line in (at - 1, at, at + 1)
+        split_line(lines[line], separator) if 0 <= line < len(lines) else [] for line in (at - 1, at, at + 1)
     )
     whole = _header_score(names, options)[0]
     roles = {describe(name).role for name in names}
@@ -164,22 +164,33 @@ def _header_rows(
 
 
 def _layout(sheet: Sheet, lines: list[str], at: int, separator: str, options: ReadOptions) -> Layout:
-    above, names, at = _header_rows(sheet, lines, at, separator, options)
-    below = [_split(line, separator) for line in lines[at + 1 :]]
-    first = next((number for number, row in enumerate(below) if is_data(row, share=0)), len(below))
-    first_rows = [row for row in below[first:] if any(row)][:FIRST_ROWS]
-    headers = with_units(names, below[: min(first, 3)], first_rows)
-    titles = [_split(line, separator) for line in lines[max(0, at - TITLE_WITHIN_LINES) : at]]
+    """`at` is the line of the header, or -1 for a table whose columns the user has given by number."""
+    above, names, at = _header_rows(sheet, lines, at, separator, options) if at >= 0 else ([], [], at)
+    below, again = tee(split_line(line, separator) for line in lines[at + 1 :])
+    starts = (is_data(row, share=0) if names else len(row) > 1 and is_data(row, share=0.5) for row in again)
+    first = next((number for number, is_start in enumerate(starts) if is_start), len(lines))
+    unit_rows, first_rows = list(islice(below, first))[:3], list(islice(filter(any, below), FIRST_ROWS))
+    numbers = [f"#{column + 1}" for column in range(max(map(len, [names, *first_rows])))]
+    names = _with_unnamed_time(names, first_rows) or numbers
+    units = unit_columns(names, first_rows)
+    headers = with_units(names, unit_rows, first_rows, units)
+    units = {column: unit for column, unit in units.items() if unit < len(names)}
+    headers = [with_given_unit(options, *spellings) for spellings in zip(headers, names, numbers, strict=False)]
+    titles = [split_line(line, separator) for line in lines[max(0, at - TITLE_WITHIN_LINES) : max(0, at)]]
     pond = next((name for row in reversed(titles) if row and (name := pond_in(row[0]))), "")
-    data_line = sheet.first_line + at + 1 + first
-    return Layout(separator, names, headers, spanned(above, len(names)), first_rows, data_line, pond)
+    mark = {"point": ".", "comma": ",", None: None}[options.decimal] or decimal_mark(chain(*first_rows))
+    groups, line = spanned(above, len(names)), sheet.first_line + at + 1 + first
+    may_split = separator == "," and options.decimal != "point"
+    return Layout(separator, names, headers, groups, first_rows, line, pond, units, mark, may_split)
 
 
-def _numbered_layout(sheet: Sheet, lines: list[str]) -> Layout:
-    """A table without a header, whose columns the user has given by number."""
-    separator = max(reversed(DELIMITERS), key=lambda separator: sum(separator in line for line in lines))
-    rows = [_split(line, separator) for line in lines]
-    first = next((at for at, row in enumerate(rows) if len(row) > 1 and is_data(row, share=0.5)), 0)
-    first_rows = [row for row in rows[first:] if any(row)][:FIRST_ROWS]
-    names = [f"#{column + 1}" for column in range(max(map(len, first_rows), default=0))]
-    return Layout(separator, names, names, [""] * len(names), first_rows, sheet.first_line + first)
+def _with_unnamed_time(names: list[str], rows: list[list[str]]) -> list[str]:
+    """A header is one name short where R numbers the rows, or where a comma parts each date from its time of day."""
+    roles = [describe(name).role for name in names]
+    if rows and "time" in roles and "date" not in roles and all(len(row) == len(names) + 1 for row in rows):
+        at = roles.index("time")
+        if all(re.match(r"\d\d?:\d\d", row[at + 1]) for row in rows):
+            return [*names[:at], "date", *names[at:]]
+        if all(row[0].isdecimal() and _MOMENT.match(row[at + 1]) and not _MOMENT.match(row[at]) for row in rows):
+            return ["", *names]
+    return names

@@ -1,6 +1,5 @@
 """Merges all of a pond's series into one, with one row for each time and without the zeros of a logger's reset."""
 
-import shlex
 from dataclasses import replace
 
 import numpy as np
@@ -10,40 +9,65 @@ from numpy.typing import NDArray
 from gateway.core.errors import InputError
 from gateway.core.quantities import VARIABLES
 from trainer.logs.import_report import ImportReport, listing, quoted
-from trainer.logs.series import Series
-from trainer.logs.units import Values
+from trainer.logs.series import Series, held
+from trainer.logs.units import Values, from_saturation
 from trainer.logs.zones import Seconds
 
 Columns = dict[str, Values]
+_ORDER = (*VARIABLES, "saturation")
 WATER = ("do", "temp", "ph", "ammonia", "salinity", "turbidity")
 NEAR_ZERO_DO = 0.5
 FASTEST_FALL_TO_ZERO = 1.5  # mg/L in an hour: respiration slows as the oxygen runs out
 NEAR_ZERO_TEMP = 3.0
-ANOTHER_ROUNDING, CLOSE_READINGS = 0.051, 0.5  # mg/L
+ANOTHER_ROUNDING, CLOSE_REPLICATES, CLOSE_READINGS = 0.051, 0.25, 0.5  # mg/L
+OLDEST_TEMPERATURE_HOURS = 3
+
+
+class MixedPondsError(InputError):
+    """Its arguments are the cause, and the sets of columns that may tell the ponds apart."""
 
 
 def join(pieces: list[Series]) -> tuple[Seconds, Columns]:
     """End to end. Each column is taken out of its pieces, so that the readings are never in memory twice."""
+    if len(pieces) == 1:
+        return pieces[0].time, {name: pieces[0].values.pop(name) for name in _ORDER if name in pieces[0].values}
     columns = {
         name: np.concatenate([each.values.pop(name, np.broadcast_to(np.nan, len(each.time))) for each in pieces])
-        for name in VARIABLES
+        for name in _ORDER
         if any(name in each.values for each in pieces)
     }
     return np.concatenate([each.time for each in pieces]), columns
 
 
-def merge(pond: str, pieces: list[Series], report: ImportReport) -> Series:
+def merge(pond: str, pieces: list[Series], known: float, report: ImportReport) -> Series:
     time, columns = join(pieces)
     if (time[1:] < time[:-1]).any():
         time = _keep(np.argsort(time, kind="stable"), time, columns)
+    if "saturation" in columns:
+        _convert_saturation(pieces[0].table.sheet.title, time, columns, known, report)
     reset = _blank_resets(time, columns, report)
     filled = np.logical_or.reduce([~np.isnan(values) for values in columns.values()])
     report.drop("zeros from a logger's reset", (reset & ~filled).sum())
     report.drop("no reading", (~reset & ~filled).sum())
     report.gap("zeros from a logger's reset", (reset & filled).sum())
-    if not filled.all():
-        time = _keep(filled, time, columns)
-    return replace(pieces[0], pond=pond, time=_one_row_per_time(pond, pieces, time, columns, report), values=columns)
+    time = time if filled.all() else _keep(filled, time, columns)
+    return replace(pieces[0], pond=pond, time=_without_repeats(pond, pieces, time, columns, report), values=columns)
+
+
+def _convert_saturation(title: str, time: Seconds, columns: Columns, known: float, report: ImportReport) -> None:
+    """With the latest temperature and salinity. The first salinity also serves before its time, if it is `known`."""
+    percent, nothing = columns.pop("saturation"), np.full(len(time), np.nan)
+    temp, salinity = columns.get("temp", nothing), pd.Series(columns.get("salinity", nothing)).ffill()
+    if not (measured := ~np.isnan(temp)).any() and len(time):
+        raise InputError(
+            f"{title} gives DO as % saturation only, which needs the water's temperature to become mg/L: "
+            "export that too, or name it with --column temp=NAME."
+        )
+    temp = np.where(measured, temp, held(time[measured], temp[measured], time, OLDEST_TEMPERATURE_HOURS * 3600))
+    do = from_saturation(percent, temp, salinity.fillna(next(iter(salinity[time <= known].dropna()), 0)).to_numpy())
+    reason = f"do in per cent with no temperature in the {OLDEST_TEMPERATURE_HOURS} hours before it"
+    report.gap(reason, (np.isnan(do) & ~np.isnan(percent)).sum())
+    columns["do"] = np.where(np.isnan(do), columns.get("do", nothing), do)
 
 
 def _keep(rows: NDArray[np.bool_ | np.intp], time: Seconds, columns: Columns) -> Seconds:
@@ -83,9 +107,7 @@ def _blank_resets(time: Seconds, columns: Columns, report: ImportReport) -> NDAr
     return reset
 
 
-def _one_row_per_time(
-    pond: str, pieces: list[Series], time: Seconds, columns: Columns, report: ImportReport
-) -> Seconds:
+def _without_repeats(pond: str, pieces: list[Series], time: Seconds, columns: Columns, report: ImportReport) -> Seconds:
     """The first reading of each quantity stands."""
     first = np.r_[True, time[1:] != time[:-1]][: len(time)]
     if first.all():
@@ -98,24 +120,23 @@ def _one_row_per_time(
             apart = np.fmax(apart, abs(earliest - values[shared]))
         values[shared] = earliest
     differing = apart > ANOTHER_ROUNDING
-    if differing.sum() > max(2, 0.2 * len(time)) and not _lost_its_seconds(time[first], apart[differing]):
-        raise InputError(_several_series(pond, pieces, time))
+    if differing.sum() > max(2, 0.2 * len(time)):
+        _check_one_probe(pond, pieces, time[first], float(np.median(apart[differing])))
+        report.warnings.append(f"{quoted(pond)} has close readings for the same times, which were taken for repeats.")
     report.drop("a repeated time with another reading (the first is kept)", differing.sum())
     report.drop("a repeated time", (~first).sum() - differing.sum())
     return _keep(first, time, columns)
 
 
-def _lost_its_seconds(times: Seconds, apart: Values) -> bool:
-    """A spreadsheet cuts times to the minute, which leaves one probe's close readings under one time."""
-    return len(times) > 1 and bool(np.median(np.diff(times)) <= 60 and np.median(apart) < CLOSE_READINGS)
-
-
-def _several_series(pond: str, pieces: list[Series], time: Seconds) -> str:
-    titles = list(dict.fromkeys(each.sheet.title for each in pieces))
-    start = f"The pond {quoted(pond)} has different readings for the same times in {listing(titles, 3)}"
+def _check_one_probe(pond: str, pieces: list[Series], times: Seconds, apart: float) -> None:
+    """One probe gives close readings for one time where a spreadsheet cut off the seconds, and in replicate samples."""
+    titles = list(dict.fromkeys(each.table.sheet.title for each in pieces))
+    cause = f"The pond {quoted(pond)} has different readings for the same times in {listing(titles, 3)}"
+    step = np.median(np.diff(times)) if len(times) > 1 else np.nan
+    if step <= 60 and apart < CLOSE_READINGS:
+        return
     if len(titles) > 1:
-        return f"{start}: if these are different ponds, import each with its own --pond."
-    if not (time % 86_400).any():
-        return f"{start}, which has dates only: name the time of day with --column time=NAME."
-    column = next(iter(pieces[0].possible_pond_columns), "NAME")
-    return f"{start}: name the column that tells ponds or probes apart, as in --column {shlex.quote(f'pond={column}')}."
+        raise InputError(f"{cause}: if these are different ponds, import each with its own --pond.")
+    dates_only = "" if (times % 86_400).any() else ", which has dates only (--column time=NAME adds the time of day)"
+    if dates_only or not (step >= 6 * 3600 and apart < CLOSE_REPLICATES):
+        raise MixedPondsError(cause + dates_only, pieces[0].table.pond_choices)

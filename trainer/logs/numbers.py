@@ -3,9 +3,11 @@
 import math
 import re
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from gateway.core.errors import InputError
 from trainer.logs.import_report import ImportReport, quoted
@@ -37,10 +39,16 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return max(".,", key=telling.count) if telling else None
 
 
-def read_numbers(cells: pd.Series, variable: str, mark: str | None, title: str, report: ImportReport) -> Values:
-    if pd.api.types.is_numeric_dtype(cells):
-        return cells.to_numpy(np.float64, copy=True)
-    codes, distinct = pd.factorize(cells.to_numpy())
+def numbers_in(cells: Iterable[str], variable: str = "") -> Values:
+    """Enough to judge a column by its first rows: no text, no zeros and no sentinels."""
+    numbers = (_number(plain(cell), variable, ".", "") for cell in set(cells))
+    return np.array([number for number in numbers if 0 < abs(number) < math.inf and abs(number) not in SENTINELS])
+
+
+def read_numbers(cells: NDArray[Any], variable: str, mark: str | None, title: str, report: ImportReport) -> Values:
+    if cells.dtype != object:
+        return cells.astype(np.float64, copy=False)
+    codes, distinct = pd.factorize(cells)
     texts = [plain(str(cell)).replace("−", "-") for cell in distinct]
     numbers = np.array([*(_number(text, variable, mark, title) for text in texts), np.nan])
     unreadable = [code for code, text in enumerate(texts) if math.isnan(numbers[code]) and text.lower() not in _BLANKS]

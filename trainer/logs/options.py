@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import tzinfo
 from typing import Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
@@ -15,7 +15,7 @@ from gateway.core.quantities import VARIABLES
 from trainer.logs.zones import NO_OFFSET, fixed_zone, stated_offset
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
-ROLES = ("time", "date", "pond", *VARIABLES)
+ROLES = ("time", "date", "pond", "value", *VARIABLES)
 
 
 @dataclass(frozen=True)
@@ -59,13 +59,8 @@ def log_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--decimal", type=click.Choice(["point", "comma"], False), help="How to read 1,234.")
     @functools.wraps(command)
     def with_options(*args: Any, **given: Any) -> None:
-        options = ReadOptions(
-            pond=given.pop("pond"),
-            timezone=given.pop("timezone"),
-            columns=tuple(map(_column_choice, given.pop("column"))),
-            date_order=given.pop("date_order"),
-            decimal=given.pop("decimal"),
-        )
+        given["columns"] = tuple(map(_column_choice, given.pop("column")))
+        options = ReadOptions(**{field.name: given.pop(field.name) for field in fields(ReadOptions)})
         command(*args, read_options=options, **given)
 
     return with_options

@@ -39,10 +39,11 @@ def _file_name(path: Path) -> str:
 def _same_pond(one: Series, other: Series) -> bool:
     """Whether two files overlap with the very same readings."""
     apart = one.time[0] > other.time[-1] or other.time[0] > one.time[-1]
-    if apart or "do" not in one.values or "do" not in other.values:
+    name = next((name for name in ("do", "saturation") if name in one.values and name in other.values), None)
+    if apart or name is None:
         return False
     _, here, there = np.intersect1d(one.time, other.time, return_indices=True)
-    mine, theirs = one.values["do"][here], other.values["do"][there]
+    mine, theirs = one.values[name][here], other.values[name][there]
     partly = len(here) < max(len(one.time), len(other.time))
     return partly and len(here) > 1 and np.array_equal(mine, theirs, equal_nan=True)
 
@@ -50,10 +51,11 @@ def _same_pond(one: Series, other: Series) -> bool:
 def name_ponds(found: list[Series], wanted: str | None, report: ImportReport) -> dict[str, list[Series]]:
     found = _without_strays(found, report)
     _join_spellings(found, report)
+    sheets = {each.table.sheet for each in found}
     for each in found:
-        tab = each.sheet.tab
-        beside_others = tab and any(other.sheet.path == each.sheet.path and other.sheet.tab != tab for other in found)
-        if each.pond is None and tab and _undated(tab) and (beside_others or not _DEFAULT_TAB.fullmatch(tab)):
+        sheet = each.table.sheet
+        tab, alone = sheet.tab or "", all(other.tab == sheet.tab for other in sheets if other.path == sheet.path)
+        if each.pond is None and _undated(tab) and not (alone and _DEFAULT_TAB.fullmatch(tab)):
             label = describe(tab)
             names_quantity = label.role in VARIABLES and not label.rest
             each.pond = (label.pond or None) if names_quantity else tidy_name(tab)
@@ -61,7 +63,7 @@ def name_ponds(found: list[Series], wanted: str | None, report: ImportReport) ->
         return _only(tidy_name(wanted), found, report)
     unnamed = [each for each in found if each.pond is None]
     for at, each in enumerate(unnamed):
-        name = _file_name(each.sheet.path)
+        name = _file_name(each.table.sheet.path)
         twins = (other.pond for other in unnamed[:at] if other.pond == name or _same_pond(each, other))
         each.pond = next(twins, name)
     if unnamed:
@@ -86,13 +88,13 @@ def _without_strays(found: list[Series], report: ImportReport) -> list[Series]:
     """Rows with an empty pond cell belong to the sheet's one pond; among several, nobody knows."""
     names: dict[Sheet, set[str]] = {}
     for each in found:
-        names.setdefault(each.sheet, set()).update(filter(None, [each.pond]))
+        names.setdefault(each.table.sheet, set()).update(filter(None, [each.pond]))
     kept = []
     for each in found:
-        if each.pond is None and len(names[each.sheet]) > 1:
+        if each.pond is None and len(names[each.table.sheet]) > 1:
             report.drop("no pond name", len(each.time))
             continue
-        each.pond = each.pond or next(iter(names[each.sheet]), None)
+        each.pond = each.pond or next(iter(names[each.table.sheet]), None)
         kept.append(each)
     return kept
 
@@ -104,6 +106,7 @@ def _only(wanted: str, found: list[Series], report: ImportReport) -> dict[str, l
     if wanted in names:
         report.drop("of another pond", sum(len(each.time) for each in found if each.pond not in (None, wanted)))
         return {wanted: [each for each in found if each.pond in (None, wanted)]}
-    if len({(each.sheet.path, each.pond) for each in found}) > len({each.sheet.path for each in found}):
+    ponds = {(each.table.sheet.path, each.pond) for each in found}
+    if len(ponds) > len({path for path, _ in ponds}):
         raise InputError(f"There is no pond {wanted!r} among {listing(names)}: pick one of these, or leave out --pond.")
-    return {wanted: found}
+    return {wanted: found} if found else {}

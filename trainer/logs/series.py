@@ -1,47 +1,45 @@
 """Turns a raw table into a series for each pond: in the log's units, in order, on shared times."""
 
+import shlex
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from gateway.core.errors import InputError
 from gateway.core.quantities import UNITS
 from trainer.logs.channels import Channel
 from trainer.logs.clocks import FarmClock
-from trainer.logs.files import Sheet
 from trainer.logs.import_report import ImportReport, quoted
-from trainer.logs.labels import describe
 from trainer.logs.numbers import SENTINELS
 from trainer.logs.tables import RawTable
-from trainer.logs.units import CONVERSIONS, POSSIBLE, SAME, Values, convert, evident_unit, from_saturation
+from trainer.logs.units import CONVERSIONS, Values, convert, evident_unit, is_typical, possible
 from trainer.logs.zones import NO_TIME, Seconds
 
 LONGEST_HOLD = 6 * 3600  # a state that is logged only when it changes stays true for this long
 NEARLY_TOGETHER = 5  # seconds between the rows of one poll
-POSSIBLE_PERCENT = (-5, 700)
 ByChannel = tuple[Seconds, dict[Channel, Values]]
 
 
 @dataclass
 class Series:
-    """One pond's readings from one sheet, in the log's units."""
+    """One pond's readings from one sheet, in the log's units; DO in per cent is still under "saturation"."""
 
-    sheet: Sheet
+    table: RawTable
     pond: str | None
     time: Seconds
     values: dict[str, Values]
-    possible_pond_columns: list[str]
 
 
-def make_series(table: RawTable, clock: FarmClock, end: float, report: ImportReport) -> list[Series]:
-    """Readings from `end` on settle no unit and fill no gap. Their rows stay for now, to tell the ponds apart."""
-    title = table.sheet.title
-    times = [clock.seconds(raw.times, title, report) for raw in table.series]
+def make_series(table: RawTable, clock: FarmClock, known: float, end: float, report: ImportReport) -> list[Series]:
+    """Readings after `known` settle no unit. From `end` on they are blank, and only help to tell the ponds apart."""
+    times = [clock.seconds(raw.times, table.sheet.title, report) for raw in table.series]
+    pieces: dict[Channel, list[tuple[Seconds, Values]]] = defaultdict(list)
     for raw, time in zip(table.series, times, strict=True):
-        if time.max() >= end:
-            raw.values = {channel: np.where(time >= end, np.nan, values) for channel, values in raw.values.items()}
-    units = _units(table, report)
+        for channel, column in raw.values.items():
+            raw.values[channel] = column if time.max() < end else np.where(time < end, column, np.nan)
+            pieces[channel].append((time, raw.values[channel]))
+    units = {channel: _unit(table, channel, _known(pieces.pop(channel), known), report) for channel in list(pieces)}
     ponds: dict[str | None, list[ByChannel]] = {}
     for time in times:
         raw = table.series.pop(0)  # frees its memory once it has been used
@@ -53,42 +51,43 @@ def make_series(table: RawTable, clock: FarmClock, end: float, report: ImportRep
         if len(time[rows]):
             ponds.setdefault(raw.pond, []).append((time[rows], values))
     return [
-        Series(table.sheet, pond, time, _columns(title, time, values, units), table.possible_pond_columns)
-        for pond, pieces in ponds.items()
-        for time, values in ([_side_by_side(pieces, report)] if table.is_long else pieces)
+        Series(table, pond, time, _columns(values, units))
+        for pond, own in ponds.items()
+        for time, values in ([_side_by_side(own, report)] if table.is_long else own)
     ]
 
 
-def _units(table: RawTable, report: ImportReport) -> dict[Channel, str | None]:
-    title, units = table.sheet.title, {}
-    channels = dict.fromkeys(channel for raw in table.series for channel in raw.values)
-    oxygen = [channel for channel in channels if channel.variable == "do"]
-    for channel in channels:
-        variable, header = channel.variable, quoted(table.headers[channel.index], 100)
-        pieces = [raw.values[channel] for raw in table.series if channel in raw.values]
-        some = np.concatenate([piece[:: 1 + len(piece) // 50_000] for piece in pieces])
-        # Beside another column of DO, or called a concentration, large values are more likely µmol/L than per cent.
-        rivals = sum(describe(other).role == "do" for other in table.headers) > len(oxygen)
-        guessable = variable != "do" or not (rivals or "conc" in header.lower())
-        units[channel] = unit = channel.unit or (evident_unit(variable, some) if guessable else None)
-        if unit != channel.unit:
-            report.warnings.append(f"{header} names no unit; its values only make sense as {unit}, and were read so.")
-        some = convert(variable, unit, some[(some > 0) & ~np.isin(some, SENTINELS)])
-        typical = np.median(some) if variable == "do" and len(set(some)) > 2 else np.nan
-        if typical > (POSSIBLE_PERCENT[1] if unit == "%" else 35):
-            raise InputError(
-                f"{title}: {header} is typically {typical:g}, which is no DO in {unit or 'mg/L'}: correct "
-                "the unit in its header, or name another column with --column do=NAME."
-            )
-        if unit == "%" and typical > 0.2 and some.max() < 4:
-            raise InputError(
-                f"{title}: {header} is typically {typical:g}, which looks like a share and not per cent: "
-                "multiply the column by 100, or export mg/L."
-            )
-        name = f"{variable} of {channel.pond}" if channel.pond else variable
-        meanings = report.meanings.get(title, {})
-        report.explain(title, name + " " * sum(key.strip() == name for key in meanings), header + _how(variable, unit))
-    return units
+def _known(pieces: list[tuple[Seconds, Values]], known: float) -> Values:
+    """Some of the readings up to that time; of a column that starts later, the first three."""
+    firsts = (at for time, values in pieces if known < np.inf for at in np.sort(time[values > 0])[:3])
+    last = max([known, *sorted(firsts)[:3]])
+    early = (values[(values > 0) & (time <= last)] for time, values in pieces)
+    some = np.concatenate([values[:: 1 + len(values) // 50_000] for values in early])
+    return some[~np.isin(some, SENTINELS)]
+
+
+def _unit(table: RawTable, channel: Channel, some: Values, report: ImportReport) -> str | None:
+    variable, header = channel.variable, table.headers[channel.index]
+    # Beside another column of DO, or called a concentration, large values are more likely µmol/L than per cent.
+    guessable = variable != "do" or not (table.has_unused_do or "conc" in header.lower())
+    if (unit := channel.unit or (evident_unit(variable, some) if guessable else None)) != channel.unit:
+        report.warnings.append(f"{quoted(header)} names no unit; its values fit only {unit}, and were read so.")
+    if variable == "do" and len(np.unique(some)) > 2:
+        _check_do(table.sheet.title, header, unit, some)
+    name = f"{variable} of {channel.pond}" if channel.pond else variable
+    report.explain(table.sheet.title, name, quoted(header, 100) + _how(variable, unit))
+    return unit
+
+
+def _check_do(title: str, header: str, unit: str | None, some: Values) -> None:
+    start = f"{title}: {quoted(header, 100)} is typically {np.median(some):g}, which"
+    if not is_typical("do", unit, some):
+        units = [other for other in CONVERSIONS["do"] if is_typical("do", other, some)]
+        choices = " or ".join(f"--column {shlex.quote(f'do={header} ({other})')}" for other in units[::-1])
+        remedy = f"give its unit with {choices}" if choices and not unit else "correct the unit in its header"
+        raise InputError(f"{start} is no DO in {unit or 'mg/L'}: {remedy}, or name another with --column do=NAME.")
+    if unit == "%" and np.median(some) > 0.2 and some.max() < 4:
+        raise InputError(f"{start} looks like a share and not per cent: multiply the column by 100, or export mg/L.")
 
 
 def _how(variable: str, unit: str | None) -> str:
@@ -96,12 +95,13 @@ def _how(variable: str, unit: str | None) -> str:
         return ", % saturation converted to mg/L with the temperature (and any salinity), at sea level"
     if unit is None:
         return f", taken as {UNITS[variable]}" if UNITS[variable] else ""
-    return f", {unit}" if CONVERSIONS[variable][unit] == SAME else f", {unit} converted to {UNITS[variable]}"
+    return (
+        f", {unit}" if CONVERSIONS[variable][unit] == 1 and unit != "K" else f", {unit} converted to {UNITS[variable]}"
+    )
 
 
 def _converted(channel: Channel, unit: str | None, raw: Values, report: ImportReport) -> Values:
-    values, is_percent = convert(channel.variable, unit, raw), (channel.variable, unit) == ("do", "%")
-    low, high = POSSIBLE_PERCENT if is_percent else POSSIBLE.get(channel.variable, (-np.inf, np.inf))
+    values, (low, high) = convert(channel.variable, unit, raw), possible(channel.variable, unit)
     impossible = (values < low) | (values > high)
     if high > SENTINELS[0] and channel.variable != "pressure":
         impossible |= np.isin(raw, SENTINELS)
@@ -113,7 +113,7 @@ def _converted(channel: Channel, unit: str | None, raw: Values, report: ImportRe
     return values
 
 
-def _held(time: Seconds, values: Values, at: Seconds, longest: float) -> Values:
+def held(time: Seconds, values: Values, at: Seconds, longest: float) -> Values:
     """The latest value at each of the times `at`, if it is at most `longest` seconds old."""
     latest = np.searchsorted(time, at + NEARLY_TOGETHER, side="right") - 1
     same = np.searchsorted(time, at, side="right") - 1
@@ -135,24 +135,14 @@ def _side_by_side(pieces: list[ByChannel], report: ImportReport) -> ByChannel:
         if channel.variable == "rain":  # an amount, which holding would multiply
             columns[channel] = np.diff(np.r_[0, np.nancumsum(column)][np.searchsorted(time, at, "right")], prepend=0)
         elif channel != leader:
-            columns[channel] = _held(time, column, at, np.inf if channel.variable == "aeration" else LONGEST_HOLD)
+            columns[channel] = held(time, column, at, np.inf if channel.variable == "aeration" else LONGEST_HOLD)
     report.drop("joined to the row of another quantity", sum(len(time) for time, _ in pieces) - len(at))
     return at, columns
 
 
-def _columns(
-    title: str, time: Seconds, values: dict[Channel, Values], units: dict[Channel, str | None]
-) -> dict[str, Values]:
-    columns = {channel.variable: column for channel, column in values.items()}
+def _columns(values: dict[Channel, Values], units: dict[Channel, str | None]) -> dict[str, Values]:
+    percent = [channel for channel in values if (channel.variable, units[channel]) == ("do", "%")]
+    columns = {"saturation" if channel in percent else channel.variable: column for channel, column in values.items()}
     if len(aerators := [column for channel, column in values.items() if channel.variable == "aeration"]) > 1:
         columns["aeration"] = np.mean(aerators, axis=0).round(3)
-    if any(channel.variable == "do" and units[channel] == "%" for channel in values):
-        known = pd.notna(columns.get("temp", np.full(len(time), np.nan)))
-        if not known.any():
-            raise InputError(
-                f"{title} gives DO as % saturation only, which needs the water's temperature to become mg/L: "
-                "export that too, or name it with --column temp=NAME."
-            )
-        temp = _held(time[known], columns["temp"][known], time, 3600)
-        columns["do"] = from_saturation(columns["do"], temp, columns.get("salinity"))
     return columns

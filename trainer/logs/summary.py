@@ -1,7 +1,5 @@
 """Puts the report of an import into words, and warns where a pond's clock looks wrong."""
 
-from collections import Counter
-
 import numpy as np
 import pandas as pd
 
@@ -60,30 +58,23 @@ def _at_most(lines: list[str]) -> list[str]:
 
 def _sheets(report: ImportReport) -> list[str]:
     """Sheets that were understood alike are told once."""
-    order = {role: place for place, role in enumerate(("time", "pond", *VARIABLES, "not"))}
+    order = {role: place for place, role in enumerate(("time", "pond", "values", *VARIABLES, "not"))}
     alike: dict[tuple[tuple[str, str], ...], list[str]] = {}
     for title, meanings in report.meanings.items():
-        alike.setdefault(tuple(sorted(meanings.items(), key=lambda item: order[item[0].split()[0]])), []).append(title)
+        alike.setdefault(tuple(sorted(meanings, key=lambda item: order[item[0].split()[0]])), []).append(title)
     lines = []
     for items, titles in alike.items():
         lines.append(titles[0] + (f" and {len(titles) - 1:,} more like it" if len(titles) > 1 else ""))
-        width = max(len(found.strip()) for found, _ in items)
-        lines += [f"  {found.strip():{width}}  {meaning}" for found, meaning in items]
+        width = max(len(found) for found, _ in items)
+        lines += [f"  {found:{width}}  {meaning}" for found, meaning in items]
     return lines
-
-
-def _reasons(counter: Counter[str], report: ImportReport) -> list[str]:
-    examples = {reason: f", such as {example}" for reason, example in report.examples.items()}
-    return [f"  {count:>7,}  {reason}{examples.get(reason, '')}" for reason, count in counter.most_common()]
 
 
 def summarise(report: ImportReport, kept: int) -> str:
     total = f"{_count(report.rows, 'row')} read, {kept:,} kept, in {_count(len(report.ponds), 'pond')}:"
     lines = [*_sheets(report), total, *_at_most(report.ponds)]
-    if report.dropped:
-        lines += ["Rows dropped:", *_reasons(report.dropped, report)]
-    if report.gaps:
-        lines += ["Values made gaps:", *_reasons(report.gaps, report)]
+    for title, counter in (("Rows dropped:", report.dropped), ("Values made gaps:", report.gaps)):
+        lines += [title] if counter else []
+        lines += [f"  {count:>7,}  {reason}{report.examples[reason]}" for reason, count in counter.most_common()]
     lines += _at_most(list(dict.fromkeys(report.notes)))
-    lines += _at_most([f"Warning: {warning}" for warning in dict.fromkeys(report.warnings)])
-    return "\n".join(lines)
+    return "\n".join(lines + _at_most([f"Warning: {warning}" for warning in dict.fromkeys(report.warnings)]))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import tzinfo
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,11 @@ import pandas as pd
 from trainer.logs.import_report import NoReadingsError, listing, quoted
 from trainer.logs.labels import describe
 from trainer.logs.layout import Layout
-from trainer.logs.timestamps import HALF_OF_DAY, MISSING, Timestamps, clock_seconds, parse_times
+from trainer.logs.numbers import numbers_in
+from trainer.logs.timestamps import HALF_OF_DAY, MISSING, Timestamps, blank_times, clock_seconds, parse_times
 from trainer.logs.zones import NO_OFFSET, stated_offset
 
+_Parser = Callable[[list[str]], Timestamps]
 _DOTTED_CLOCK = re.compile(r"^(\d\d?)[.,]([0-5]\d)$")
 _DECIMAL_HOUR = re.compile(r"\s*(?:[01]?\d|2[0-4])(?:\.\d+)?\s*")
 _AS_ABOVE = ("", "〃", "同上", "''", "-do-")
@@ -39,23 +42,23 @@ class TimeColumns:
 
     def read(self, block: pd.DataFrame) -> Timestamps:
         half = [] if self.half_column is None else [self.half_column]
-        date_cells = _joined(block, self.date, "-")
-        times = _distinct(date_cells if self.clock else _followed(date_cells, block, half, " "), self._dates)
+        times = _parsed(block, self.date, "-", [] if self.clock else half, self._dates)
         if self.clock:
-            clock = _distinct(_followed(_joined(block, self.clock, ":"), block, half, " "), self._clocks)
+            clock = _parsed(block, self.clock, ":", half, self._clocks)
             # A log kept by hand gives the date on a day's first row only.
             blank = block[self.date[-1]].isin(_AS_ABOVE).to_numpy()
             if blank.any():
-                dates = pd.Series([self._last_date, *times.date])
-                times.date = dates.mask(np.r_[False, blank]).ffill().to_numpy(np.int32)[1:]
-            self._last_date = int(times.date[-1])
-            times = Timestamps(np.where(clock.second == MISSING, MISSING, times.date), clock.second, clock.offset)
+                dates = pd.Series([self._last_date, *times["date"]])
+                times["date"] = dates.mask(np.r_[False, blank]).ffill().to_numpy(np.int32)[1:]
+            self._last_date = int(times["date"][-1])
+            clock["date"] = np.where(clock["second"] == MISSING, MISSING, times["date"])
+            times = clock
         if self.zone_column is not None:
             codes, names = pd.factorize(block[self.zone_column])
             offsets = np.array([stated_offset(name, self.zone) for name in names], np.int16)[codes]
-            times.offset = np.where(times.offset == NO_OFFSET, offsets, times.offset)
-        times.offset[times.offset == NO_OFFSET] = self.header_offset
-        times.second[times.second == MISSING] = 0  # spreadsheets leave out the time at midnight
+            times["offset"] = np.where(times["offset"] == NO_OFFSET, offsets, times["offset"])
+        times["offset"][times["offset"] == NO_OFFSET] = self.header_offset
+        times["second"][times["second"] == MISSING] = 0  # spreadsheets leave out the time at midnight
         return times
 
     def _dates(self, cells: list[str]) -> Timestamps:
@@ -66,26 +69,14 @@ class TimeColumns:
     def _clocks(self, cells: list[str]) -> Timestamps:
         if not self.clock_digits or self.half_column is not None:
             return parse_times(cells, self.zone)
-        times = Timestamps.blank(len(cells))
+        times = blank_times(len(cells))
         if self.clock_digits == 2:
-            times.second[:] = [
-                round(float(cell) * 60) * 60 if _DECIMAL_HOUR.fullmatch(cell) else MISSING for cell in cells
-            ]
+            times["second"] = [round(float(at) * 60) * 60 if _DECIMAL_HOUR.fullmatch(at) else MISSING for at in cells]
             return times
         cells = [_DOTTED_CLOCK.sub(r"\1\2", cell) for cell in cells]
         numbers = np.array([int(cell) if cell.strip().isdecimal() and len(cell) < 9 else -1 for cell in cells])
-        times.second[:] = clock_seconds(numbers * 10 ** (6 - self.clock_digits))
+        times["second"][:] = clock_seconds(numbers * 10 ** (6 - self.clock_digits))
         return times
-
-
-def _joined(block: pd.DataFrame, columns: list[int], mark: str) -> pd.Series:
-    return _followed(block[columns[0]], block, columns[1:], mark)
-
-
-def _followed(cells: pd.Series, block: pd.DataFrame, columns: list[int], mark: str) -> pd.Series:
-    for column in columns:
-        cells = cells.str.strip() + mark + block[column].str.strip()
-    return cells
 
 
 def _marked(cells: list[str]) -> list[str]:
@@ -93,13 +84,16 @@ def _marked(cells: list[str]) -> list[str]:
     return [re.sub(r"^\s*(\d\d?)(\d\d)(\d\d)\s*$", r"\1/\2/\3", cell) for cell in cells]
 
 
-def _distinct(cells: pd.Series, parse: Callable[[list[str]], Timestamps]) -> Timestamps:
+def _parsed(block: pd.DataFrame, columns: list[int], mark: str, half: list[int], parse: _Parser) -> Timestamps:
+    """The columns joined by `mark`, with any AM or PM after them. Each distinct text is parsed once."""
+    cells = block[columns[0]]
+    for column in columns[1:] + half:
+        cells = cells.str.strip() + (" " if column in half else mark) + block[column].str.strip()
     codes, distinct = pd.factorize(cells.to_numpy())
     return parse(distinct.tolist()).take(codes)
 
 
-@dataclass(frozen=True)
-class _Candidate:
+class _Candidate(NamedTuple):
     column: int
     has_date: bool
     has_clock: bool
@@ -113,11 +107,18 @@ def _in_minutes(cells: list[str]) -> bool:
     return any(float(cell[:-3]) for cell in cells) and endings not in ({"50"}, {"25", "50"})
 
 
-def _holds_halves(cells: list[str]) -> bool:
-    return bool(cells) and all(re.fullmatch(HALF_OF_DAY, cell, re.IGNORECASE) for cell in cells)
+def _is_counter(header: str, cells: list[str]) -> bool:
+    """Whether bare numbers count from when the logger started, however much they look like days or Unix seconds."""
+    numbers = np.sort(numbers_in(cell for cell in cells if ":" not in cell))
+    if 2 * len(numbers) <= len(set(cells)) or re.search(r"(?i)date|日期|1970", header):
+        return False
+    if numbers[-1] > 1e6:
+        return numbers[-1] < 2e9 and bool(re.search(r"(?i)(?<![a-z])ms\b|milli|micro|since", header))
+    within_days = (numbers % 1).any() and 2 * (np.diff(numbers) > 1).sum() < len(numbers)
+    return not within_days or bool(re.search(r"(?i)(?<![a-z])(?:m?s|secs?|seconds?)\b|milli", header))
 
 
-def _candidate(layout: Layout, column: int, named: bool, zone: tzinfo | None) -> _Candidate:
+def _candidate(layout: Layout, column: int, named: bool, zone: tzinfo | None, is_date: bool = False) -> _Candidate:
     """What the first rows of a column hold. A number is a time only under a header that says so."""
     header = layout.headers[column]
     cells = [cell for cell in layout.cells(column) if cell != layout.names[column] and any(map(str.isdigit, cell))]
@@ -128,9 +129,9 @@ def _candidate(layout: Layout, column: int, named: bool, zone: tzinfo | None) ->
     elif all(map(_DOTTED_CLOCK.match, cells)) and _in_minutes(cells):
         cells = [_DOTTED_CLOCK.sub(r"\1\2", cell) for cell in cells]
     times = parse_times(cells, zone)
-    dated = times.date != MISSING
-    has_date = 2 * dated.sum() > len(cells)
-    has_clock = 2 * (times.second != MISSING).sum() > len(cells) and (len(cells) == 1 or bool(times.second.any()))
+    is_date = is_date or describe(header).role == "date" or not _is_counter(header, cells)
+    has_date = is_date and 2 * (times["date"] != MISSING).sum() > len(cells)
+    has_clock = 2 * (times["second"] != MISSING).sum() > len(cells) and (len(cells) == 1 or bool(times["second"].any()))
     digits = 0
     if cells and not has_date and all(cell.isdecimal() and len(cell) <= 6 for cell in cells):
         digits = max(map(len, cells)) + max(map(len, cells)) % 2
@@ -138,7 +139,7 @@ def _candidate(layout: Layout, column: int, named: bool, zone: tzinfo | None) ->
         has_clock = bool((clock_seconds(numbers) != MISSING).all()) and (digits > 2 or len(set(cells)) > 1)
     elif describe(header).role == "hour" and len(set(cells)) > 1 and all(map(_DECIMAL_HOUR.fullmatch, cells)):
         has_clock, digits = True, 2
-    zoned = stated_offset(header, zone) != NO_OFFSET or bool((times.offset != NO_OFFSET).any())
+    zoned = stated_offset(header, zone) != NO_OFFSET or bool((times["offset"] != NO_OFFSET).any())
     merit = (len(set(cells)) > 1, named, zoned, not describe(header).rest)
     return _Candidate(column, bool(has_date), bool(has_clock), digits, merit)
 
@@ -148,7 +149,7 @@ def find_time_columns(title: str, layout: Layout, chosen: dict[str, int | None],
     named = [column for column, role in enumerate(roles) if role in ("time", "date", "day", "hour")]
     given = [column for role in ("date", "time") if (column := chosen.get(role)) is not None]
     others = [column for column, role in enumerate(roles) if role is None and column not in given]
-    pool = [_candidate(layout, column, True, zone) for column in given]
+    pool = [_candidate(layout, column, True, zone, column == chosen.get("date")) for column in given]
     if not any(each.has_date and each.has_clock for each in pool):
         rest = [_candidate(layout, column, column in named, zone) for column in named + others if column not in given]
         pool += [each for each in rest if not (given and each.has_date and each.has_clock)]
@@ -184,7 +185,8 @@ def find_time_columns(title: str, layout: Layout, chosen: dict[str, int | None],
             "day: write them like 14:30, or read the dates alone with --column time=."
         )
     offset = stated_offset(" ".join(layout.headers[column] for column in dates + clocks), zone)
-    half = next((column for column in range(len(roles)) if _holds_halves(layout.cells(column))), None)
+    halves = re.compile(rf"(?:(?:{HALF_OF_DAY})\n)+", re.IGNORECASE)
+    half = next((at for at in range(len(roles)) if halves.fullmatch("\n".join([*layout.cells(at), ""]))), None)
     if not (whole or clocks) or any(re.search(HALF_OF_DAY, cell, re.I) for cell in layout.cells((dates + clocks)[-1])):
         half = None
     zone_column = roles.index("zone") if "zone" in roles else None
@@ -199,13 +201,9 @@ def _counts_days_of_year(layout: Layout, column: int) -> bool:
 
 
 def _no_time(title: str, layout: Layout, named: list[int]) -> str:
-    for column in named:
-        if cells := layout.cells(column):
-            return (
-                f"{title}: {quoted(layout.headers[column])} holds {quoted(cells[0])}, which is no full date: "
-                "write times like 2024-01-31 14:30, or name another column with --column time=NAME."
-            )
-    return (
-        f"{title} has no time column; its columns are {layout.columns_text()}. "
-        "If one of them holds the time, add --column time=NAME."
-    )
+    for column in (column for column in named if layout.cells(column)):
+        return (
+            f"{title}: {quoted(layout.headers[column])} holds {quoted(layout.cells(column)[0])}, which is no full "
+            "date: write times like 2024-01-31 14:30, or name another column with --column time=NAME."
+        )
+    return f"{title} has no time column among {listing(layout.headers)}. If one is the time, add --column time=NAME."

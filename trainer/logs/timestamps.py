@@ -5,10 +5,8 @@ then read as arrays, which is several times faster than `strptime` and lets the 
 """
 
 import re
-from dataclasses import dataclass
 from datetime import tzinfo
 from functools import lru_cache
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -18,6 +16,9 @@ from trainer.logs.labels import plain
 from trainer.logs.zones import NO_OFFSET, named_offset
 
 Integers = NDArray[np.int64]
+Timestamps = NDArray[np.void]
+# The second of the day, the minutes east of UTC, and whether these were written like +05:30, as in our own logs.
+TIMESTAMP = np.dtype([("date", "i4"), ("second", "i4"), ("offset", "i2"), ("is_numeric", "?")], align=True)
 DAY = 86_400
 MISSING = -1
 # A date is kept as one number: its kind, then four, two and two digits.
@@ -49,53 +50,29 @@ _ZONE = (
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _PAD = r"""[\s'="]*"""  # also what exports add to keep a spreadsheet from rewriting the time
+_BEFORE_CLOCK = r"(?:[t_, :]+| ?- ?| ?(?:星期|周). ?| at |(?<=日))"
 _PATTERNS = [
-    *(
-        re.compile(
-            rf"{_PAD}{_WEEKDAY}{date}(?:(?:[t_, :]+| ?- ?| ?(?:星期|周). ?| at |(?<=日)){_CLOCK}{_ZONE})?{_PAD}", re.I
-        )
-        for date in _DATES
-    ),
-    re.compile(rf"{_PAD}{_CLOCK}{_ZONE}{_PAD}", re.IGNORECASE),
-    *(re.compile(rf"{_PAD}{_CLOCK}[, ]+{date}{_PAD}", re.IGNORECASE) for date in _DATES),
-    re.compile(rf"{_PAD}{_WEEKDAY}{_MONTH} +(?P<c>00?) {_CLOCK}{_ZONE} (?P<year>0000){_PAD}", re.IGNORECASE),
+    *(rf"{_WEEKDAY}{date}(?:{_BEFORE_CLOCK}{_CLOCK}{_ZONE})?" for date in _DATES),
+    rf"{_CLOCK}{_ZONE}",
+    *(rf"{_CLOCK}[, ]+{date}" for date in _DATES),
+    rf"{_WEEKDAY}{_MONTH} +(?P<c>00?) {_CLOCK}{_ZONE} (?P<year>0000)",
 ]
 _NUMBER = re.compile(r"\s*\+?0+(?:[.,]0*)?(?:e\+?0+)?\s*", re.IGNORECASE)
 
 
-@dataclass
-class Timestamps:
-    date: NDArray[np.int32]
-    second: NDArray[np.int32]  # of the day
-    offset: NDArray[np.int16]  # minutes east of UTC
-    numeric_offsets: bool = False  # written like +05:30, as in our own logs
-
-    @classmethod
-    def blank(cls, count: int) -> Self:
-        date = np.full(count, MISSING, np.int32)
-        return cls(date, date.copy(), np.full(count, NO_OFFSET, np.int16))
-
-    @classmethod
-    def join(cls, pieces: list["Timestamps"]) -> Self:
-        return cls(
-            np.concatenate([piece.date for piece in pieces]),
-            np.concatenate([piece.second for piece in pieces]),
-            np.concatenate([piece.offset for piece in pieces]),
-            any(piece.numeric_offsets for piece in pieces),
-        )
-
-    def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> "Timestamps":
-        return Timestamps(self.date[rows], self.second[rows], self.offset[rows], self.numeric_offsets)
+def blank_times(count: int) -> Timestamps:
+    return np.array([(MISSING, MISSING, NO_OFFSET, False)], TIMESTAMP).repeat(count)
 
 
 @lru_cache(maxsize=4096)
 def _match(shape: str) -> re.Match[str] | None:
-    return next(filter(None, (pattern.fullmatch(shape) for pattern in _PATTERNS)), None)
+    matches = (re.fullmatch(_PAD + pattern + _PAD, shape, re.IGNORECASE) for pattern in _PATTERNS)
+    return next(filter(None, matches), None)
 
 
 def parse_times(cells: list[str], zone: tzinfo | None = None) -> Timestamps:
     """`zone` only settles what an abbreviation such as CST stands for."""
-    times = Timestamps.blank(len(cells))
+    times = blank_times(len(cells))
     text = "\0".join(cells)
     if not cells or not text.strip("\0"):
         return times
@@ -109,7 +86,7 @@ def parse_times(cells: list[str], zone: tzinfo | None = None) -> Timestamps:
             continue
         if _NUMBER.fullmatch(shape):
             _read_numbers(np.array([float(cell.replace(",", ".")) for cell in every_cell[rows]]), times, rows)
-        elif match := _match(shape):
+        elif "0" in shape and (match := _match(shape)):
             letters = np.frombuffer("".join(every_cell[rows]).encode("ascii", "replace"), np.uint8)
             _Fields(match, letters.reshape(len(rows), -1)).fill(times, rows, zone)
     return times
@@ -131,18 +108,18 @@ class _Fields:
     def fill(self, times: Timestamps, rows: NDArray[np.intp], zone: tzinfo | None) -> None:
         found = self._found
         if "c" in found:
-            times.date[rows] = self._date()
+            times["date"][rows] = self._date()
         if "hour" in found:
             second = self._second()
-            times.second[rows] = second
-            times.date[rows[second == MISSING]] = MISSING
+            times["second"][rows] = second
+            times["date"][rows[second == MISSING]] = MISSING
         if "sign" in found:
             minutes = 60 * self._number("zone_hour") + self._number("zone_minute")
-            times.offset[rows] = np.where(found["sign"] == "-", -minutes, minutes)
-            times.date[rows[minutes > 14 * 60]] = MISSING
-            times.numeric_offsets = True
+            times["offset"][rows] = np.where(found["sign"] == "-", -minutes, minutes)
+            times[rows[minutes > 14 * 60]] = blank_times(1)
+            times["is_numeric"][rows] = True
         elif "zone" in found:
-            times.offset[rows] = named_offset(found["zone"], zone)
+            times["offset"][rows] = named_offset(found["zone"], zone)
 
     def _date(self) -> Integers:
         found = self._found
@@ -172,18 +149,18 @@ def _read_numbers(numbers: NDArray[np.float64], times: Timestamps, rows: NDArray
     for digits in (8, 10, 12, 14):
         compact = (numbers >= 1990 * 10 ** (digits - 4)) & (numbers < LAST_YEAR * 10 ** (digits - 4))
         date, clock = np.divmod(numbers[compact].astype(np.int64) * 10 ** (14 - digits), 10**6)
-        times.date[rows[compact]] = date
-        times.second[rows[compact]] = clock_seconds(clock) if digits > 8 else MISSING
+        times["date"][rows[compact]] = date
+        times["second"][rows[compact]] = clock_seconds(clock) if digits > 8 else MISSING
     for per_second in (1, 1e3, 1e6, 1e9):
-        unix = (numbers >= 6e8 * per_second) & (numbers < 1.99e9 * per_second)
+        unix = (numbers >= 1e9 * per_second) & (numbers < 1.99e9 * per_second)
         _set_moments(np.round(numbers[unix] / per_second).astype(np.int64), times, rows[unix])
-        times.offset[rows[unix]] = 0
+        times["offset"][rows[unix]] = 0
     excel = (numbers >= _EXCEL_DAYS[0]) & (numbers < _EXCEL_DAYS[1])
     seconds = (numbers[excel] - _EXCEL_DAY_OF_1970) * DAY
     minutes = np.round(seconds / 60) * 60  # five decimals of a day miss the minute by up to half a second
     _set_moments(np.where(abs(seconds - minutes) < 0.9, minutes, seconds.round()).astype(np.int64), times, rows[excel])
     share = numbers < 1
-    times.second[rows[share]] = np.round(numbers[share] * DAY)
+    times["second"][rows[share]] = np.round(numbers[share] * DAY)
 
 
 def clock_seconds(hhmmss: Integers) -> Integers:
@@ -194,5 +171,5 @@ def clock_seconds(hhmmss: Integers) -> Integers:
 def _set_moments(seconds: Integers, times: Timestamps, rows: NDArray[np.intp]) -> None:
     codes, days = pd.factorize(seconds // DAY)
     calendar = pd.DatetimeIndex(days.astype("datetime64[D]"))
-    times.date[rows] = np.asarray(10_000 * calendar.year + 100 * calendar.month + calendar.day)[codes]
-    times.second[rows] = seconds % DAY
+    times["date"][rows] = np.asarray(10_000 * calendar.year + 100 * calendar.month + calendar.day)[codes]
+    times["second"][rows] = seconds % DAY

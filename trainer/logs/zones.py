@@ -55,14 +55,10 @@ def moments(seconds: Seconds) -> pd.DatetimeIndex:
 
 def in_zone(time: datetime.datetime, zone: datetime.tzinfo | None) -> pd.Timestamp:
     """A time without an offset is on the farm's clock. So is any time, if there is no zone to convert it to."""
-    stamp = pd.Timestamp(time)
-    if stamp.tz and zone:
-        return stamp.tz_convert(zone)
-    return stamp.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
-
-
-def to_clock(unix: Seconds, zone: datetime.tzinfo) -> Seconds:
-    return moments(unix).tz_localize("UTC").tz_convert(zone).tz_localize(None).to_numpy().view(np.int64)
+    moment = pd.Timestamp(time)
+    if moment.tz and zone:
+        return moment.tz_convert(zone)
+    return moment.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
 
 
 @lru_cache(maxsize=8)
@@ -70,10 +66,8 @@ def zone_with(changes: tuple[tuple[int, int], ...]) -> datetime.tzinfo | None:
     """Any zone that has these offsets, in minutes, at these Unix times."""
     for name in sorted(available_timezones()):
         zone = ZoneInfo(name)
-        offsets = (datetime.datetime.fromtimestamp(unix, zone).utcoffset() for unix, _ in changes)
-        if all(
-            offset == datetime.timedelta(minutes=minutes) for offset, (_, minutes) in zip(offsets, changes, strict=True)
-        ):
+        found = [datetime.datetime.fromtimestamp(unix, zone).utcoffset() for unix, _ in changes]
+        if found == [datetime.timedelta(minutes=minutes) for _, minutes in changes]:
             return zone
     return None
 
