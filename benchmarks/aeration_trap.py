@@ -10,7 +10,7 @@ import numpy as np
 
 from gateway.core.actions import Sample
 from gateway.core.forecast import Site
-from gateway.forecast.backtest import backtest
+from gateway.forecast.backtest import Schedule, backtest
 from gateway.forecast.bundle import STARTER, Bundle, load_bundle
 from simulator.logs import STEP_SECONDS, SimulatedLog, random_log
 from simulator.population import STUDY
@@ -58,7 +58,7 @@ def nights(bundle: Bundle, log: SimulatedLog, aeration: bool) -> list[list[float
         for row in range((TRAINING_DAYS - 12) * DAY // STEP_SECONDS, (TRAINING_DAYS + TEST_DAYS) * DAY // STEP_SECONDS)
     ]
     found = []
-    for forecast in backtest(bundle, samples, {log.name: log.site}, TRAINING_DAYS * DAY):
+    for forecast in backtest(bundle, samples, log.site, Schedule(TRAINING_DAYS * DAY)):
         if forecast.origin % DAY == DECIDING_HOUR * HOUR and forecast.off:
             row = int(forecast.origin) // STEP_SECONDS
             off, on = (log.ahead(row, power).reshape(12, -1)[:, -2:].mean(1).min() for power in (0.0, 1.0))

@@ -10,7 +10,7 @@ import pandas as pd
 from gateway.forecast.bundle import STARTER, load_bundle
 from trainer.logs import read_logs
 from trainer.reports.backtest_page import WARNING_HEADER, warning_rows
-from trainer.reports.study import study_warnings
+from trainer.reports.study import replayed, study_warnings
 
 DATA = Path(__file__).resolve().parents[2] / "shared/data"
 TEST_STARTS = {"eluru": "2026-01-17", "iowa": "2020-08-07"}
@@ -23,7 +23,9 @@ def report(name: str, folder: Path) -> None:
     subprocess.run(train, check=True, stdout=subprocess.DEVNULL)
     table = read_logs([log]).table
     for bundle, path in (("trained", trained), ("starter", STARTER)):
-        study = study_warnings(load_bundle(path), table, pd.Timestamp(start), LIMIT)
+        study = study_warnings(
+            replayed(load_bundle(path), table, pd.Timestamp(start)), table, pd.Timestamp(start), LIMIT
+        )
         rows = warning_rows(study)
         for rule, *cells in rows[:2]:
             print("|", " | ".join([name, f"{rule} ({bundle})", *cells]), "|", flush=True)

@@ -9,11 +9,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from gateway.core.errors import InputError
+from gateway.core.forecast import HORIZON_HOURS
+from gateway.forecast.clock import DAY, HOUR
+from gateway.forecast.inputs.outputs import HALF
 from gateway.forecast.inputs.series import Array
 from gateway.forecast.inputs.slots import COLUMN, HISTORY_SLOTS, SLOTS_PER_DAY
 from gateway.forecast.inputs.versions import build_inputs
-from gateway.forecast.inputs.windows import AHEAD_SLOTS, OUTPUTS, TARGETS, Role, Windows, is_ready
-from gateway.forecast.online.grading import HORIZON
+from gateway.forecast.inputs.windows import TARGETS, Role, Windows, is_ready
 from trainer.pond_logs import PondLog
 
 CHUNK = 256
@@ -30,6 +32,7 @@ class Cases:
     logs: Sequence[PondLog]
     origins: Array  # of ORIGIN, by log and then by time
     role: Role
+    whole_day: bool = False  # whether the outputs for DO have their second half
     settings: Mapping[str, Any] = field(default_factory=dict)
     spoil: Callable[[Array], None] | None = None  # alters each batch of windows in place
 
@@ -81,7 +84,7 @@ class Cases:
             for first in range(0, len(origins), CHUNK):
                 chunk = origins[first : first + CHUNK]
                 log = self.logs[chunk["log"][0]]
-                spans = sliding_window_view(log.table, HISTORY_SLOTS + AHEAD_SLOTS, axis=0)
+                spans = sliding_window_view(log.table, HISTORY_SLOTS + SLOTS_PER_DAY, axis=0)
                 spans = spans[chunk["row"] - HISTORY_SLOTS + 1].swapaxes(1, 2)
                 past, ahead = spans[:, :HISTORY_SLOTS], spans[:, HISTORY_SLOTS:]
                 if self.spoil:
@@ -94,33 +97,41 @@ class Cases:
 
     @cached_property
     def _outcomes(self) -> dict[str, Array]:
-        return _joined(
+        found = _joined(
             [
                 {"truth": windows.truth(ahead) + windows.lift, "lift": windows.lift, "yesterday": windows.yesterday()}
                 for windows, ahead in self.batches()
             ]
         )
+        return found if self.whole_day else {name: outputs[:, :HALF] for name, outputs in found.items()}
 
 
 def _joined(parts: list[dict[str, Array]]) -> dict[str, Array]:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def all_cases(logs: Sequence[PondLog], role: Role) -> Cases:
+def all_cases(logs: Sequence[PondLog], role: Role, whole_day: bool = False) -> Cases:
     """Every half-hour from which the gateway would forecast and after which something is known."""
+
+    def is_usable(log: PondLog, known: Array) -> Array:
+        days = sliding_window_view(log.table[:, COLUMN[TARGETS[role]]], SLOTS_PER_DAY)[log.row - SLOTS_PER_DAY + 1]
+        ahead = sliding_window_view(known, 2 * HORIZON_HOURS)[log.row + 1, 1::2]
+        return np.asarray((role == "estimate") | (is_ready(days) & (ahead.sum(-1) >= HORIZON_HOURS // 2)))
+
+    return cases_at(logs, role, is_usable, whole_day)
+
+
+def cases_at(logs: Sequence[PondLog], role: Role, choose: Callable[[PondLog, Array], Array], whole_day: bool) -> Cases:
+    """`choose` is told which rows of a log's table hold the target, and picks from the log's slots."""
     found = [np.empty(0, ORIGIN)]
     for number, log in enumerate(logs):
-        target = log.table[:, COLUMN[TARGETS[role]]]
-        usable = np.isfinite(target[log.row])
-        if role != "estimate":
-            days = sliding_window_view(target, SLOTS_PER_DAY)[log.row - SLOTS_PER_DAY + 1]
-            ahead = sliding_window_view(target, AHEAD_SLOTS)[log.row + 1, 1::2]
-            usable &= is_ready(days) & (np.isfinite(ahead).sum(-1) >= OUTPUTS[role] // 2)
-        origins = np.empty(usable.sum(), ORIGIN)
-        origins["log"], origins["row"] = number, log.row[usable]
-        origins["time"], origins["hour"] = log.time[usable], log.hour[usable]
+        known = np.isfinite(log.table[:, COLUMN[TARGETS[role]]])
+        chosen = known[log.row] & choose(log, known)
+        origins = np.empty(chosen.sum(), ORIGIN)
+        origins["log"], origins["row"] = number, log.row[chosen]
+        origins["time"], origins["hour"] = log.time[chosen], log.hour[chosen]
         found.append(origins)
-    return Cases(logs, np.concatenate(found), role)
+    return Cases(logs, np.concatenate(found), role, whole_day)
 
 
 def split(cases: Cases, seed: int = 0) -> tuple[Cases, Cases]:
@@ -132,10 +143,11 @@ def split(cases: Cases, seed: int = 0) -> tuple[Cases, Cases]:
             "it needs a few days of them, at most an hour apart."
         )
     border = np.quantile(cases.time, 1 - VALIDATION_SHARE)
-    train, validation = cases.select(cases.time < border - HORIZON), cases.select(cases.time >= border)
-    if min(len(train), len(validation)) < LEAST_CASES or np.ptp(cases.time) < 6 * HORIZON:
+    horizon = DAY if cases.whole_day else HORIZON_HOURS * HOUR
+    train, validation = cases.select(cases.time < border - horizon), cases.select(cases.time >= border)
+    if min(len(train), len(validation)) < LEAST_CASES or np.ptp(cases.time) < 3 * DAY:
         raise InputError(
-            f"The log is too short to train on, with {np.ptp(cases.time) / 86_400:.1f} days of `{target}`: "
+            f"The log is too short to train on, with {np.ptp(cases.time) / DAY:.1f} days of `{target}`: "
             "record about a week; until then the starter bundle serves."
         )
     return train.at_most(MOST_CASES, seed), validation.at_most(MOST_CASES // 4, seed)

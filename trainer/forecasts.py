@@ -1,42 +1,67 @@
 """A bundle's forecasts over a log, as a table."""
 
+from array import array
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 import pandas as pd
 
-from gateway.core.forecast import HORIZON_HOURS, Curve, Forecast
-from gateway.forecast.backtest import backtest
+from gateway.core.forecast import HORIZON_HOURS, Band, Curve, Forecast
+from gateway.forecast.backtest import Schedule, backtest
 from gateway.forecast.bundle import Bundle
-from gateway.forecast.pond import HOUR
+from gateway.forecast.clock import HOUR, clock_hour, zone_of
+from gateway.forecast.inputs.outputs import hours_to_morning
 from trainer.pond_logs import samples_of, site_of, unix_times
 
-COLUMNS = ["pond", "origin", "horizon_min", "variable", "q10", "q50", "q90", "scenario"]
-Row = tuple[str, float, int, str, float, float, float, str]
+Run = tuple[str, str, int, Curve | Band]  # variable, scenario, the first horizon in minutes, and the quantiles
 
 
-def run_over(bundle: Bundle, table: pd.DataFrame, start: pd.Timestamp, every: int = HOUR) -> Iterator[Forecast]:
-    sites = dict.fromkeys(table["pond"].unique(), site_of(table))
-    return backtest(bundle, samples_of(table), sites, float(unix_times(pd.Series([start]))[0]), every)
+def run_over(
+    bundle: Bundle, table: pd.DataFrame, start: pd.Timestamp, every: int = HOUR, lead_in: float = 0
+) -> Iterator[Forecast]:
+    """Pond by pond, each in time order."""
+    first, last = unix_times(pd.Series([start]))[0], unix_times(table["time"]).max()
+    schedule = Schedule(float(first), float(last), every, lead_in)
+    for _, rows in table.groupby("pond"):
+        yield from backtest(bundle, samples_of(rows), site_of(table), schedule)
+
+
+def on_the_hour(forecasts: Iterable[Forecast], log: pd.DataFrame, start: pd.Timestamp) -> Iterator[Forecast]:
+    zone, first = zone_of(site_of(log)), float(unix_times(pd.Series([start]))[0])
+    return (each for each in forecasts if each.origin >= first and clock_hour(each.origin, zone) % 1 == 0)
 
 
 def forecast_table(forecasts: Iterable[Forecast], log: pd.DataFrame) -> pd.DataFrame:
-    """Origins are on the clock of `log`."""
-    table = pd.DataFrame([row for forecast in forecasts for row in _rows(forecast)], columns=COLUMNS)
-    table["origin"] = pd.to_datetime(table["origin"], unit="s", utc=True).dt.tz_convert(log["time"].dt.tz)
-    return table.sort_values("pond", kind="stable", ignore_index=True)
+    """Origins are on the clock of `log`. There are millions of rows, so each run of them is named only once."""
+    zone, labels = zone_of(site_of(log)), []
+    quantiles = {name: array("d") for name in Band.__struct_fields__}
+    for forecast in forecasts:
+        for variable, scenario, minutes, values in _runs(forecast, clock_hour(forecast.origin, zone)):
+            is_curve = isinstance(values, Curve)
+            labels.append(
+                (forecast.pond, forecast.origin, minutes, variable, scenario, HORIZON_HOURS if is_curve else 1)
+            )
+            for name, column in quantiles.items():
+                (column.extend if is_curve else column.append)(getattr(values, name))
+    runs = pd.DataFrame(labels, columns=["pond", "origin", "horizon_min", "variable", "scenario", "rows"])
+    runs["origin"] = pd.to_datetime(runs["origin"], unit="s", utc=True).dt.tz_convert(log["time"].dt.tz)
+    table = runs.astype(dict.fromkeys(("pond", "variable", "scenario"), "category")).take(
+        np.repeat(runs.index, runs["rows"])
+    )
+    table["horizon_min"] += 60 * table.groupby(level=0).cumcount()
+    table = table.reset_index(drop=True).assign(**{name: np.array(column) for name, column in quantiles.items()})
+    return table[["pond", "origin", "horizon_min", "variable", *quantiles, "scenario"]]
 
 
-def _rows(forecast: Forecast) -> Iterator[Row]:
-    where = (forecast.pond, forecast.origin)
-
-    def hourly(variable: str, curve: Curve, scenario: str) -> Iterator[Row]:
-        for hour, band in enumerate(zip(curve.q10, curve.q50, curve.q90, strict=True), 1):
-            yield *where, 60 * hour, variable, *band, scenario
-
+def _runs(forecast: Forecast, hour: float) -> Iterator[Run]:
     for scenario, outlook in forecast.scenarios.items():
-        yield from hourly("do", outlook, scenario)
-        yield *where, 60 * HORIZON_HOURS, "do_low", outlook.low.q10, outlook.low.q50, outlook.low.q90, scenario
+        yield "do", scenario, 60, outlook
+        if outlook.later:
+            yield "do", scenario, 60 * (HORIZON_HOURS + 1), outlook.later
+        yield "do_low", scenario, 60 * HORIZON_HOURS, outlook.low
+        if outlook.dawn_low:
+            yield "dawn_low", scenario, round(60 * hours_to_morning(hour)), outlook.dawn_low
     if forecast.ammonia:
-        yield from hourly("ammonia", forecast.ammonia, "as_logged")
-    if band := forecast.estimate:
-        yield *where, 0, "do", band.q10, band.q50, band.q90, "as_logged"
+        yield "ammonia", "as_logged", 60, forecast.ammonia
+    if forecast.estimate:
+        yield "do", "as_logged", 0, forecast.estimate

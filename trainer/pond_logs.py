@@ -9,6 +9,7 @@ import pandas as pd
 from gateway.core.actions import Sample
 from gateway.core.forecast import Site
 from gateway.core.quantities import VARIABLES
+from gateway.forecast.clock import zone_of
 from gateway.forecast.inputs.series import Array
 from gateway.forecast.inputs.slots import (
     COLUMN,
@@ -18,10 +19,8 @@ from gateway.forecast.inputs.slots import (
     NEARLY_ANOXIC,
     SLOT_MINUTES,
     SLOT_SECONDS,
-    summarise,
+    SLOTS_PER_DAY,
 )
-from gateway.forecast.inputs.windows import AHEAD_SLOTS
-from gateway.forecast.pond import zone_of
 
 CHUNK = 20_000
 
@@ -30,7 +29,7 @@ CHUNK = 20_000
 class PondLog:
     """Only slots with readings have a `time`, an `hour` and a `row`, their place in `table`.
 
-    The table has room for a whole window before and a horizon after every such slot. Longer outages are cut short.
+    The table has room for a whole window before and a day after every such slot. Longer outages are cut short.
     """
 
     pond: str
@@ -46,19 +45,24 @@ def make_pond_log(pond: str, time: Array, values: Mapping[str, Array], site: Sit
     minute = np.ceil(time / 60).astype(np.int64)
     slots, place = np.unique(-(-minute // SLOT_MINUTES), return_inverse=True)
     row = HISTORY_SLOTS + np.minimum(np.diff(slots, prepend=slots[0]), HISTORY_SLOTS).cumsum()
-    table = np.full((row[-1] + AHEAD_SLOTS + 1, len(COLUMNS)), np.nan, np.float32)
-    usable = {name: _usable(name, values[name]) for name in VARIABLES if name in values}
-    for first in range(0, len(slots), CHUNK):
-        rows = row[first : first + CHUNK]
-        minutes = np.full((len(rows), len(VARIABLES), SLOT_MINUTES), np.nan, np.float32)
-        begin, end = np.searchsorted(place, [first, first + CHUNK])
-        for name, good in usable.items():
-            kept = begin + np.flatnonzero(good[begin:end])
-            kept = kept[np.diff(minute[kept], append=np.inf) > 0]  # the last of each minute
-            minutes[place[kept] - first, COLUMN[name], (minute[kept] - 1) % SLOT_MINUTES] = values[name][kept]
-        table[rows] = summarise(minutes)
+    table = np.full((row[-1] + SLOTS_PER_DAY + 1, len(COLUMNS)), np.nan, np.float32)
+    for name in values.keys() & VARIABLES:
+        kept = np.flatnonzero(_usable(name, values[name]))
+        kept = kept[np.diff(minute[kept], append=np.inf) > 0]  # the last of each minute
+        if len(kept):
+            _summarise(table, name, row[place[kept]], values[name][kept])
     clock = pd.to_datetime(slots * SLOT_SECONDS, unit="s", utc=True).tz_convert(zone_of(site))
     return PondLog(pond, site, table, row, slots * float(SLOT_SECONDS), np.asarray(clock.hour + clock.minute / 60))
+
+
+def _summarise(table: Array, name: str, rows: Array, readings: Array) -> None:
+    """As the gateway's `summarise`, for all the slots of one column."""
+    firsts = np.flatnonzero(np.diff(rows, prepend=-1))
+    counts, rows, rising = np.diff(firsts, append=len(rows)), rows[firsts], readings[np.lexsort((readings, rows))]
+    median = (rising[firsts + (counts - 1) // 2] + rising[firsts + counts // 2]) / 2
+    table[rows, COLUMN[name]] = np.add.reduceat(readings, firsts) / counts if name == "aeration" else median
+    if name == "do":
+        table[rows, COLUMN["last_do"]] = readings[firsts + counts - 1]
 
 
 def _usable(name: str, readings: Array) -> Array:

@@ -12,6 +12,7 @@ class Entry(NamedTuple):
     target: str
     roles: tuple[Role, ...]
     summary: str
+    whole_day: bool = False
 
 
 METHODS = {

@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gateway.core.errors import PondcastError
-from gateway.core.forecast import HORIZON_HOURS
-from gateway.forecast.backtest import pinball
 from gateway.forecast.bundle.manifest import ModelCard, TrainingSpan
 from gateway.forecast.bundle.model import Model, OnnxGraph
+from gateway.forecast.inputs.outputs import HALF, LOW, QUANTILES, low_matters
 from gateway.forecast.inputs.series import Array
 from gateway.forecast.inputs.slots import COLUMNS
-from gateway.forecast.inputs.windows import QUANTILES, Role, spans_night
+from gateway.forecast.inputs.windows import Role
+from gateway.forecast.scoring import losses
 from trainer import registry
 from trainer.cases import CHUNK, Cases, all_cases, split
-from trainer.methods.parts.metrics import mae
+from trainer.methods.parts.metrics import mean
 from trainer.pond_logs import PondLog
 from trainer.task import Fitted, Method, Task
 
-LEAST_EVENINGS = 30
+LEAST_LOWS = 30
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def train_model(
     fit: Method | None = None,
 ) -> Trained:
     """`fit` stands in for the registry's method of that name."""
-    train, validation = split(all_cases(logs, role), seed)
+    train, validation = split(all_cases(logs, role, registry.METHODS[method].whole_day), seed)
     say(f"{len(train):,} windows to train on, and {len(validation):,} later ones to validate on.")
     fitted = (fit or registry.load(method))(Task(train, validation, role, seed, budget, say))
     span = TrainingSpan(tuple(log.pond for log in logs), float(train.time.min()), float(validation.time.max()))
@@ -77,9 +77,10 @@ def run_fitted(fitted: Fitted, cases: Cases) -> Array:
 def _calibration(cases: Cases, bands: Array, scale: Array) -> Array:
     """Offsets that leave a tenth of the validation span outside each edge of the band. The median stays."""
     misses = (cases.truth[..., None] - bands) / scale * np.ones(len(QUANTILES))
-    evening = spans_night(cases.hour)
-    if cases.role == "do" and np.isfinite(misses[evening, -1, 0]).sum() >= LEAST_EVENINGS:
-        misses[~evening, -1] = np.nan  # the lowest DO matters as seen from the evening
+    for half in range(bands.shape[1] // HALF):
+        matters, low = low_matters(cases.hour, half), half * HALF + LOW
+        if np.isfinite(misses[matters, low, 0]).sum() >= LEAST_LOWS:
+            misses[~matters, low] = np.nan
     offsets = np.zeros(misses.shape[1:])
     for output, edge in np.ndindex(len(offsets), 2):
         if (known := misses[np.isfinite(misses[:, output, 2 * edge]), output, 2 * edge]).size:
@@ -88,12 +89,10 @@ def _calibration(cases: Cases, bands: Array, scale: Array) -> Array:
 
 
 def _figures(cases: Cases, bands: Array) -> dict[str, float]:
-    truth, bands = (cases.truth - cases.lift).clip(min=0), (bands - cases.lift[..., None]).clip(min=0)
-    path = truth[:, :HORIZON_HOURS]
-    figures = {"mae": mae(path, bands[:, :HORIZON_HOURS, 1]), "pinball": pinball(path, bands[:, :HORIZON_HOURS])}
+    truth = cases.truth - cases.lift
+    found = losses(truth, bands - cases.lift[..., None], cases.hour)
     if cases.role != "estimate":
-        figures["persistence_mae"] = mae(path, cases.input("now"))
-        figures["yesterday_mae"] = mae(path, cases.yesterday.clip(min=0))
-    if cases.role == "do":
-        figures["night_low_mae"] = mae(np.where(spans_night(cases.hour), truth[:, -1], np.nan), bands[:, -1, 1])
+        for name, rule in (("persistence_mae", cases.input("now")), ("yesterday_mae", cases.yesterday)):
+            found[name] = losses(truth, (rule + np.zeros_like(truth))[..., None].repeat(3, -1), cases.hour)["mae"]
+    figures = {name: mean(loss) for name, loss in found.items()}
     return {name: round(value, 4) for name, value in figures.items() if np.isfinite(value)}

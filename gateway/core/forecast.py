@@ -6,6 +6,7 @@ from msgspec import Struct
 
 Scenario = Literal["off", "on", "as_logged"]
 HORIZON_HOURS = 12
+NIGHT_ENDS_HOUR = 10  # on the farm's clock: DO often goes on falling after sunrise, but has turned by then
 
 
 class Site(Struct, frozen=True):
@@ -17,14 +18,14 @@ class Site(Struct, frozen=True):
     transfer_rate: float | None = None  # all aerators together, per hour at 20 °C, where the nameplates give it
 
 
-class Band(Struct, frozen=True):
+class Band(Struct, frozen=True, gc=False):
     q10: float
     q50: float
     q90: float
 
 
-class Curve(Struct, frozen=True):
-    """Quantiles for 1, 2, ... 12 hours after the origin."""
+class Curve(Struct, frozen=True, gc=False):
+    """Quantiles for twelve hours, one after another."""
 
     q10: tuple[float, ...]
     q50: tuple[float, ...]
@@ -32,10 +33,15 @@ class Curve(Struct, frozen=True):
 
 
 class Outlook(Curve, frozen=True):
-    """The DO ahead under one scenario."""
+    """The DO under one scenario, 1 to 12 hours after the origin, and further if the bundle sees further."""
 
-    low: Band
+    low: Band  # the lowest of those twelve hours
     low_at: float  # Unix time
+    later: Curve | None = None  # hours 13 to 24
+    # The lowest hourly DO until the night next ends: tomorrow's end, or after midnight today's.
+    # None if the bundle cannot see that far.
+    dawn_low: Band | None = None
+    dawn_low_at: float | None = None
 
 
 class Skill(Struct, frozen=True):
@@ -56,6 +62,7 @@ class Forecast(Struct, frozen=True):
     estimate: Band | None = None  # present DO according to the other probes
     drift: float | None = None  # probe minus estimate, set only once they have parted for hours
     skill: Skill | None = None
+    working_share: float = 1.0  # of the installed aeration: what runs in the scenario `on`
 
     @property
     def off(self) -> Outlook | None:

@@ -47,9 +47,9 @@ class ForecasterProcess:
         if len(self._lines) >= BATCH_BYTES:
             self._hand_over(False)
 
-    def ask(self, wall: float) -> None:
+    def ask(self, ask: Ask) -> None:
         self.deadline, self._patience = time.monotonic() + self._patience, ANSWER_SECONDS
-        self._lines += json.encode(Ask(wall)) + b"\n"
+        self._lines += json.encode(ask) + b"\n"
         self._hand_over(True)
 
     def kill(self) -> None:

@@ -16,7 +16,7 @@ from gateway.core.time import Now
 from gateway.daemon import bundles
 from gateway.daemon.forecaster_process import ForecasterProcess, Responded
 from gateway.daemon.requests import Outcome
-from gateway.forecast.protocol import Response, Setup
+from gateway.forecast.protocol import Ask, Response, Setup
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +45,8 @@ class Supervisor:
         self._adopting: threading.Thread | None = None
         self._forecasts_flow = self._standing_in = False
         self._failures = 0
+        self._working_shares: dict[str, float] = {}
+        self._ask_again = False
 
     @property
     def busy(self) -> bool:
@@ -62,6 +64,19 @@ class Supervisor:
             self._child.kill()
         self._child, self.due_at = None, now.monotonic
 
+    def ask_now(self, now: Now) -> None:
+        """The last forecasts no longer hold. A question that is under way is asked again once it is answered."""
+        if self._child and self._child.deadline is None:
+            self.due_at = now.monotonic
+        else:
+            self._ask_again = bool(self._child)
+
+    def set_working_share(self, pond: str, share: float, now: Now) -> None:
+        """The share of a pond's installed aeration that can run. A change brings new forecasts at once."""
+        if share != self._working_shares.get(pond, 1.0):
+            self._working_shares[pond] = share
+            self.ask_now(now)
+
     def tend(self, now: Now) -> None:
         for child in self._children():
             if child.deadline is not None and time.monotonic() > child.deadline:
@@ -74,7 +89,7 @@ class Supervisor:
             return
         self._child = self._child or self._spawn(None if self._standing_in else self.bundle_path, now)
         if self._child.deadline is None:
-            self._child.ask(now.wall)
+            self._child.ask(Ask(now.wall, self._working_shares))
 
     def activate(self, activation: Activation, now: Now) -> None:
         if not self._enabled:
@@ -84,7 +99,7 @@ class Supervisor:
             activation.answer(Outcome(False, "Another bundle is being activated; try again when that is done."))
             return
         self._candidate = self._spawn(str(activation.path), now), activation
-        self._candidate[0].ask(now.wall)
+        self._candidate[0].ask(Ask(now.wall, self._working_shares))
 
     def take(self, responded: Responded, now: Now) -> list[Event]:
         child, response = responded.child, responded.response
@@ -97,6 +112,8 @@ class Supervisor:
             return self._failed(child, response.problem, now)
         if response.forecasts and not self._forecasts_flow:
             self.due_at = now.monotonic + FORECAST_SECONDS
+        if self._ask_again:
+            self.due_at, self._ask_again = now.monotonic, False
         self.bundle_name, self._forecasts_flow, self._failures = response.bundle, bool(response.forecasts), 0
         events: list[Event] = [*response.forecasts, Health(AlarmKind.LEARNING, response.learning_problem)]
         return events if self._standing_in else [*events, Health(AlarmKind.FORECASTER, None)]
@@ -143,6 +160,9 @@ class Supervisor:
         if self._child:
             self._child.kill()
         self._child, self._standing_in = child, False
+        self._ask_again |= any(
+            each.working_share != self._working_shares.get(each.pond, 1.0) for each in response.forecasts
+        )
         self._adopting = threading.Thread(target=self._adopt, args=(activation, response.bundle), daemon=True)
         self._adopting.start()
         return True

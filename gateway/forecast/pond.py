@@ -1,42 +1,76 @@
-"""One pond as the forecaster knows it: its history and its clock."""
+"""One pond's forecaster. The gateway gives it one origin at a time and a backtest many, with the same result."""
 
-from datetime import datetime, tzinfo
-from zoneinfo import ZoneInfo
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gateway.core.forecast import Site
-from gateway.forecast.bundle.model import Model, Prediction
-from gateway.forecast.inputs.slots import RecentSlots
-from gateway.forecast.inputs.windows import Windows, is_ready
-
-HOUR = 3600
-
-
-def zone_of(site: Site) -> tzinfo:
-    """A log may give only its offset, which reads UTC+05:30."""
-    if site.timezone.startswith(("UTC+", "UTC-")) and (zone := datetime.strptime(site.timezone, "UTC%z").tzinfo):
-        return zone
-    return ZoneInfo(site.timezone)
+from gateway.core.forecast import Band, Curve, Forecast, Site
+from gateway.forecast.bundle import Bundle
+from gateway.forecast.clock import clock_hour, hour_before, zone_of
+from gateway.forecast.inputs.slots import SLOT_SECONDS, RecentSlots
+from gateway.forecast.online.grading import Grading
+from gateway.forecast.origins import Answers, Origin, predict
+from gateway.forecast.outlooks import rounded, scenarios
+from gateway.forecast.soft_sensor import SoftSensor
 
 
-def hour_before(time: float, zone: tzinfo) -> float:
-    """The latest whole hour on the farm's clock."""
-    return datetime.fromtimestamp(time, zone).replace(minute=0, second=0, microsecond=0).timestamp()
+class PondForecaster:
+    """Forecasts end once the pond has been silent for `patience_hours`."""
+
+    def __init__(self, name: str, site: Site, bundle: Bundle, patience_hours: int = 1) -> None:
+        self._name, self._site, self._zone = name, site, zone_of(site)
+        self._bundle, self._patience_hours = bundle, patience_hours
+        self.slots = RecentSlots()
+        model, sensor = bundle.models.get("do"), bundle.models.get("estimate")
+        self.grading = Grading(model, name) if model else None
+        self._sensor = SoftSensor(sensor, self.slots, site) if sensor else None
+
+    def origins(self, time: float) -> Iterator[Origin]:
+        """`time`, after any whole hours before it that are still to be graded."""
+        latest = hour_before(time, self._zone) // SLOT_SECONDS * SLOT_SECONDS
+        hours = self.grading.hours_due(latest) if self.grading else []
+        for hour in hours:
+            if hour != time:
+                yield Origin(hour, clock_hour(hour, self._zone), self.slots.window(hour), asked=False, graded=True)
+        drift, band = (self._sensor.drift(time), self._sensor.estimate(time)) if self._sensor else (None, None)
+        estimate = None if band is None else Band(*rounded(band))
+        yield Origin(time, clock_hour(time, self._zone), self.slots.window(time), True, time in hours, estimate, drift)
+
+    def forecasts(self, origins: Sequence[Origin], working_share: float = 1.0) -> Iterator[Forecast]:
+        """One for each origin that was asked for, if any model in the bundle can forecast from it."""
+        answers = {
+            role: predict(model, origins, self._site, self._patience_hours)
+            for role, model in self._bundle.models.items()
+            if role != "estimate"
+        }
+        oxygen, ammonia = answers.get("do"), _ammonia(answers.get("ammonia"))
+        issued, skills = self.grading.correct(origins, oxygen) if self.grading else (np.empty(0), [None] * len(origins))
+        outlooks = scenarios(origins, oxygen, issued, working_share) if oxygen else {}
+        clusters = _clusters(oxygen)
+        for place, origin in enumerate(origins):
+            if origin.asked and (place in outlooks or place in ammonia or origin.estimate):
+                yield Forecast(
+                    self._name,
+                    origin.time,
+                    self._bundle.name,
+                    cluster=clusters.get(place),
+                    scenarios=outlooks.get(place, {}),
+                    ammonia=ammonia.get(place),
+                    estimate=origin.estimate,
+                    drift=origin.drift,
+                    skill=skills[place],
+                    working_share=working_share,
+                )
 
 
-class PondHistory:
-    def __init__(self, name: str, site: Site, patience_hours: int = 1) -> None:
-        self.name, self.site, self.zone = name, site, zone_of(site)
-        self.slots, self._patience_hours = RecentSlots(), patience_hours
+def _ammonia(answers: Answers | None) -> dict[int, Curve]:
+    if not answers:
+        return {}
+    curves = rounded(answers.prediction.quantiles.swapaxes(1, 2), digits=4)
+    return {place: Curve(*map(tuple, curves[row])) for place, row in answers.rows.items()}
 
-    def windows(self, time: float, model: Model | None = None) -> Windows:
-        make, local = model.windows if model else Windows, datetime.fromtimestamp(time, self.zone)
-        return make(self.slots.window(time)[None], np.array([local.hour + local.minute / 60]), self.site)
 
-    def predict(self, model: Model, time: float) -> tuple[Windows, Prediction] | None:
-        windows = self.windows(time, model)
-        if model.role != "estimate" and not is_ready(windows.target, self._patience_hours)[0]:
-            return None
-        answer = model.predict(windows)
-        return (windows, answer) if np.isfinite(answer.quantiles).all() else None
+def _clusters(answers: Answers | None) -> dict[int, int]:
+    if not answers or (clusters := answers.prediction.cluster) is None:
+        return {}
+    return {place: int(clusters[row].item()) for place, row in answers.rows.items()}

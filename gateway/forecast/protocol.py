@@ -16,6 +16,7 @@ class Setup(Struct, frozen=True, tag=True):
 
 class Ask(Struct, frozen=True, tag=True):
     time: float
+    working_shares: dict[str, float] = {}  # of each pond's installed aeration; a pond that is left out has all
 
 
 class Response(Struct, frozen=True):

@@ -36,8 +36,8 @@ def serve() -> None:
         if isinstance(message, Sample):
             forecaster.observe(message)
             continue
-        forecasts = tuple(filter(None, (forecaster.forecast(pond, message.time) for pond in setup.sites)))
-        _respond(Response(bundle.name, forecasts, forecaster.learning_problem))
+        asked = (forecaster.forecast(pond, message.time, message.working_shares.get(pond, 1.0)) for pond in setup.sites)
+        _respond(Response(bundle.name, tuple(filter(None, asked)), forecaster.learning_problem))
         if abs(message.time - saved_at) >= SAVE_SECONDS:
             saved_at = message.time
             forecaster.save()

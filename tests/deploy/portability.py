@@ -35,7 +35,7 @@ PI_4_CORE = (
 )
 FORECASTS = """
 import json, math, platform
-from gateway.forecast.backtest import backtest
+from gateway.forecast.backtest import Schedule, backtest
 from gateway.forecast.bundle import STARTER, load_bundle
 from gateway.core.actions import Sample
 from gateway.core.forecast import Site
@@ -45,7 +45,7 @@ def water(time):
     return {"do": 6 - (3 + math.sin(day / 5)) * math.sin(day), "temp": 28 - math.sin(day)}
 
 samples = [Sample("north", time, water(time)) for time in range(1_798_848_000, 1_798_848_000 + 4 * 86400, 900)]
-found = backtest(load_bundle(STARTER), samples, {"north": Site()}, samples[-96].time)
+found = backtest(load_bundle(STARTER), samples, Site(), Schedule(samples[-96].time))
 print(json.dumps([platform.machine(), [[f.off.q10, f.off.q50, f.off.q90] for f in found]]))
 """
 

@@ -8,13 +8,11 @@ import pytest
 from msgspec.structs import replace
 
 from deploy import install_archive
-from deploy.agent.gate import weigh
 from deploy.installer.broker import with_mqtt_keys
 from deploy.link import Link
 from deploy.target import REQUIREMENTS, Target
 from deploy.wheels import requirements_for
 from gateway.core.errors import InputError
-from gateway.forecast.backtest import Errors
 from tests.rig.programs import ROOT, program
 
 UNIT = ROOT / "systemd/pondcast.service"
@@ -68,13 +66,6 @@ def test_the_login_is_added_only_where_it_is_sure_to_land():
     assert with_mqtt_keys("[ mqtt ]", {"password": "x"}) == '[ mqtt ]\npassword = "x"'
     with pytest.raises(InputError, match="give a `username`"):
         with_mqtt_keys("mqtt = {port = 1}", {"password": "x"})
-
-
-@pytest.mark.parametrize(
-    ("mae", "pinball", "worse"), [(0.4, 0.15, False), (0.58, 0.22, False), (0.7, 0.2, True), (0.5, 0.4, True)]
-)
-def test_only_a_clear_loss_in_the_median_or_the_bands_counts_as_worse(mae, pinball, worse):
-    assert weigh(Errors(mae, pinball, 100), Errors(0.5, 0.2, 100), "old").worse == worse
 
 
 def test_systemd_accepts_the_unit(tmp_path):

@@ -5,8 +5,8 @@ import pytest
 
 from gateway.core.actions import Sample
 from gateway.core.forecast import Site
-from gateway.forecast.backtest import compare
 from gateway.forecast.forecaster import Forecaster
+from gateway.forecast.scoring import score_last_days
 from tests.rig.ponds import DAY, MIDNIGHT, SITES, aerated, fed, pond_log_of, ruled_bundle, waves
 from trainer.cases import all_cases
 
@@ -62,10 +62,23 @@ def test_the_comparison_does_not_favour_the_bundle_that_counts_on_aerators(tmp_p
     expects_level, expects_fall = (last_forecast(bundle, samples[:800]).off.q50[-1] for bundle in bundles)
     assert expects_fall < 3 and 4 < expects_level < 6
 
-    trusting, wary = compare(bundles, samples, SITES, MIDNIGHT + 2 * DAY)
-    assert wary.mae < trusting.mae / 2
-    assert wary.forecasts == trusting.forecasts > 24
+    models = [bundle.models["do"] for bundle in bundles]
+    trusting, wary = (each["mae"] for each in score_last_days(models, samples, Site(), MIDNIGHT + 2 * DAY).losses)
+    assert np.nanmean(wary) < np.nanmean(trusting) / 2
+    assert np.isfinite(wary).sum() == np.isfinite(trusting).sum() > 24
 
 
-def test_too_little_history_gives_no_verdict(starter):
-    assert compare([starter], waves(0.4), SITES, 0) == [None]
+def test_only_the_aerators_that_can_run_are_counted_on(starter):
+    samples = aerated(8, 0.25)
+    forecaster = fed(Forecaster(starter, SITES), samples)
+    none, half, both = (forecaster.forecast("north", samples[-1].time, share) for share in (0, 0.5, 1))
+    assert [each.working_share for each in (none, half, both)] == [0, 0.5, 1]
+    assert none.on == none.off == half.off == both.off
+    assert none.on.low.q50 + 0.5 < half.on.low.q50 < both.on.low.q50 - 0.5
+
+
+def test_half_the_aerators_do_what_aerators_of_half_the_size_would(starter):
+    samples = waves(2 + 20 / 24, aeration=0.0)
+    large = fed(Forecaster(starter, {"north": Site(transfer_rate=0.3)}), samples)
+    small = last_forecast(starter, samples, {"north": Site(transfer_rate=0.15)})
+    assert large.forecast("north", samples[-1].time, 0.5).on == small.on

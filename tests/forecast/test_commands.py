@@ -74,7 +74,7 @@ def test_an_aerated_log_gets_both_scenarios_on_its_own_clock(tmp_path):
     succeeds("backtest", "starter", log, "--from", "2024-10-05", "--out", tmp_path / "out.csv")
     forecasts = pd.read_csv(tmp_path / "out.csv")
     assert forecasts.origin.iloc[0] == "2024-10-05 00:00:00+05:45"
-    assert forecasts.groupby(["scenario", "variable"]).size().to_dict() == {
+    assert forecasts.query("variable != 'dawn_low'").groupby(["scenario", "variable"]).size().to_dict() == {
         (scenario, variable): 22 * rows for scenario in ("off", "on") for variable, rows in (("do", 12), ("do_low", 1))
     }
 

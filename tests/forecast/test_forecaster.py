@@ -1,6 +1,7 @@
 import math
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,12 +9,15 @@ from msgspec import structs
 
 from gateway.core.actions import Sample
 from gateway.core.forecast import Site
-from gateway.forecast.backtest import backtest
+from gateway.forecast.backtest import Schedule, backtest
+from gateway.forecast.bundle import load_bundle
 from gateway.forecast.forecaster import Forecaster
 from gateway.forecast.inputs.slots import SLOT_SECONDS, RecentSlots
+from tests.formats.water import readings
 from tests.rig.ponds import DAY, HOUR, MIDNIGHT, SITES, fed, pond_log_of, wave, waves
 from trainer.cases import all_cases
 
+FORMATS = Path(__file__).parents[1] / "formats"
 DUSK = 3 + 19 / 24
 
 
@@ -81,12 +85,43 @@ def test_the_hour_is_the_farms(starter):
 
 def test_a_backtest_bridges_short_gaps_with_wider_bands(starter):
     samples = [*waves(DUSK), *waves(1, start=MIDNIGHT + 30 * DAY)]
-    forecasts = list(backtest(starter, samples, SITES, MIDNIGHT + round(DUSK * DAY)))
+    forecasts = list(backtest(starter, samples, Site(), Schedule(MIDNIGHT + round(DUSK * DAY))))
     bridged = [forecast for forecast in forecasts if forecast.origin < MIDNIGHT + 30 * DAY]
     widths = [forecast.off.q90[0] - forecast.off.q10[0] for forecast in bridged]
     assert len(bridged) == 6
     assert max(map(error, bridged)) < 0.7
     assert widths[-1] > 1.3 * widths[0]
+
+
+@pytest.mark.parametrize("every", [900, HOUR])
+@pytest.mark.parametrize("name", ["starter", "format-1-methods"])
+def test_a_backtest_gives_exactly_the_gateways_forecasts(starter, name, every):
+    bundle = starter if name == "starter" else load_bundle(FORMATS / f"{name}.bundle")
+    site, start = Site("Asia/Kathmandu", transfer_rate=0.2), MIDNIGHT + 2 * DAY
+    samples = [
+        Sample(*each) for each in readings(0, 3) if each[0] == "north" and each[1] % 9900 and each[1] % DAY < 80_000
+    ]
+    for sample in samples[:70]:
+        del sample.values["aeration"]
+    batched = list(backtest(bundle, samples, site, Schedule(start, every=every, lead_in=2 * DAY)))
+    forecaster, waiting, live = Forecaster(bundle, {"north": site}), samples[::-1], []
+    for origin in (forecast.origin for forecast in batched):
+        while waiting and waiting[-1].time <= origin:
+            forecaster.observe(waiting.pop())
+        live.append(forecaster.forecast("north", origin))
+    # A gateway gives up on a silent pond sooner.
+    compared = [(ours, theirs) for ours, theirs in zip(live, batched, strict=True) if ours and ours.scenarios]
+    assert len(compared) > 0.8 * 3 * DAY / every
+    assert {*compared[0][0].scenarios, *compared[-1][0].scenarios} == {"as_logged", "off", "on"}
+    assert [ours for ours, _ in compared] == [theirs for _, theirs in compared]
+
+
+def test_a_twelve_hour_bundle_speaks_of_the_morning_only_once_it_can_see_it():
+    bundle = load_bundle(FORMATS / "format-1.bundle")
+    dusk, late, midnight = (outlook(bundle, waves(3 + hour / 24)).off for hour in (21.75, 22, 24))
+    assert (dusk.later, dusk.dawn_low, dusk.dawn_low_at) == (None, None, None)
+    assert (late.dawn_low, late.dawn_low_at) == (late.low, late.low_at)
+    assert midnight.dawn_low == midnight.low
 
 
 def test_a_logger_reset_is_not_a_reading(starter):

@@ -14,9 +14,9 @@ HIDDEN = np.ones(1)
 
 def taught(correction, truths):
     for truth in truths:
-        pending = correction.adapt(BAND, HIDDEN, np.full(12, 5.0), 2.0, evening=True)
+        pending = correction.adapt(BAND, HIDDEN, np.full(12, 5.0), 2.0, low_matters=True)
         correction.grade(pending, np.full(13, truth))
-    return correction.adapt(BAND, HIDDEN, np.full(12, 5.0), 2.0, evening=True).issued
+    return correction.adapt(BAND, HIDDEN, np.full(12, 5.0), 2.0, low_matters=True).issued
 
 
 def run(forecaster, samples):

@@ -95,7 +95,7 @@ def test_a_new_starter_keeps_the_bands_and_the_recent_errors_but_not_the_correct
     learnt = []
     for bundle in (released, replace(released, name="starter-next")):
         Forecaster(bundle, SITES, state_dir).save()
-        learnt.append(saved.read(state_dir).ponds["north"])
+        learnt.append(saved.read(state_dir).ponds["north"][0])
     before, after = learnt
     assert before.weights.any() and not after.weights.any()
     assert before.widening.any() and np.array_equal(before.widening, after.widening)

@@ -1,7 +1,10 @@
 """`pondcast backtest --report`, with the starter bundle."""
 
 import html
+import json
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -11,6 +14,8 @@ from click.testing import CliRunner
 from gateway.cli import pondcast
 from gateway.core.errors import InputError
 
+SCORERS = ("score.py",)
+FIGURES = ("mae", "mae_1h", "mae_6h", "mae_12h", "night_low_mae")
 NAME = '<script>$x^$ "北塘"'
 
 
@@ -44,9 +49,59 @@ def test_the_page_stands_alone_and_agrees_with_the_forecasts_file(log, tmp_path)
     assert shown == pytest.approx(np.nanmean(abs(truth - forecasts["q50"])), abs=0.02)
 
 
+def cells(page, row):
+    return re.findall(r"<td>([^<]*)", page.partition(f">{row}</th>")[2].partition("</tr>")[0])
+
+
+def test_its_figures_are_the_scorers_on_a_real_log_with_gaps(shared, tmp_path):
+    table, start = (
+        pd.read_csv(shared / "data/eluru.csv", dtype={"pond": str}).drop_duplicates(["pond", "time"]),
+        "2026-01-17",
+    )
+    backtest(
+        table[table["pond"].isin(table["pond"].unique()[-4:]) & (table["time"] > "2026-01-14")],
+        tmp_path,
+        "--report",
+        start=start,
+    )
+    page, arguments = (
+        (tmp_path / "f.html").read_text("utf-8"),
+        [tmp_path / "log.csv", tmp_path / "f.csv", "--from", start, "--json"],
+    )
+    scores = [json.loads(subprocess.check_output([sys.executable, shared / name, *arguments])) for name in SCORERS]
+    for row, source in (
+        ("Mean error of the forecast, mg/L", "forecast"),
+        ("Mean error of repeating yesterday", "yesterday"),
+    ):
+        figures = {name: value for each in scores for name, value in each[source].items()}
+        assert cells(page, row) == [f"{figures[name]:.2f}" for name in FIGURES]
+
+
+def test_it_opens_with_whether_to_trust_the_forecast_and_marks_where_it_loses(log, tmp_path):
+    changing = log.assign(pond="changing", do=log["do"] + 4 + np.arange(len(log)) / 24)
+    said = backtest(pd.concat([log, changing]), tmp_path, "--report")
+    page = (tmp_path / "f.html").read_text("utf-8")
+    opening = next(line for line in said.splitlines() if line.startswith("Trust the forecast here only in part"))
+    assert opening.endswith(f"a rule of thumb does better in {NAME}.")
+    assert page.index(html.escape(opening)) < page.index("<h2")
+    assert cells(page, html.escape(NAME))[-1].startswith("Loses by the hour")
+    assert cells(page, "changing")[-1] == ""
+    assert "Do not rely on the forecast here" in backtest(log, tmp_path, "--report")
+
+
+def test_the_report_changes_no_forecast(log, tmp_path):
+    log = log.set_index("time").resample("10min").ffill().reset_index()
+    written = []
+    for options in ([], ["--report"]):
+        backtest(log[:-8], tmp_path, *options, start="2024-03-09 05:10")
+        written.append((tmp_path / "f.csv").read_bytes())
+    assert written[0] == written[1]
+
+
 def test_a_span_with_no_fall_and_nothing_to_score(log, tmp_path):
-    backtest(log, tmp_path, "--report", tmp_path / "page.html", "--limit", "1", start="2024-03-11 23:00")
+    backtest(log, tmp_path, "--report", tmp_path / "page.html", "--limit", "1", start="2024-03-12 00:00")
     page = (tmp_path / "page.html").read_text("utf-8")
+    assert "too few days" in page
     assert "no such fall" in page
     assert "set an earlier --from" in page
 

@@ -6,13 +6,14 @@ from pathlib import Path
 import click
 
 from gateway.core.errors import InputError
-from gateway.forecast.backtest import LOW_DO
 from gateway.forecast.bundle import Bundle, load_bundle
+from gateway.forecast.scoring import LOW_DO
 from trainer.commands.arguments import bundle_path, check_output, data_argument, parse_time
-from trainer.forecasts import forecast_table, run_over
+from trainer.forecasts import forecast_table, on_the_hour, run_over
 from trainer.logs import ReadOptions, read_logs
 from trainer.logs.options import log_options
 from trainer.logs.write import write_csv
+from trainer.pond_logs import unix_times
 
 
 @click.command()
@@ -57,24 +58,30 @@ def backtest(
     first, last = log.on_clock(start), log.table["time"].max()
     if first > last:
         raise InputError(f"The log ends at {last}, before --from: set an earlier time.")
-    forecasts = list(run_over(bundle, log.table, first))
-    if not forecasts:
+    if page:
+        from trainer.reports.backtest_page import write_report  # matplotlib is slow to import
+        from trainer.reports.study import replayed, study_warnings
+
+        made = replayed(bundle, log.table, first)
+    table = forecast_table(
+        on_the_hour(made, log.table, first) if page else run_over(bundle, log.table, first), log.table
+    )
+    if table.empty:
         raise InputError(
             f"From {first} on, the log has too few readings for this bundle's models ({', '.join(bundle.models)}): "
             "check its columns, and that readings are at most an hour apart."
         )
-    table = forecast_table(forecasts, log.table)
     write_csv(table[table["scenario"].isin([scenario, "as_logged"])] if scenario else table, out)
-    click.echo(f"Wrote {len(forecasts):,} forecasts to {out}.")
+    origins = table.loc[table["horizon_min"] <= 60, ["pond", "origin"]].drop_duplicates()
+    click.echo(f"Wrote {len(origins):,} forecasts to {out}.")
     if not scenario and (table["scenario"] == "on").any():
         click.echo("Where aeration is known there are two scenarios, `off` and `on`: --scenario writes only one.")
     spans = [model.card.trained_on for model in bundle.models.values()]
-    if flattered := any(span.holds(each.pond, each.origin) for span in spans for each in forecasts):
+    times = zip(origins["pond"], unix_times(origins["origin"]).tolist(), strict=True)
+    if flattered := any(span.holds(pond, time) for pond, time in times for span in spans):
         click.echo("The bundle was trained on part of this span, so these flatter it: train with --until.")
     if page:
-        from trainer.reports.backtest_page import write_report  # matplotlib is slow to import
-
-        click.echo(write_report(page, bundle, log, first, limit, flattered))
+        click.echo(write_report(page, bundle, log, first, study_warnings(made, log.table, first, limit), flattered))
 
 
 def _page_path(report: str, out: Path, bundle: Bundle, limit: float) -> Path:

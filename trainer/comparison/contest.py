@@ -14,6 +14,7 @@ from gateway.forecast.inputs import series
 from gateway.forecast.inputs.series import Array
 from gateway.forecast.inputs.slots import COLUMN, HISTORY_SLOTS, SLOTS_PER_DAY
 from gateway.forecast.inputs.windows import TARGETS, Role
+from gateway.forecast.scoring import is_clearly_positive
 from trainer import registry
 from trainer.cases import LEAST_CASES, all_cases, split
 from trainer.methods.parts.metrics import mae
@@ -22,7 +23,6 @@ from trainer.training import Trained, train_model
 
 TEST_SHARE = 0.2
 MOST_TEST_CASES = 20_000
-DAY_SECONDS = 86_400
 LOST_HOURS = 12
 
 
@@ -88,7 +88,7 @@ class Contest:
         if self.role == "estimate":
             return [Entrant("yesterday's curve", self.days_ago(1))]
         return [
-            Entrant("yesterday's curve", self._as_logged(self.cases.yesterday + self.cases.lift[:, :HORIZON_HOURS])),
+            Entrant("yesterday's curve", self._as_logged(self.cases.yesterday + self.cases.lift)),
             Entrant("persistence", np.broadcast_to(self.cases.input("now"), self.truth.shape)),
         ]
 
@@ -108,10 +108,8 @@ class Contest:
         return mae(self.truth, entrant.answers)
 
     def is_clearly_worse(self, entrant: Entrant, best: Entrant) -> bool:
-        """By two standard errors over days: a day's forecasts share their weather, so they count once."""
         excess = series.mean(np.abs(entrant.answers - self.truth) - np.abs(best.answers - self.truth))
-        daily = pd.Series(excess).groupby(self.cases.time // DAY_SECONDS).mean()
-        return bool(daily.mean() > 2 * daily.std() / np.sqrt(daily.count()))
+        return is_clearly_positive(excess, self.cases.time)
 
     def _as_logged(self, values: Array) -> Array:
         logged: Array = (values[:, :HORIZON_HOURS] - self.cases.lift[:, :HORIZON_HOURS]).clip(min=0)

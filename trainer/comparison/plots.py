@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from gateway.forecast.clock import DAY
 from gateway.forecast.inputs.series import Array
 from gateway.forecast.inputs.slots import SLOTS_PER_DAY
-from trainer.comparison.contest import DAY_SECONDS, Contest, Entrant
+from trainer.comparison.contest import Contest, Entrant
 from trainer.methods.parts.metrics import mae
 from trainer.reports.page import COLOURS, GREY, new_plot
 
@@ -44,7 +45,7 @@ def error_by_horizon(contest: Contest, entrants: Sequence[Entrant]) -> Figure:
 def forecasts(contest: Contest, entrants: Sequence[Entrant], shown: Sequence[str], pond: int, column: int) -> Figure:
     """One pond's first days in the test span: the readings, and what was said of each of them beforehand."""
     figure, axes = new_plot("Days into the test span", "mg/L")
-    days = (contest.cases.time - contest.cases.time.min()) / DAY_SECONDS
+    days = (contest.cases.time - contest.cases.time.min()) / DAY
     own = contest.cases.origins["log"] == pond
     rows = np.flatnonzero(own & (days < days[own].min() + SHOWN_DAYS))
     breaks = np.flatnonzero(np.diff(days[rows]) > 3 / 24) + 1

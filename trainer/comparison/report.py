@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from gateway.forecast.backtest import LOW_DO
 from gateway.forecast.inputs.series import Array
+from gateway.forecast.scoring import LOW_DO
 from trainer.comparison import plots
 from trainer.comparison.contest import LOST_HOURS, Contest, Entrant
 from trainer.methods.parts.metrics import LEAST_DIVISOR, efficiency, mae, mape, rmse

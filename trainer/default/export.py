@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import onnx
 
+from gateway.forecast.inputs.outputs import HALF, QUANTILES
 from gateway.forecast.inputs.series import Array
-from gateway.forecast.inputs.windows import OUTPUTS, QUANTILES
 from trainer.default.experts import Experts
 from trainer.graph import Graph, keras_lstm_weights
 
@@ -63,7 +63,7 @@ def _network(graph: Graph, weights: Weights, features: str, sequence: str, clust
     for block in range(sum(layer.startswith("inner") for layer in named)):
         trunk = graph.op("Add", trunk, dense(f"outer{block}", dense(f"inner{block}", trunk, "Swish")))
     heads = graph.op("Add", dense("common", trunk), graph.expert(trunk, cluster, named["heads"][0]))
-    return trunk, graph.op("Reshape", heads, [0, OUTPUTS["do"], len(QUANTILES)])
+    return trunk, graph.op("Reshape", heads, [0, HALF, len(QUANTILES)])
 
 
 def shared_weights(graph: bytes) -> Weights:

@@ -8,8 +8,8 @@ import numpy as np
 import tensorflow as tf
 from keras import layers, ops
 
+from gateway.forecast.inputs.outputs import HALF, QUANTILES
 from gateway.forecast.inputs.series import Array
-from gateway.forecast.inputs.windows import OUTPUTS, QUANTILES
 from trainer.default.examples import Examples
 from trainer.default.export import Weights
 
@@ -17,7 +17,7 @@ LSTM_UNITS = 16
 WIDTH = 192
 BLOCKS = 2
 WEIGHT_DECAY = 0.2
-HEAD = OUTPUTS["do"] * len(QUANTILES)
+HEAD = HALF * len(QUANTILES)
 HEAD_PENALTY = 1e-2  # keeps each cluster's head near the common one: a farm has too little data to split
 LOW_WEIGHT = 3.0
 WARM_UP = 0.05
@@ -47,7 +47,7 @@ def build(sample: Examples, clusters: int, seed: int) -> keras.Model:
         name="heads",
     )(trunk)
     own = ops.sum(heads * ops.expand_dims(membership, -1), axis=1)
-    quantiles = layers.Reshape((OUTPUTS["do"], len(QUANTILES)))(common + own)
+    quantiles = layers.Reshape((HALF, len(QUANTILES)))(common + own)
     return keras.Model([features, sequence, membership], [quantiles, trunk])
 
 
@@ -111,6 +111,6 @@ def _pinball(target: Any, quantiles: Any, weight: Any) -> Any:
     known = ops.isfinite(target)
     miss = ops.where(known, target, 0)[..., None] - quantiles
     levels = QUANTILES.astype(np.float32)
-    importance = np.append(np.ones(OUTPUTS["do"] - 1), LOW_WEIGHT).astype(np.float32)
+    importance = np.append(np.ones(HALF - 1), LOW_WEIGHT).astype(np.float32)
     losses = ops.sum(ops.maximum(levels * miss, (levels - 1) * miss), axis=-1)
     return ops.mean(losses * ops.cast(known, "float32") * importance * weight[:, None])

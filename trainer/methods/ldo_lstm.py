@@ -12,8 +12,8 @@ from sklearn.decomposition import PCA
 
 from gateway.core.errors import InputError
 from gateway.forecast.inputs import series
+from gateway.forecast.inputs.outputs import QUANTILES
 from gateway.forecast.inputs.series import Array, bounded
-from gateway.forecast.inputs.windows import QUANTILES
 from gateway.forecast.published.gaps import DAY
 from gateway.forecast.published.hours import HOURS, Hours
 from gateway.forecast.published.soft_sensor_inputs import SoftSensorInputs, signs

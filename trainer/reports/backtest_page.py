@@ -8,15 +8,17 @@ import pandas as pd
 
 from gateway.core.forecast import HORIZON_HOURS
 from gateway.forecast.bundle import Bundle
-from gateway.forecast.pond import HOUR
+from gateway.forecast.clock import HOUR
+from gateway.forecast.inputs.outputs import DAWN_LOW, FIRST, LATER, LOW
 from trainer.logs import Log
-from trainer.reports import plots
-from trainer.reports.accuracy import HOURS, NIGHT_LOW, Outcomes, outcomes_of
+from trainer.reports import plots, trust
+from trainer.reports.accuracy import Outcomes, Outputs, Source, outcomes_of
 from trainer.reports.falls import WarningScore, judge
 from trainer.reports.page import Page
-from trainer.reports.study import EARLY, GATEWAY, Study, study_warnings
+from trainer.reports.study import EARLY, GATEWAY, Study
 
 MOST_PONDS_PLOTTED = 24
+SOURCES: tuple[Source, ...] = ("forecast", "yesterday")
 WARNING_HEADER = ["Falls warned of", "Warnings come true", "Followed by a fall", "Median lead"]
 
 
@@ -46,36 +48,39 @@ def warning_rows(study: Study) -> list[list[str]]:
     return [[rule, *_cells(score, rule != EARLY)] for rule, score in study.scores.items()]
 
 
-def write_report(path: Path, bundle: Bundle, log: Log, start: pd.Timestamp, limit: float, flattered: bool) -> str:
+def write_report(path: Path, bundle: Bundle, log: Log, start: pd.Timestamp, study: Study, flattered: bool) -> str:
     """Returns the gist, for the terminal."""
-    study = study_warnings(bundle, log.table, start, limit)
-    _page(bundle, log, start, study, flattered).write(path)
-    caught, true, *_ = _cells(study.scores[GATEWAY])
-    return f"Falls under {limit:g} mg/L warned of an hour ahead: {caught}. Warnings come true: {true}.\nWrote {path}."
-
-
-def _page(bundle: Bundle, log: Log, start: pd.Timestamp, study: Study, flattered: bool) -> Page:
+    outcomes = outcomes_of(log.table, (each for own in study.forecasts.values() for each in own), study.start)
+    verdict = trust.verdict(outcomes, study.scores[GATEWAY], flattered)
     span = f"{max(start, log.table['time'].min()):%Y-%m-%d %H:%M} to {log.table['time'].max():%Y-%m-%d %H:%M}"
     page = Page("How the forecast would have done", f"Bundle {bundle.name}, {span}, limit {study.limit:g} mg/L")
-    if flattered:
-        page.paragraph("The bundle was trained on part of this span, so these figures flatter it.")
-    outcomes = outcomes_of(log.table, (each for own in study.forecasts.values() for each in own), study.start)
+    page.paragraph(verdict)
+    _headlines(page, study, outcomes)
+    _warnings(page, study)
+    _accuracy(page, outcomes)
+    _ponds(page, study, outcomes, log)
+    page.heading("What was read")
+    page.verbatim(log.summary())
+    page.write(path)
+    caught, true, *_ = _cells(study.scores[GATEWAY])
+    return (
+        f"{verdict}\nFalls under {study.limit:g} mg/L warned of an hour ahead: {caught}. Warnings come true: {true}.\n"
+        f"Wrote {path}."
+    )
+
+
+def _headlines(page: Page, study: Study, outcomes: Outcomes | None) -> None:
+    hourly, low = (outcomes.error(FIRST), outcomes.error(trust.night_low(outcomes))) if outcomes else (math.nan,) * 2
     score = study.scores[GATEWAY]
     caught, true = (cell.partition(" (")[0] for cell in _cells(score)[:2])
     page.headlines(
         [
             (caught, f"of {len(score.leads)} falls were warned of an hour ahead"),
             (true, f"of {len(score.misses)} warnings came true within two hours of the time named"),
-            (_mg(outcomes.error(HOURS) if outcomes else math.nan), "mg/L mean error, 1 to 12 hours ahead"),
-            (_mg(outcomes.error(NIGHT_LOW) if outcomes else math.nan), "mg/L mean error of the night's lowest DO"),
+            (_mg(hourly), "mg/L mean error, 1 to 12 hours ahead"),
+            (_mg(low), "mg/L mean error of the night's lowest DO"),
         ]
     )
-    _warnings(page, study)
-    _accuracy(page, outcomes)
-    _ponds(page, study, outcomes, log)
-    page.heading("What was read")
-    page.verbatim(log.summary())
-    return page
 
 
 def _warnings(page: Page, study: Study) -> None:
@@ -110,32 +115,40 @@ def _accuracy(page: Page, outcomes: Outcomes | None) -> None:
     if not outcomes:
         page.paragraph("No forecast is followed by enough readings to be scored: set an earlier --from.")
         return
-    columns: dict[str, int | slice] = {"1 to 12 h": HOURS, "1 h": 0, "6 h": 5, "12 h": 11, "Night's low": NIGHT_LOW}
+    columns: dict[str, Outputs] = {"1 to 12 h": FIRST, "1 h": 0, "6 h": 5, "12 h": 11, "Night's low": LOW}
+    if outcomes.sees_day:
+        columns |= {"13 to 24 h": LATER, "Low by morning": DAWN_LOW}
     page.paragraph(
-        f"From {len(outcomes.truth):,} forecasts, one at every whole hour; the night's low from those of the evening. "
-        "Where aerators ran, their share is taken out of the readings first."
+        f"These figures come from {len(outcomes.truth):,} forecasts, one at every whole hour that has a reading and "
+        "twelve hours of readings in the day before it. The night's low is the lowest of the next twelve hours, as "
+        "seen from 19:00 to 22:00. "
+        + ("The low by morning is the lowest until 10:00, as seen from 12:00 to 22:00. " if outcomes.sees_day else "")
+        + "Where aerators ran, their share is taken out of the readings first."
     )
-    page.table(
-        ["", *columns],
-        [
-            ["Mean error of the forecast, mg/L", *(_mg(outcomes.error(at)) for at in columns.values())],
-            ["Mean error of repeating yesterday", *(_mg(outcomes.error(at, True)) for at in columns.values())],
-            ["DO below the band (aim: 10 %)", *(_percent(outcomes.share_below(at, 0)) for at in columns.values())],
-            ["DO above the band (aim: 10 %)", *(_percent(1 - outcomes.share_below(at, 2)) for at in columns.values())],
-        ],
-        {0},
-    )
+    rows = {
+        "Mean error of the forecast, mg/L": lambda at: _mg(outcomes.error(at)),
+        "Mean error of repeating yesterday": lambda at: _mg(outcomes.error(at, "yesterday")),
+        "Mean error of expecting no change": lambda at: _mg(outcomes.error(at, "no change")),
+        "DO below the band (aim: 10 %)": lambda at: _percent(outcomes.share_outside(at, "below")),
+        "DO above the band (aim: 10 %)": lambda at: _percent(outcomes.share_outside(at, "above")),
+    }
+    page.table(["", *columns], ([name, *map(cell, columns.values())] for name, cell in rows.items()), {0})
     page.plot(plots.error_by_hour(outcomes), "Mean absolute error by hours ahead.")
 
 
 def _ponds(page: Page, study: Study, outcomes: Outcomes | None, log: Log) -> None:
     page.heading("Pond by pond")
-    rows = []
-    for pond, course in study.courses.items():
-        own = outcomes.of(pond) if outcomes else None
-        errors = [_mg(own.error(HOURS, yesterday) if own else math.nan) for yesterday in (False, True)]
-        rows.append([pond, *_cells(judge({pond: course}, study.warnings))[:2], *errors])
-    page.table(["Pond", *WARNING_HEADER[:2], "Mean error, mg/L", "Repeating yesterday"], rows)
+    rows, losing = [], set()
+    for number, (pond, course) in enumerate(study.courses.items()):
+        errors, lost = [math.nan] * 4, []
+        if outcomes and len((own := outcomes.of(pond)).truth):
+            errors = [own.error(at, source) for at in (FIRST, trust.night_low(own)) for source in SOURCES]
+            losing |= {number} if (lost := trust.losses(own)) else set()
+        warned = _cells(judge({pond: course}, study.warnings))[:2]
+        rows.append([pond, *warned, *map(_mg, errors), f"Loses {' and '.join(lost)}" if lost else ""])
+    page.paragraph("The forecast loses in a pond if repeating yesterday, or expecting no change, has the lower error.")
+    errors_header = ["Error by the hour, mg/L", "Repeating yesterday", "Error of the low", "Repeating last night"]
+    page.table(["Pond", *WARNING_HEADER[:2], *errors_header, ""], rows, losing)
     for pond, course in list(study.courses.items())[:MOST_PONDS_PLOTTED]:
         figure = plots.last_days(course, study.forecasts[pond], study.warnings[pond], log.table["time"].dt.tz)
         page.plot(figure, f"{pond}: the last days of the span. The band should hold DO eight times in ten.")

@@ -1,6 +1,6 @@
 """Finds the falls of DO in a log, and judges any rule's warnings against them. Times are Unix times."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from gateway.forecast.clock import HOUR
 from gateway.forecast.inputs.series import Array
-from gateway.forecast.pond import HOUR
 from trainer.pond_logs import unix_times
 
 SHORTEST_FALL = 30 * 60
@@ -45,18 +45,21 @@ class Course:
         lasting = self.time[lasts] - self.time[firsts] >= SHORTEST_FALL
         starts, ends = self.time[firsts[lasting]], self.time[lasts[lasting]]
         fresh = starts - np.r_[-np.inf, ends[:-1]] > USEFUL_LEAD
-        return np.array([start for start in starts[fresh] if self.covers(start - USEFUL_LEAD, start)])
+        return np.asarray(starts[fresh & self.covers(starts - USEFUL_LEAD, starts)])
 
-    def covers(self, first: float, last: float) -> bool:
+    @cached_property
+    def _gaps_before(self) -> Array:
+        """For each reading, and for the time after the last, how many gaps there have been. The start is one."""
+        return np.cumsum(np.diff(self.time, prepend=-np.inf, append=np.inf) > LONGEST_STEP)
+
+    def covers(self, first: Array, last: Array) -> Array:
         before, after = np.searchsorted(self.time, first, "right") - 1, np.searchsorted(self.time, last)
-        if before < 0 or after == len(self.time):
-            return False
-        return bool((np.diff(self.time[before : after + 1]) <= LONGEST_STEP).all())
+        return np.asarray((before >= 0) & (self._gaps_before[before] == self._gaps_before[after]))
 
-    def can_refute(self, warning: Warned) -> bool:
+    def can_refute(self, raised: Array, named: Array) -> Array:
         """Not across a gap, and not where aerators may have prevented the fall."""
-        aerated = np.diff(np.searchsorted(self.aerated, [warning.raised, warning.named + TOLERANCE]))[0]
-        return not aerated and self.covers(warning.named - TOLERANCE, warning.named + TOLERANCE)
+        aerated = np.searchsorted(self.aerated, raised) != np.searchsorted(self.aerated, named + TOLERANCE)
+        return np.asarray(~aerated & self.covers(named - TOLERANCE, named + TOLERANCE))
 
 
 def courses_of(table: pd.DataFrame, limit: float, start: float) -> dict[str, Course]:
@@ -92,19 +95,19 @@ class WarningScore:
         return 2 / (len(self.leads) / self.caught + len(self.misses) / self.true)
 
 
-def judge(courses: Mapping[str, Course], warnings: Mapping[str, Iterable[Warned]]) -> WarningScore:
-    leads, misses, unjudged = [], [], 0
+def judge(courses: Mapping[str, Course], warnings: Mapping[str, Sequence[Warned] | Array]) -> WarningScore:
+    leads, misses, unjudged = [np.empty(0)], [np.empty(0)], 0
     for pond, course in courses.items():
-        own, falls = list(warnings.get(pond, ())), course.falls
-        raised, _, ended = np.array(own, float).reshape(-1, 3).T
-        leads += [
-            (fall - raised[(raised <= fall) & (ended >= fall)]).max(initial=0) for fall in falls[falls >= course.start]
-        ]
-        for warning in (warning for warning in own if warning.raised >= course.start):
-            apart = np.r_[falls[falls > warning.raised] - warning.named, np.inf]
-            miss = apart[abs(apart).argmin()]
-            if course.can_refute(warning):
-                misses.append(miss)
-            else:
-                unjudged += 1
-    return WarningScore(np.array(leads), np.array(misses), unjudged)
+        raised, named, ended = np.array(warnings.get(pond, ()), float).reshape(-1, 3).T
+        falls = course.falls[course.falls >= course.start, None]
+        leads.append(np.where((raised <= falls) & (ended >= falls), falls - raised, 0).max(1, initial=0))
+
+        counted = raised >= course.start
+        judged = counted & course.can_refute(raised, named)
+        unjudged += int((counted & ~judged).sum())
+        falls, raised, named = np.r_[course.falls, np.inf], raised[judged], named[judged]
+        # The nearest fall is just before or just after the time named, and must follow the warning.
+        after = np.maximum(np.searchsorted(falls, named), np.searchsorted(falls, raised, "right"))
+        early, late = falls[after - 1] - named, falls[after] - named
+        misses.append(np.where((falls[after - 1] > raised) & (abs(early) <= abs(late)), early, late))
+    return WarningScore(np.concatenate(leads), np.concatenate(misses), unjudged)

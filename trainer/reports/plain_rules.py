@@ -7,24 +7,23 @@ import numpy as np
 import pandas as pd
 
 from gateway.control.alarms.water_troubles import DO_DEADBAND
-from gateway.forecast.pond import HOUR
+from gateway.core.time import DUSK_HOUR
+from gateway.forecast.clock import HOUR
 from trainer.pond_logs import unix_times
-from trainer.reports.falls import Course, Warned, WarningScore, judge
+from trainer.reports.falls import Course, WarningScore, judge
 
-DUSK_HOUR, NIGHT_HOURS = 18, 15
+NIGHT_HOURS = 15
 DELAYS = np.arange(1, 14.1, 0.5) * HOUR  # from a warning to the time that it names
 MARGINS = np.arange(0.5, 5.1, 0.5)  # mg/L above the limit
 Spells = dict[str, list[tuple[float, float]]]
 
 
 def _best_delay(courses: Mapping[str, Course], spells: Spells) -> tuple[WarningScore, float]:
-    scores = (
-        (
-            judge(courses, {pond: [Warned(on, on + delay, off) for on, off in own] for pond, own in spells.items()}),
-            delay,
-        )
+    on_time = {pond: np.reshape(own, (-1, 2))[:, [0, 0, 1]] for pond, own in spells.items()}  # as `Warned`
+    scores = [
+        (judge(courses, {pond: own + np.array([0, delay, 0]) for pond, own in on_time.items()}), delay)
         for delay in DELAYS.tolist()
-    )
+    ]
     return max(scores, key=lambda found: found[0].balance)
 
 

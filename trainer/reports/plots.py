@@ -8,24 +8,26 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from gateway.core.forecast import HORIZON_HOURS, Forecast
+from gateway.core.time import DUSK_HOUR
+from gateway.forecast.clock import HOUR
+from gateway.forecast.inputs.outputs import path_of
 from gateway.forecast.inputs.series import Array
-from gateway.forecast.pond import HOUR
 from trainer.reports.accuracy import Outcomes
 from trainer.reports.falls import LONGEST_STEP, TOLERANCE, USEFUL_LEAD, Course, Warned, WarningScore
 from trainer.reports.page import BLUE, GREY, ORANGE, RED, new_plot
 
 DAYS_SHOWN = 7
-EVENING_HOUR = 19
-AHEAD = np.arange(1, HORIZON_HOURS + 1)
 
 
 def error_by_hour(outcomes: Outcomes) -> Figure:
     figure, axes = new_plot("Hours ahead", "Mean error, mg/L", height=2.6)
-    axes.plot(AHEAD, [outcomes.error(at) for at in range(HORIZON_HOURS)], "o-", color=BLUE, label="Forecast")
+    outputs = path_of(np.arange(outcomes.truth.shape[1])[None])[0].tolist()
+    hours = np.arange(1, len(outputs) + 1)
+    axes.plot(hours, [outcomes.error(at) for at in outputs], "o-", color=BLUE, label="Forecast")
     axes.plot(
-        AHEAD, [outcomes.error(at, True) for at in range(HORIZON_HOURS)], "s--", color=GREY, label="Repeating yesterday"
+        hours, [outcomes.error(at, "yesterday") for at in outputs], "s--", color=GREY, label="Repeating yesterday"
     )
-    axes.set(xticks=AHEAD, ylim=(0, None))
+    axes.set(xticks=hours, ylim=(0, None))
     axes.legend(frameon=False)
     return figure
 
@@ -60,11 +62,13 @@ def last_days(course: Course, forecasts: list[Forecast], warnings: list[Warned],
 
     recent = [forecast for forecast in forecasts if forecast.origin >= first]
     origins = pd.DatetimeIndex(clock([forecast.origin for forecast in recent]))
-    for at in np.flatnonzero((origins.hour == EVENING_HOUR) & (origins.minute == 0)):
+    for at in np.flatnonzero((origins.hour == DUSK_HOUR) & (origins.minute == 0)):
         if outlook := recent[at].off:
-            hours = clock(recent[at].origin + HOUR * AHEAD)
-            axes.fill_between(hours, outlook.q10, outlook.q90, color=BLUE, alpha=0.2, lw=0)
-            axes.plot(hours, outlook.q50, color=BLUE, lw=1.5, label=f"Forecast at {EVENING_HOUR}:00")
+            curves = [outlook, outlook.later] if outlook.later else [outlook]
+            q10, q50, q90 = np.hstack([(curve.q10, curve.q50, curve.q90) for curve in curves])
+            hours = clock(recent[at].origin + HOUR * np.arange(1, len(q50) + 1))
+            axes.fill_between(hours, q10, q90, color=BLUE, alpha=0.2, lw=0)
+            axes.plot(hours, q50, color=BLUE, lw=1.5, label=f"Forecast at {DUSK_HOUR}:00")
     top = axes.get_ylim()[1]
     for warning in (warning for warning in warnings if warning.named >= first and warning.raised <= last):
         span = clock([warning.raised, warning.named])

@@ -1,12 +1,13 @@
 """Everything that `backtest --report` measures."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import pandas as pd
 
 from gateway.core.forecast import HORIZON_HOURS, Forecast
 from gateway.forecast.bundle import Bundle
-from gateway.forecast.pond import HOUR
+from gateway.forecast.clock import HOUR
 from trainer.forecasts import run_over
 from trainer.pond_logs import unix_times
 from trainer.reports.falls import Course, Warned, WarningScore, courses_of, judge
@@ -14,6 +15,7 @@ from trainer.reports.plain_rules import at_every_dusk, best_threshold
 from trainer.reports.replay import gateway_warnings
 
 FORECAST_SECONDS = 15 * 60  # as on the gateway
+LEAD_IN = HORIZON_HOURS * HOUR
 GATEWAY, EARLY = "Gateway: the warning that names a time", "Gateway: the first word, which names none"
 
 
@@ -27,14 +29,18 @@ class Study:
     scores: dict[str, WarningScore]  # by rule, the gateway's first
 
 
-def study_warnings(bundle: Bundle, table: pd.DataFrame, start: pd.Timestamp, limit: float) -> Study:
-    """The gateway starts a horizon early, so that the first falls can have been warned of."""
+def replayed(bundle: Bundle, table: pd.DataFrame, start: pd.Timestamp) -> list[Forecast]:
+    """As often as a gateway forecasts, and from a horizon early, so that the first falls can have been warned of."""
+    return list(run_over(bundle, table, start, FORECAST_SECONDS, LEAD_IN))
+
+
+def study_warnings(made: Iterable[Forecast], table: pd.DataFrame, start: pd.Timestamp, limit: float) -> Study:
     first = float(unix_times(pd.Series([start]))[0])
     courses = courses_of(table, limit, first)
     forecasts: dict[str, list[Forecast]] = {pond: [] for pond in courses}
-    for forecast in run_over(bundle, table, start - pd.Timedelta(hours=HORIZON_HOURS), FORECAST_SECONDS):
+    for forecast in made:
         forecasts.get(forecast.pond, []).append(forecast)
-    since = first - HORIZON_HOURS * HOUR
+    since = first - LEAD_IN
     stages = {pond: gateway_warnings(pond, course, forecasts[pond], since) for pond, course in courses.items()}
     timed = {pond: own.timed for pond, own in stages.items()}
     early = {pond: own.early for pond, own in stages.items()}

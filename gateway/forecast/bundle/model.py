@@ -42,7 +42,14 @@ class OnnxGraph:
         self.hidden_units = sum(int(each.shape[1]) for each in self._session.get_outputs() if each.name == "hidden")
 
     def run(self, inputs: Mapping[str, Array]) -> Prediction:
-        return Prediction(**dict(zip(self._outputs, self._session.run(self._outputs, inputs), strict=True)))
+        # onnxruntime rounds a single case differently. Doubled, it gets the answer that it would get in a batch.
+        cases = len(next(iter(inputs.values())))
+        answers = self._session.run(self._outputs, {name: _two_or_more(rows) for name, rows in inputs.items()})
+        return Prediction(**{name: rows[:cases] for name, rows in zip(self._outputs, answers, strict=True)})
+
+
+def _two_or_more(rows: Array) -> Array:
+    return rows.repeat(2, axis=0) if len(rows) == 1 else rows
 
 
 class Model:
@@ -50,7 +57,7 @@ class Model:
         self.role, self.card = role, card
         self._session = OnnxGraph(graph)
         self.hidden_units = self._session.hidden_units
-        self._offsets = np.array(card.offsets, np.float32)
+        self._offsets, self.outputs = np.array(card.offsets, np.float32), len(card.offsets)
 
     def windows(self, values: Array, hour: Array, site: Site) -> Windows:
         return Windows(values, hour, site, self.role, self.card.settings)
@@ -59,5 +66,5 @@ class Model:
         """Calibrated quantiles in rising order. With aeration taken out, DO may be below zero: an oxygen debt."""
         answer = self._session.run(build_inputs(windows, self._session.inputs))
         calibrated = answer.quantiles + windows.scale[:, None, None] * self._offsets
-        calibrated += (calibrated - calibrated[..., 1:2]) * (windows.doubt[..., None] - 1)
-        return answer._replace(quantiles=np.sort(calibrated - windows.lift[..., None]))
+        calibrated += (calibrated - calibrated[..., 1:2]) * (windows.doubt[:, : self.outputs, None] - 1)
+        return answer._replace(quantiles=np.sort(calibrated - windows.lift[:, : self.outputs, None]))

@@ -18,9 +18,10 @@ from gateway.core.errors import InputError
 from gateway.core.forecast import Site
 from gateway.forecast.bundle.manifest import FORMAT, Manifest, ModelCard, Version
 from gateway.forecast.bundle.model import Model
+from gateway.forecast.inputs.outputs import HALF, QUANTILES
 from gateway.forecast.inputs.slots import COLUMNS, HISTORY_SLOTS
 from gateway.forecast.inputs.versions import INPUTS
-from gateway.forecast.inputs.windows import QUANTILES, Role
+from gateway.forecast.inputs.windows import OUTPUTS, Role
 
 STARTER = Path(__file__).with_name("starter.bundle")
 MANIFEST = "manifest.json"
@@ -101,6 +102,8 @@ def _verified(role: Role, card: ModelCard, members: Mapping[str, bytes]) -> Mode
     graph, worked = (members[name] for name in member_names(role))
     if unknown := set(card.inputs) - set(INPUTS):
         raise ValueError(f"it needs an input that this pondcast lacks, {min(unknown)}; a newer one may have it")
+    if len(card.offsets) not in (OUTPUTS[role], HALF if role == "do" else None):
+        raise ValueError(f"its {role} model has the wrong number of outputs")
     model, examples = Model(role, card, graph), np.frombuffer(worked, example_layout(card))
     if not 0 < len(examples) <= 16:
         raise ValueError("it must hold 1 to 16 examples")

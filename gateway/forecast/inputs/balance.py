@@ -4,10 +4,7 @@ Aerators close a share of the gap to saturation each hour, and what they have ad
 oxygen with the air. Taking that credit out of a record leaves the pond as it would have been on its own.
 """
 
-import math
-from collections.abc import Iterator
 from functools import lru_cache
-from itertools import pairwise
 
 import numpy as np
 
@@ -84,17 +81,12 @@ def transfer_rate(do: Array, credit: Array, hour: Array, site: Site) -> Array:
     return rate.clip(*TRANSFER_RATES)
 
 
-def with_aerators_on(off: Array, now: float, temp: float, rate: float, site: Site) -> Array:
-    """Hourly paths of (hour, quantile) with every aerator running, from the same paths with none."""
-    paddles = rate * chemistry.transfer_factor(temp)
-    full = chemistry.saturation(temp, site.salinity, site.pressure_atm)
-    pull = paddles + FADING_PER_HOUR
-    closed = -math.expm1(-pull)
-
-    def on(path: list[float]) -> Iterator[float]:
-        credit = 0.0
-        for before, after in pairwise([now, *path]):
-            credit += closed * (paddles / pull * (full - (before + after) / 2) - credit)
-            yield after + credit
-
-    return np.array([list(on(path)) for path in off.T.tolist()]).T
+def with_aerators_on(off: Array, now: Array, temp: Array, rate: Array, site: Site) -> Array:
+    """Paths of (case, hour, quantile) with aerators of that transfer rate running, from the same paths with none."""
+    paddles = (rate * [chemistry.transfer_factor(each) for each in temp.tolist()])[:, None, None]
+    full = np.array([chemistry.saturation(each, site.salinity, site.pressure_atm) for each in temp.tolist()])
+    pull, hours = paddles + FADING_PER_HOUR, np.arange(off.shape[1])
+    before = np.concatenate([np.broadcast_to(now[:, None, None], off[:, :1].shape), off[:, :-1]], axis=1)
+    added = -np.expm1(-pull) * paddles / pull * (full[:, None, None] - (before + off) / 2)
+    on: Array = off + np.tril(np.exp(-pull * np.abs(hours[:, None] - hours))) @ added
+    return on

@@ -8,19 +8,17 @@ import numpy as np
 
 from gateway.core.forecast import HORIZON_HOURS, Site
 from gateway.forecast.inputs import balance, series
+from gateway.forecast.inputs.outputs import FIRST, HALF, hours_to_morning, with_lows
 from gateway.forecast.inputs.rhythm import Rhythm
 from gateway.forecast.inputs.series import Array
 from gateway.forecast.inputs.slots import COLUMN, SLOTS_PER_DAY
 
 Role = Literal["do", "ammonia", "estimate"]
 TARGETS: dict[Role, str] = {"do": "do", "ammonia": "ammonia", "estimate": "do"}
-OUTPUTS: dict[Role, int] = {"do": HORIZON_HOURS + 1, "ammonia": HORIZON_HOURS, "estimate": 1}  # DO adds its lowest
-QUANTILES = np.array([0.1, 0.5, 0.9])
-AHEAD_SLOTS = 2 * HORIZON_HOURS
+OUTPUTS: dict[Role, int] = {"do": 2 * HALF, "ammonia": HORIZON_HOURS, "estimate": 1}  # a model of DO may have one half
 LEAST_SLOTS = 3
-LEAST_HOURS_FOR_LOW = 10
 LEAST_SCALE = {"do": 0.3, "ammonia": 0.02}
-NIGHT_ORIGINS = (18, 23)
+LOW_AT_HOURS = 9  # the lowest DO comes late in the night, about three hours before the end of its span
 
 
 def is_ready(target: Array, patience_hours: int = 1) -> Array:
@@ -30,30 +28,27 @@ def is_ready(target: Array, patience_hours: int = 1) -> Array:
     return ready
 
 
-def spans_night(hour: Array) -> Array:
-    """Origins whose next twelve hours are the night."""
-    return (hour >= NIGHT_ORIGINS[0]) & (hour < NIGHT_ORIGINS[1])
-
-
-class AerationAtOrigin(NamedTuple):
+class AtOrigin(NamedTuple):
     """The little of a window that is needed to judge its DO forecast later."""
 
     last_slots: Array
+    hour: Array
     rate: Array
     credit_range: Array
     site: Site
 
     def truth(self, ahead: Array) -> Array:
-        """The DO that followed and its lowest, with the aerators' share taken out."""
+        """The outputs for the 12 or 24 hours of slots that followed, with the aerators' share taken out."""
         path, running = ahead[..., COLUMN["do"]], ahead[..., COLUMN["aeration"]]
         if (running > 0).any():
             credit = balance.unit_credit(np.concatenate([self.last_slots, ahead], axis=1), self.site)
-            path = path - self.rate[:, None] * (credit[:, 2:] - credit[:, 1:2] * balance.fading(AHEAD_SLOTS))
-        # Unknown aeration is not "off": in a pond that has aerators, nothing after such a stretch can be judged.
-        unknown = np.isnan(running).reshape(len(ahead), -1, 2).all(-1).cumsum(-1) > 1
-        hourly = np.where(unknown & (self.credit_range > 0)[:, None], np.nan, path[:, 1::2])
-        enough = np.isfinite(hourly).sum(-1) >= LEAST_HOURS_FOR_LOW
-        return np.column_stack([hourly, np.where(enough, np.fmin.reduce(hourly, axis=-1), np.nan)]).astype(np.float32)
+            path = path - self.rate[:, None] * (credit[:, 2:] - credit[:, 1:2] * balance.fading(ahead.shape[1]))
+        hourly = path[:, 1::2]
+        if self.credit_range.any():
+            # Unknown aeration is not "off": in a pond that has aerators, nothing after such a stretch can be judged.
+            unknown = np.isnan(running).reshape(len(ahead), -1, 2).all(-1).cumsum(-1) > 1
+            hourly = np.where(unknown & (self.credit_range > 0)[:, None], np.nan, hourly)
+        return with_lows(hourly, self.hour)
 
 
 class Windows:
@@ -70,6 +65,7 @@ class Windows:
         self.hour, self.site, self.role, self.settings = hour, site, role, settings or {}
         self.rate = np.full(len(values), site.transfer_rate or balance.USUAL_TRANSFER_RATE)
         self.lift = np.zeros((len(values), OUTPUTS[role]), np.float32)
+        self._lift_by_hour: Array | float = 0.0
         self.credit_range = np.zeros(len(values), np.float32)  # mg/L: how far the aerators' credit moved
         if role == "do" and (self.column("aeration") > 0).any():
             self._remove_aeration()
@@ -95,7 +91,8 @@ class Windows:
     @cached_property
     def now(self) -> Array:
         """After a silence, the last value is carried on along the usual curve."""
-        return series.known_or(self.target[:, -1], self.rhythm.whole[:, -1, -1])
+        last = self.target[:, -1]
+        return last if np.isfinite(last).all() else series.known_or(last, self.rhythm.whole[:, -1, -1])
 
     @property
     def doubt(self) -> Array:
@@ -117,26 +114,29 @@ class Windows:
         if self.role == "estimate":
             return self.target[:, -1:]
         if self.role == "ammonia":
-            return ahead[:, 1::2, COLUMN["ammonia"]]
-        return self.aeration.truth(ahead)
+            return ahead[:, 1 : 2 * HORIZON_HOURS : 2, COLUMN["ammonia"]]
+        return self.at_origin().truth(ahead)
 
-    @property
-    def aeration(self) -> AerationAtOrigin:
-        return AerationAtOrigin(self.logged[:, -2:].copy(), self.rate, self.credit_range, self.site)
+    def at_origin(self, cases: slice = slice(None)) -> AtOrigin:
+        last_slots = self.logged[cases, -2:].copy()
+        return AtOrigin(last_slots, self.hour[cases], self.rate[cases], self.credit_range[cases], self.site)
 
     def yesterday(self) -> Array:
-        """Yesterday's curve as a forecast of (case, hour), or the present value where yesterday has a gap."""
-        curve = self.target[:, 1 - SLOTS_PER_DAY : AHEAD_SLOTS - SLOTS_PER_DAY : 2] - self.lift[:, :HORIZON_HOURS]
-        return series.known_or(curve, self.now[:, None])
+        """Yesterday's curve as a forecast of (case, output). The present value fills its gaps."""
+        curve = series.known_or(self.target[:, 1 - SLOTS_PER_DAY :: 2] - self._lift_by_hour, self.now[:, None])
+        return with_lows(curve, self.hour) if self.role == "do" else curve[:, :HORIZON_HOURS]
 
     def _remove_aeration(self) -> None:
         unit = balance.unit_credit(self.logged, self.site)
-        self.rate = balance.transfer_rate(self.column("do"), unit, self.hour, self.site)
+        ran = (self.column("aeration") > 0).any(-1)
+        self.rate = np.where(ran, balance.transfer_rate(self.column("do"), unit, self.hour, self.site), self.rate)
         credit = self.rate[:, None] * unit
         self.values = self.logged.copy()
         for name in ("do", "last_do"):
             self.values[..., COLUMN[name]] += credit[:, -1:] - credit
         self.credit_range = np.ptp(credit, axis=-1).astype(np.float32)
-        left = balance.fading(AHEAD_SLOTS)[1::2]
-        # The lowest DO comes late in the night, when most of the horizon has passed.
-        self.lift = (credit[:, -1:] * (1 - np.append(left, left[-4]))).astype(np.float32)
+        faded = 1 - balance.fading(SLOTS_PER_DAY)[1::2]
+        self._lift_by_hour = by_hour = (credit[:, -1:] * faded).astype(np.float32)
+        at_dawn = faded[(hours_to_morning(self.hour) - (HORIZON_HOURS - LOW_AT_HOURS) - 1).clip(min=0).astype(int)]
+        halves = [by_hour[:, FIRST], by_hour[:, LOW_AT_HOURS - 1], by_hour[:, HORIZON_HOURS:], credit[:, -1] * at_dawn]
+        self.lift = np.column_stack(halves).astype(np.float32)

@@ -1,68 +1,73 @@
-"""Sets one of a pond's forecasts aside each hour, and grades it when its horizon has passed."""
+"""Sets one of a pond's forecasts aside each hour, and grades each half of it when its hours have passed."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
-from gateway.core.forecast import HORIZON_HOURS
+from gateway.core.forecast import HORIZON_HOURS, Skill
 from gateway.forecast.bundle.model import Model
+from gateway.forecast.clock import HOUR
+from gateway.forecast.inputs.outputs import HALF, low_matters, path_of
 from gateway.forecast.inputs.series import Array, bounded
-from gateway.forecast.inputs.slots import SLOT_SECONDS
-from gateway.forecast.inputs.windows import AHEAD_SLOTS, AerationAtOrigin, Windows, is_ready, spans_night
+from gateway.forecast.inputs.slots import HISTORY_SLOTS, SLOT_SECONDS
+from gateway.forecast.inputs.windows import AtOrigin, is_ready
 from gateway.forecast.online.correction import Correction, Pending
-from gateway.forecast.pond import HOUR, PondHistory, hour_before
+from gateway.forecast.origins import Answers, Origin
 
 HORIZON = HORIZON_HOURS * HOUR
-CATCH_UP = 2 * HORIZON  # how far back forecasts are made up for grading after a start or an outage
-
-
-class Made(NamedTuple):
-    windows: Windows
-    pending: Pending
-    cluster: int | None
 
 
 class Grading:
-    def __init__(self, model: Model, pond: PondHistory) -> None:
-        self._model, self._pond = model, pond
-        self.correction = Correction(model.hidden_units + 1)
-        self._waiting: dict[float, tuple[Pending, AerationAtOrigin]] = {}
-        self._set_until = -np.inf
+    def __init__(self, model: Model, pond: str) -> None:
+        self._trained_on, self._pond, self._units = model.card.trained_on, pond, 1 + model.hidden_units
+        self.corrections = [Correction(self._units) for _ in range(model.outputs // HALF)]
+        self._waiting: list[dict[float, tuple[Pending, AtOrigin]]] = [{} for _ in self.corrections]
+        self._due_until = -np.inf
 
-    def forecast(self, time: float) -> Made | None:
-        hour = hour_before(time, self._pond.zone) // SLOT_SECONDS * SLOT_SECONDS
-        if hour < self._set_until - HORIZON or hour < self.correction.learnt.graded_until:  # the clock was put back
-            self._waiting, self._set_until = {}, hour
-            self.correction.learnt.graded_until = hour - HORIZON
-        first = max(self._set_until + HOUR, hour - CATCH_UP, self.correction.learnt.graded_until + HOUR)
-        made = None
-        for origin in np.arange(hour, first - 1, -HOUR)[::-1].tolist():
-            self._grade(origin)
-            if (made := self._make(origin)) and self._is_fair(made, origin):
-                self._waiting[origin] = made.pending, made.windows.aeration
-            self._set_until = origin
-        return made if made and time == hour else self._make(time)
+    def hours_due(self, latest: float) -> list[float]:
+        """The whole hours to `latest`, each given once. After a start or an outage they go two horizons back."""
+        learnt = [correction.learnt for correction in self.corrections]
+        if latest < max(self._due_until - HORIZON, learnt[0].graded_until):  # the clock was put back
+            self._waiting, self._due_until = [{} for _ in learnt], latest
+            for each in learnt:
+                each.graded_until = latest - HORIZON
+        done = max(self._due_until, min(each.graded_until for each in learnt))
+        count = int(min(latest - done, 2 * HORIZON * len(learnt) + HOUR) // HOUR)
+        self._due_until = max(self._due_until, latest)
+        return [latest - HOUR * back for back in reversed(range(count))]
 
-    def _make(self, time: float) -> Made | None:
-        if not (found := self._pond.predict(self._model, time)):
-            return None
-        windows, answer = found
-        hidden = np.append(np.float32(1), bounded(answer.hidden[0], 1) if answer.hidden is not None else [])
-        scale, evening = float(windows.scale[0]), bool(spans_night(windows.hour)[0])
-        pending = self.correction.adapt(answer.quantiles[0], hidden, windows.yesterday()[0], scale, evening)
-        return Made(windows, pending, None if answer.cluster is None else int(answer.cluster.item()))
+    def correct(self, origins: Sequence[Origin], answers: Answers | None) -> tuple[Array, list[Skill | None]]:
+        """The quantiles to issue, each case corrected by what had been learnt at its origin, and the skill by then."""
+        issued: Array = np.empty(0)
+        skills = []
+        if answers:
+            rows, windows, (quantiles, _, hidden) = answers
+            issued, units = np.zeros(quantiles.shape), np.ones((len(windows), self._units), np.float32)
+            units[:, 1:] = 0 if hidden is None else bounded(hidden, 1)
+            yesterday, scales, fresh = path_of(windows.yesterday()), windows.scale.tolist(), is_ready(windows.target)
+            matters = [low_matters(windows.hour, half).tolist() for half in range(len(self.corrections))]
+        for place, origin in enumerate(origins):
+            if origin.graded:
+                self._grade(origin)
+            skills.append(self.corrections[0].skill)
+            if not answers or (row := rows.get(place)) is None:
+                continue
+            # Forecasts of what the bundle was trained on would flatter it, and narrow its bands.
+            fair = origin.graded and fresh[row] and not self._trained_on.holds(self._pond, origin.time)
+            for half, correction in enumerate(self.corrections):
+                own, hours = slice(half * HALF, (half + 1) * HALF), yesterday[row].reshape(-1, HORIZON_HOURS)[half]
+                pending = correction.adapt(quantiles[row, own], units[row], hours, scales[row], matters[half][row])
+                issued[row, own] = pending.issued
+                if fair and origin.time > correction.learnt.graded_until:
+                    self._waiting[half][origin.time] = pending, windows.at_origin(slice(row, row + 1))
+        return issued, skills
 
-    def _is_fair(self, made: Made, origin: float) -> bool:
-        """Forecasts of what the bundle was trained on would flatter it, and narrow its bands."""
-        return is_ready(made.windows.target)[0] and not self._model.card.trained_on.holds(self._pond.name, origin)
-
-    def _grade(self, now: float) -> None:
-        for origin in [origin for origin in self._waiting if origin + HORIZON <= now]:
-            pending, aeration = self._waiting.pop(origin)
-            self.correction.grade(pending, aeration.truth(slots_after(self._pond, origin))[0])
-            self.correction.learnt.graded_until = origin
-
-
-def slots_after(pond: PondHistory, origin: float) -> Array:
-    """The horizon that followed a slot's end, as one case."""
-    return pond.slots.ending(round(origin / SLOT_SECONDS) + AHEAD_SLOTS, AHEAD_SLOTS)[None]
+    def _grade(self, now: Origin) -> None:
+        for half, (correction, waiting) in enumerate(zip(self.corrections, self._waiting, strict=True)):
+            horizon = (half + 1) * HORIZON
+            for time in [time for time in waiting if time + horizon <= now.time]:
+                pending, at_origin = waiting.pop(time)
+                if (since := round((now.time - time) / SLOT_SECONDS)) <= HISTORY_SLOTS:
+                    ahead = now.window[None, -since:][:, : horizon // SLOT_SECONDS]
+                    correction.grade(pending, at_origin.truth(ahead)[0, -HALF:])
+                correction.learnt.graded_until = time

@@ -15,7 +15,7 @@ from gateway.forecast.online.correction import Correction, Learnt
 from gateway.system.files import write_whole
 
 FILE_NAME, FIRST_FILE_NAME = "learned.2.msgpack", "learned.msgpack"
-Pond = TypeVar("Pond", Learnt, bytes)
+Pond = TypeVar("Pond", list[Learnt], bytes)
 
 
 class LearntFile(Struct, Generic[Pond]):
@@ -23,27 +23,28 @@ class LearntFile(Struct, Generic[Pond]):
     ponds: dict[str, Pond]
 
 
-def save(folder: Path, bundle: str, corrections: Mapping[str, Correction]) -> None:
-    saved = LearntFile(bundle, {pond: correction.learnt for pond, correction in corrections.items()})
+def save(folder: Path, bundle: str, corrections: Mapping[str, list[Correction]]) -> None:
+    saved = LearntFile(bundle, {pond: [half.learnt for half in halves] for pond, halves in corrections.items()})
     write_whole(folder / FILE_NAME, msgpack.encode(saved, enc_hook=np.ndarray.tolist))
 
 
-def restore(folder: Path, bundle: str, corrections: Mapping[str, Correction]) -> None:
+def restore(folder: Path, bundle: str, corrections: Mapping[str, list[Correction]]) -> None:
     """Raises OSError or ValueError. A bundle that the user has changed starts afresh."""
     with suppress(FileNotFoundError):
         saved = read(folder)
         # An upgrade changes the starter without being asked, so it keeps all that is not tied to the old weights.
         if saved.bundle == bundle or (saved.bundle.startswith("starter-") and bundle.startswith("starter-")):
             for pond in saved.ponds.keys() & corrections.keys():
-                corrections[pond].adopt(saved.ponds[pond], same_model=saved.bundle == bundle)
+                for correction, learnt in zip(corrections[pond], saved.ponds[pond], strict=False):
+                    correction.adopt(learnt, same_model=saved.bundle == bundle)
 
 
-def read(folder: Path) -> LearntFile[Learnt]:
+def read(folder: Path) -> LearntFile[list[Learnt]]:
     with suppress(FileNotFoundError):
         content = (folder / FILE_NAME).read_bytes()
-        return msgpack.decode(content, type=LearntFile[Learnt], dec_hook=lambda _, numbers: np.array(numbers, "f4"))
+        return msgpack.decode(content, type=LearntFile[list[Learnt]], dec_hook=lambda _, rows: np.array(rows, "f4"))
     first = msgpack.decode((folder / FIRST_FILE_NAME).read_bytes(), type=LearntFile[bytes])
-    return LearntFile(first.bundle, {pond: _unpacked(packed) for pond, packed in first.ponds.items()})
+    return LearntFile(first.bundle, {pond: [_unpacked(packed)] for pond, packed in first.ponds.items()})
 
 
 def _unpacked(packed: bytes) -> Learnt:
