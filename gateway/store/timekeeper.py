@@ -44,6 +44,7 @@ class Timekeeper:
         self._now = self._began = self._started = now = clock.now()
         self._offset = now.wall - now.monotonic
         self._doubt: Doubt | None = None
+        self._settled = False  # the doubt is over, though the disk may not know it yet
         self._source: TimeSource | None = None
         self._answer: TimeSource | None = None
         self._ask_at = -inf
@@ -56,7 +57,7 @@ class Timekeeper:
 
     @property
     def problem(self) -> str | None:
-        doubt, now = self._doubt, self._now.monotonic
+        doubt, now = None if self._settled else self._doubt, self._now.monotonic
         # A restart does not quieten it, but a new doubt waits for the first answer.
         if doubt and (now if self._source else self._started.monotonic) - doubt.since >= NETWORK_SECONDS:
             if doubt.behind >= JUMP_SECONDS:
@@ -69,15 +70,15 @@ class Timekeeper:
         self._now = now
         if self._was_set(now) and self._was_set(self._clock.now()):  # a delay between the two clocks looks the same
             step, self._offset = now.wall - now.monotonic - self._offset, now.wall - now.monotonic
-            if abs(step) >= JUMP_SECONDS and not self._doubt:
+            if abs(step) >= JUMP_SECONDS and (self._settled or not self._doubt):
                 self._jump, self._jumped_at = step, now.monotonic
             self._submit(partial(self._step, self._began, now))
-            self._began = now
+            self._began, self._settled = now, True
         elif self._answer and not self._was_set(self._clock.now()):
             self._source, self._answer = self._answer, None
             behind = self._doubt and self._doubt.behind >= JUMP_SECONDS
             if self._source == "network" or (self._source != "none" and not behind):
-                self._doubt = None
+                self._settled = True
                 self._submit(partial(correction.end_doubt, seconds=0.0))
         elif self._doubt and now.monotonic >= self._ask_at:
             self._ask_at = now.monotonic + ASK_SECONDS

@@ -351,6 +351,8 @@ def test_a_dead_card_costs_one_restore(pi, new_gateway):
     assert spare.status()["ponds"][0]["mode"] == "empty"
     assert list(History(spare.state).rows())[: len(pi.backed_up)] == pi.backed_up
     assert stat.S_IMODE((spare.state / "history.sqlite").stat().st_mode) == 0o660
+    assert spare.shell("pondcast", "backup", "-c", spare.config, "--out", "own.backup").returncode == 0
+    assert "before-restore-1" in spare.shell("pondcast", "restore", "own.backup", check=True).stdout
     assert (spare.config.read_bytes(), logins(spare)) == (pi.config.read_bytes(), logins(pi))
 
 
