@@ -24,14 +24,15 @@ COMMANDS = {
         "run": Entry("gateway.commands.run:run", "Guard the ponds."),
         "status": Entry("deploy.commands.status:status", "Show ponds and alarms, here or on other gateways."),
         "ack": Entry("gateway.commands.operate:ack", "Acknowledge or shelve alarms."),
-        "set": Entry("gateway.commands.operate:set_", "Run or rest aerators, or change a pond's mode."),
-        "record": Entry("gateway.commands.operate:record", "Note a handheld check, a test kit or a cleaning."),
+        "set": Entry("gateway.commands.operate:set_", "Switch aerators, or change a pond's mode or limits."),
+        "record": Entry("gateway.commands.operate:record", "Note a reading by hand, the feed or a cleaning."),
         "export": Entry("gateway.commands.export:export", "Write the history as a log."),
     },
     "Logs and models": {
         "import": Entry("trainer.commands.import_:import_", "Turn logger exports into one log.", "logs"),
         "train": Entry("trainer.commands.train:train", "Train a bundle on logs.", "train"),
         "backtest": Entry("trainer.commands.backtest:backtest", "Run a bundle's forecasts over a log.", "train"),
+        "replay": Entry("trainer.commands.replay:replay", "See how often a log would have woken you.", "logs"),
         "compare": Entry("trainer.commands.compare:compare", "Find the method that suits a farm.", "train"),
     },
     "Over SSH": {

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 
 from amqtt.broker import Broker
 
-from gateway.config.outputs import LOOPBACK
+from gateway.config.web import LOOPBACK
 
 
 def free_port(wanted: int = 0) -> int:

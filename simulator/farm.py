@@ -10,8 +10,8 @@ from typing import Final, Protocol, Self
 from msgspec.structs import replace
 
 from gateway.config.devices import Aerator, Probe
-from gateway.config.outputs import LOOPBACK
 from gateway.config.schema import Config, Mqtt, Pond
+from gateway.config.web import LOOPBACK
 from gateway.core import chemistry
 from gateway.core.actions import Sample
 from gateway.core.errors import PondcastError

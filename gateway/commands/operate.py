@@ -3,6 +3,7 @@
 import getpass
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import click
 import msgspec
@@ -10,9 +11,11 @@ import msgspec
 from gateway.commands.options import config_option, find_state_dir
 from gateway.core.commands import Command
 from gateway.core.errors import InputError
+from gateway.core.time import moment_before
 from gateway.daemon import requests
 from gateway.locale.languages import translator
 
+SWITCHES, MODES, REPAIRS = ("on", "off", "auto"), ("cleaning", "empty", "normal"), ("repair", "repaired")
 minutes_range = click.FloatRange(0, 12 * 60, min_open=True)
 
 
@@ -36,6 +39,10 @@ def ack(
     An acknowledgement only says that the alarm was seen: it stops no aerator.
     """
     pond = None if pond == "-" else pond
+    _refuse_unused(
+        "an acknowledgement" if shelve is None else "--shelve",
+        {"--reason": reason and shelve is None, "--id": alarm_id and shelve},
+    )
     if shelve is None:
         _send(config_path, command="ack", id=alarm_id, pond=pond, kind=kind)
     elif kind is None:
@@ -46,35 +53,92 @@ def ack(
 
 @click.command("set")
 @click.argument("pond")
-@click.argument("state", type=click.Choice(["on", "off", "auto", "cleaning", "empty", "normal"], case_sensitive=False))
+@click.argument("state", type=click.Choice([*SWITCHES, *MODES, *REPAIRS, "limits"], case_sensitive=False))
+@click.argument("values", metavar="[KEY=VALUE]...", nargs=-1)
 @click.option("--aerator", help="Only this aerator. Default: all of the pond's.")
-@click.option("--minutes", type=minutes_range, default=60, show_default=True, help="How long on or off lasts.")
+@click.option("--minutes", type=minutes_range, help="How long on or off lasts.  [default: 60]")
 @click.option("--confirm", metavar="POND", help="The pond's name once more, for `empty`.")
 @config_option
 def set_(
-    pond: str, state: str, aerator: str | None, minutes: float, confirm: str | None, config_path: Path | None
+    pond: str,
+    state: str,
+    values: tuple[str, ...],
+    aerator: str | None,
+    minutes: float | None,
+    confirm: str | None,
+    config_path: Path | None,
 ) -> None:
-    """Switch the aerators of POND on, off or back to auto, or set its mode: cleaning, empty or normal.
+    """Switch the aerators of POND, set its mode, mark an aerator as under repair, or change its limits.
+
+    \b
+    on, off, auto              Write - as POND to run every pond's aerators.
+    cleaning, empty, normal    The pond's mode.
+    repair, repaired           With --aerator.
+    limits do_warn=3 ...       Any limit, or the salinity.
 
     Off is never isolation. An aerator can start at any moment: lock the isolator before anyone enters the water.
     """
-    if state in ("on", "off", "auto"):
-        _send(config_path, command="aerator", pond=pond, aerator=aerator, state=state, minutes=minutes)
-        return
-    if state == "empty" and confirm is None:
-        confirm = click.prompt("An empty pond gets no aeration and no alarms. Type its name to confirm")
-    _send(config_path, command="mode", pond=pond, mode=state, confirm=confirm or "")
+    _refuse_unused(
+        state,
+        {
+            "--aerator": aerator and state not in (*SWITCHES, *REPAIRS),
+            "--minutes": minutes and state not in ("on", "off"),
+            "--confirm": confirm and state != "empty",
+            " ".join(values): state != "limits" and values,
+        },
+    )
+    if state in SWITCHES:
+        everywhere = None if pond == "-" else pond
+        _send(config_path, command="aerator", pond=everywhere, aerator=aerator, state=state, minutes=minutes or 60)
+    elif state in REPAIRS:
+        if aerator is None:
+            raise InputError(f"Name the aerator, as in `pondcast set {pond} {state} --aerator paddle-1`.")
+        _send(config_path, command="repair", pond=pond, aerator=aerator, under_repair=state == "repair")
+    elif state == "limits":
+        _send(config_path, command="configure", pond=pond, values=_settings(values))
+    else:
+        if state == "empty" and confirm is None:
+            confirm = click.prompt("An empty pond gets no aeration and no alarms. Type its name to confirm")
+        _send(config_path, command="mode", pond=pond, mode=state, confirm=confirm or "")
 
 
 @click.command()
 @click.argument("pond")
 @click.option("--do", type=click.FloatRange(0, 50), metavar="MG/L", help="A handheld meter, held beside the probe.")
+@click.option("--ph", type=click.FloatRange(2, 12), metavar="PH", help="A meter's or a test kit's pH.")
 @click.option("--ammonia", type=click.FloatRange(0, 100), metavar="MG/L", help="A test kit's total ammonia, as N.")
+@click.option("--salinity", type=click.FloatRange(0, 60), metavar="G/KG", help="A measured salinity.")
+@click.option("--feed", "feed_kg", type=click.FloatRange(0, 100_000), metavar="KG", help="The feed given.")
+@click.option("--note", default="", metavar="TEXT", help="Anything else, for the diary.")
 @click.option("--cleaned", is_flag=True, help="The pond's probes have been cleaned.")
+@click.option("--calibrated", is_flag=True, help="They have been cleaned and calibrated.")
+@click.option("--in-water", is_flag=True, help="A suspect probe does hang in the water, and reads true.")
+@click.option("--at", metavar="TIME", help="When it was done, if earlier: 06:30, or '2027-01-02 06:30'.")
 @config_option
-def record(pond: str, do: float | None, ammonia: float | None, cleaned: bool, config_path: Path | None) -> None:
-    """Note a check by hand at POND, and hear whether the probe agrees."""
-    _send(config_path, command="record", pond=pond, do=do, ammonia=ammonia, cleaned=cleaned)
+def record(pond: str, at: str | None, config_path: Path | None, **fields: Any) -> None:
+    """Note a reading by hand, the feed, a note or a cleaning at POND, and hear whether the probe agrees."""
+    time = None
+    if at is not None:
+        farm = requests.status(find_state_dir(config_path)).farm
+        try:
+            time = moment_before(at, farm.time, ZoneInfo(farm.timezone))
+        except ValueError:
+            raise InputError(f"--at {at!r} is not a time: write 06:30, or '2027-01-02 06:30'.") from None
+    _send(config_path, command="record", pond=pond, time=time, **fields)
+
+
+def _settings(pairs: tuple[str, ...]) -> dict[str, float]:
+    try:
+        if values := {key.strip().lower(): float(value) for key, value in (pair.split("=") for pair in pairs)}:
+            return values
+    except ValueError:
+        pass
+    raise InputError("Give each limit as KEY=VALUE, as in `pondcast set north limits do_aerate=4.5 salinity=12`.")
+
+
+def _refuse_unused(command: str, unused: dict[str, object]) -> None:
+    if options := [option for option, is_unused in unused.items() if is_unused]:
+        raise InputError(f"{options[0]} has no meaning with {command}, so nothing was done: leave it out.")
 
 
 def _send(config_path: Path | None, **fields: Any) -> None:

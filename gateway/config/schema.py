@@ -8,11 +8,12 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Meta, field, structs
 
+from gateway.config.contacts import Alerts, Contact
 from gateway.config.devices import Aerator, Mains, Probe, Relay
 from gateway.config.fields import Name, Positive, Section, TcpPort
-from gateway.config.outputs import Alerts, Contact, Web
 from gateway.config.schedule import minutes_of
 from gateway.config.species import limits_of
+from gateway.config.web import Web
 from gateway.core import chemistry
 from gateway.core.forecast import Site
 from gateway.core.limits import Ammonia, Celsius, Limits, Oxygen, Ph

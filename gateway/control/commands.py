@@ -4,206 +4,270 @@ from math import inf
 
 from msgspec.structs import replace
 
-from gateway.control.aeration import policy
+from gateway.control import records, settings
+from gateway.control.aeration import aerators, policy
 from gateway.control.alarms import machine
-from gateway.control.probes import water
-from gateway.control.state import AlarmState, Cycle, Handheld, Mean, PondState, State
+from gateway.control.probes import quality
+from gateway.control.refusal import RefusalError
+from gateway.control.state import AeratorState, AlarmState, Cycle, Habits, PondState, State
 from gateway.core.actions import Action, Reply
-from gateway.core.alarms import Alarm, AlarmKind
-from gateway.core.commands import Acknowledge, Command, Override, Record, SetMode, Shelve
-from gateway.core.formatting import clock, mg
+from gateway.core.alarms import AlarmKind
+from gateway.core.commands import Acknowledge, Command, Configure, Override, Record, Repair, SetMode, Shelve
+from gateway.core.formatting import clock, listing
 from gateway.core.message import Message, say
 from gateway.core.time import Now
 
 MAX_OFF_MINUTES = 4 * 60
-HANDHELD_TOLERANCE = 0.5  # mg/L, or the share below if that is more
-HANDHELD_TOLERANCE_SHARE = 0.1
-TEST_KIT_SECONDS = 24 * 3600
-
-
-class RefusalError(Exception):
-    def __init__(self, reason: Message) -> None:
-        self.reason = reason
 
 
 def obey(state: State, command: Command, now: Now) -> list[Action]:
     """Every pond of `state` must be its own copy."""
-    changed: list[Alarm] = []
+    changed: list[Action] = []
     try:
         _check_source(state, command)
         match command:
             case Acknowledge():
-                changed = _acknowledge(state, command, now.monotonic)
-                answer = say("Acknowledged: {count}.", count=str(len(changed)))
+                answer = _acknowledge(state, command, now, changed)
             case Shelve():
                 answer = _shelve(state, command, now)
             case Override():
-                answer = _override(state, _pond(state, command.pond), command, now)
+                answer = _override(state, command, now)
             case SetMode():
                 answer = _set_mode(_pond(state, command.pond), command, now)
             case Record():
-                answer = _record(_pond(state, command.pond), command, now)
+                answer = records.record(_pond(state, command.pond), command, now)
+            case Repair():
+                answer = _repair(_pond(state, command.pond), command, now.monotonic)
+            case Configure():
+                answer = _configure(_pond(state, command.pond), command, now.monotonic)
     except RefusalError as refusal:
         return [Reply(command, False, refusal.reason)]
+    if isinstance(command, SetMode | Repair | Configure) and state.health.get(AlarmKind.STORAGE):
+        warning = say("This cannot be saved just now, so check it again if the gateway restarts.")
+        answer = say("{first} {second}", first=answer, second=warning)
     return [*changed, Reply(command, True, answer)]
 
 
 def _check_source(state: State, command: Command) -> None:
-    if command.source in ("cli", "web") or isinstance(command, Acknowledge):
+    if command.source in ("cli", "web"):
         return
-    if isinstance(command, SetMode) and command.mode == "empty":
-        raise RefusalError(say("A pond can be marked empty only at the gateway."))
-    only_adds = (isinstance(command, Override) and command.state == "on") or (
-        isinstance(command, SetMode) and command.mode == "normal"
-    )
-    if not only_adds and not (state.config.mqtt and state.config.mqtt.allow_stop):
+    match command:
+        case Acknowledge() | Override(state="on") | SetMode(mode="normal"):
+            return
+        case SetMode(mode="empty"):
+            raise RefusalError(say("A pond can be marked empty only at the gateway."))
+        case Repair() | Configure():
+            raise RefusalError(say("This can be changed only at the gateway or on its page."))
+    if not (state.config.mqtt and state.config.mqtt.allow_stop):
         raise RefusalError(say("This could stop an aerator or hide an alarm; it needs allow_stop = true in [mqtt]."))
 
 
 def _pond(state: State, name: str) -> PondState:
-    if name not in state.ponds:
-        raise RefusalError(
-            say("There is no pond {pond}; choose from {ponds}.", pond=name, ponds=", ".join(state.ponds))
-        )
-    return state.ponds[name]
+    matches = [name] if name in state.ponds else [each for each in state.ponds if each.casefold() == name.casefold()]
+    if len(matches) != 1:
+        known = ", ".join(state.ponds)
+        raise RefusalError(say("There is no pond {pond}; choose from {ponds}.", pond=name, ponds=known))
+    return state.ponds[matches[0]]
+
+
+def _aerator(pond: PondState, name: str) -> AeratorState:
+    if not pond.aerators:
+        raise RefusalError(say("{pond} has no aerator.", pond=pond.config.name))
+    if name not in pond.aerators:
+        known = ", ".join(pond.aerators)
+        raise RefusalError(say("There is no aerator {name}; choose from {known}.", name=name, known=known))
+    return pond.aerators[name]
 
 
 def _kind(name: str, *scopes: str) -> AlarmKind:
     known = {kind.value: kind for kind in AlarmKind if kind.rule.scope in scopes}
     if name not in known:
-        raise RefusalError(
-            say("There is no such alarm as {kind}; choose from {kinds}.", kind=name, kinds=", ".join(known))
-        )
+        kinds = ", ".join(known)
+        raise RefusalError(say("There is no such alarm as {kind}; choose from {kinds}.", kind=name, kinds=kinds))
     return known[name]
 
 
-def _acknowledge(state: State, command: Acknowledge, now: float) -> list[Alarm]:
+def _acknowledge(state: State, command: Acknowledge, now: Now, changed: list[Action]) -> Message:
     kind = None if command.kind is None else _kind(command.kind, "pond", "farm")
-    found, changed = False, []
-    for slot in state.alarm_slots() if command.pond is None else _pond(state, command.pond).alarms.values():
-        alarm = slot.alarm
-        if alarm and command.id in (None, alarm.id) and kind in (None, alarm.kind):
-            found = True
-            if not alarm.acknowledged and machine.is_listed(slot, now):
-                slot.alarm, slot.acknowledged_at = replace(alarm, acknowledged=True), now
-                changed.append(slot.alarm)
-    if command.id is not None and not found:
+    slots = state.alarm_slots() if command.pond is None else _pond(state, command.pond).alarms.values()
+    matches = [
+        (slot, alarm)
+        for slot in slots
+        for alarm in machine.listed(slot, now.monotonic)
+        if command.id in (None, alarm.id) and kind in (None, alarm.kind)
+    ]
+    if command.id is not None and not matches:
         raise RefusalError(say("There is no alarm {id}; it may be over.", id=command.id))
-    return changed
+    covered, missed = [], []
+    for slot, alarm in matches:
+        if alarm.acknowledged:
+            continue
+        name = say("{title} ({ponds})", title=alarm.label, ponds=alarm.pond or state.config.farm.name)
+        is_newer = command.calls not in (None, alarm.calls) or now.monotonic - slot.called_at < command.older_than
+        if alarm.active and is_newer:
+            missed.append(name)
+        else:
+            covered.append(name)
+            changed += machine.acknowledge(slot, alarm, command.sender, now)
+    done, left = listing(covered), listing(missed)
+    answer = say("Acknowledged: {what}.", what=done) if done else say("There is nothing to acknowledge.")
+    if not left:
+        return answer
+    warning = say("Not acknowledged, because it is new or has become worse: {what}.", what=left)
+    if not done:
+        raise RefusalError(warning)
+    return say("{first} {second}", first=answer, second=warning)
 
 
 def _shelve(state: State, command: Shelve, now: Now) -> Message:
     kind = _kind(command.kind, "farm" if command.pond is None else "pond")
     slot = (state.alarms if command.pond is None else _pond(state, command.pond).alarms).setdefault(kind, AlarmState())
-    alarm = slot.alarm if slot.alarm and slot.alarm.active else None
+    if slot.alarm and command.calls not in (None, slot.alarm.calls):
+        raise RefusalError(say("Not shelved, because the alarm has become worse."))
     slot.shelved_until = now.monotonic + 60 * command.minutes
-    slot.shelved_up_to = "critical" if alarm and alarm.severity == "critical" else "warning"
+    slot.shelved_up_to = "critical" if slot.alarm and slot.alarm.severity == "critical" else "warning"
     if slot.alarm:
-        slot.alarm = replace(slot.alarm, shelved_until=None)
+        slot.alarm = replace(slot.alarm, shelved_until=now.wall + 60 * command.minutes)
+        slot.told_at, slot.told = -inf, None
     until = clock(state.config.farm.zone, now.wall + 60 * command.minutes)
     if slot.shelved_up_to == "critical":
-        return say("Shelved until {time}. It will not ring before then.", time=until)
+        return say("Shelved until {time}. It rings before then only if something else fails.", time=until)
     return say("Shelved until {time}. It still rings if it turns critical.", time=until)
 
 
-def _override(state: State, pond: PondState, command: Override, now: Now) -> Message:
-    if not pond.aerators:
-        raise RefusalError(say("{pond} has no aerator.", pond=command.pond))
-    if command.aerator is not None and command.aerator not in pond.aerators:
-        known = ", ".join(pond.aerators)
-        raise RefusalError(say("There is no aerator {name}; choose from {known}.", name=command.aerator, known=known))
-    chosen = [aerator for name, aerator in pond.aerators.items() if command.aerator in (None, name)]
-    if command.state == "on" and pond.mode == "empty":
-        raise RefusalError(say("{pond} is marked empty; set it to normal first.", pond=command.pond))
+def _override(state: State, command: Override, now: Now) -> Message:
+    chosen = _chosen(state, command)
     if command.state == "off":
-        if policy.is_emergency(pond):
+        if any(policy.is_emergency(pond) for pond, _ in chosen):
             raise RefusalError(say("Oxygen is critical or unknown, so aerators stay on. For work, lock the isolator."))
-        if not all(aerator.can_rest for aerator in chosen):
+        if not all(aerator.can_rest for _, aerator in chosen):
             raise RefusalError(say("The relay's safety timer is not confirmed, so it stays on. Use the isolator."))
-
     minutes = min(command.minutes, MAX_OFF_MINUTES) if command.state == "off" else command.minutes
-    for aerator in chosen:
+    for _, aerator in chosen:
         aerator.override = None if command.state == "auto" else command.state
         aerator.override_until = now.monotonic + 60 * minutes
     until = clock(state.config.farm.zone, now.wall + 60 * minutes)
-    if command.state == "off":
-        return say(
-            "Off until {time}, or until oxygen is critical or unknown. It can start at any moment: "
-            "lock the isolator before anyone enters the water.",
-            time=until,
-        )
-    return say("On until {time}.", time=until) if command.state == "on" else say("Back on automatic.")
+    if command.state == "on":
+        return _started(state, chosen, until)
+    if command.state == "auto":
+        return say("Back on automatic.")
+    answer = say(
+        "Off until {time}, or until oxygen is critical or unknown. It can start at any moment: "
+        "lock the isolator before anyone enters the water.",
+        time=until,
+    )
+    if minutes < command.minutes:
+        return say("{first} {second}", first=say("Off lasts 4 hours at most."), second=answer)
+    return answer
+
+
+def _chosen(state: State, command: Override) -> list[tuple[PondState, AeratorState]]:
+    if command.pond is None:
+        if command.state == "off" or command.aerator is not None:
+            raise RefusalError(say("Name the pond."))
+        ponds = [pond for pond in state.ponds.values() if pond.mode != "empty"]
+    else:
+        ponds = [_pond(state, command.pond)]
+        if command.state == "on" and ponds[0].mode == "empty":
+            raise RefusalError(say("{pond} is marked empty; set it to normal first.", pond=command.pond))
+    chosen = [
+        (pond, aerator)
+        for pond in ponds
+        for aerator in (pond.aerators.values() if command.aerator is None else [_aerator(pond, command.aerator)])
+    ]
+    if not chosen:
+        raise RefusalError(say("{pond} has no aerator.", pond=command.pond or state.config.farm.name))
+    if not (available := [(pond, aerator) for pond, aerator in chosen if not aerator.under_repair]):
+        raise RefusalError(say("That aerator is under repair. Mark it as repaired first."))
+    return available
+
+
+def _started(state: State, chosen: list[tuple[PondState, AeratorState]], until: str) -> Message:
+    """The command stands either way, but nobody is told that a dead aerator runs."""
+    failed = [
+        say("{title} ({ponds})", title=f"{pond.config.name}/{aerator.config.name}", ponds=aerator.condition.label)
+        for pond, aerator in chosen
+        if aerator.condition.runs is not True
+        and (aerator.condition.is_fault or aerator.condition is aerators.UNCONFIRMED)
+    ]
+    answer = say("On until {time}.", time=until)
+    if state.mains is False:
+        answer = say("Switched on until {time}, but the mains power is off. See that it turns.", time=until)
+    if not (names := listing(failed)):
+        return answer
+    warning = say("Not known to run: {aerators}. The gateway keeps trying. Go and start it by hand.", aerators=names)
+    if len(failed) == len(chosen):
+        raise RefusalError(warning)
+    return say("{first} {second}", first=answer, second=warning)
 
 
 def _set_mode(pond: PondState, command: SetMode, now: Now) -> Message:
-    if command.mode == "empty" and command.confirm != command.pond:
-        raise RefusalError(say("To mark a pond empty, type its name: {pond}.", pond=command.pond))
-    if command.mode == "cleaning" and pond.mode == "empty":
-        raise RefusalError(say("{pond} is marked empty; set it to normal first.", pond=command.pond))
-    if command.mode != pond.mode:
+    name, before = pond.config.name, pond.mode
+    if command.mode == "empty" and command.confirm.strip().casefold() != name.casefold():
+        raise RefusalError(say("To mark a pond empty, type its name: {pond}.", pond=name))
+    if command.mode == "cleaning" and before == "empty":
+        raise RefusalError(say("{pond} is marked empty; set it to normal first.", pond=name))
+    if command.mode != before:
         pond.cycle = Cycle()
-    pond.mode, pond.mode_until = command.mode, inf
+    pond.mode, pond.mode_until, pond.commanded_at = command.mode, inf, now.monotonic
     if command.mode == "normal":
-        return say("{pond} is guarded as normal.", pond=command.pond)
+        for probe in pond.probes.values() if before != "normal" else ():
+            quality.vouch(probe, is_calm=False)
+        return say("{pond} is guarded as normal.", pond=name)
     if command.mode == "cleaning":
         pond.mode_until = now.monotonic + policy.CLEANING_SECONDS
-        _note_cleaning(pond, now)
-        return say("Aerators are held for 30 minutes while you clean. Put the probe back when done.")
+        records.note_cleaning(pond, now.wall)
+        if policy.cleaning_starts_aerator(pond):
+            return say("Stand clear: an aerator is about to start, because oxygen may fall low while you clean.")
+        return say(
+            "Aerators stay as they are for 30 minutes, unless oxygen is low. Put the probe back when done. "
+            "Lock the isolator before you enter the water."
+        )
+    pond.habits = Habits()  # the next crop's water will have its own
     for aerator in pond.aerators.values():
         aerator.override = None
     return say(
         "{pond} is empty: no aeration and no alarms until it is set to normal. Its aerators still start if the "
         "gateway stops, so lock the isolator before anyone enters the pond.",
-        pond=command.pond,
+        pond=name,
     )
 
 
-def _record(pond: PondState, command: Record, now: Now) -> Message:
-    answers = []
-    if command.cleaned:
-        _note_cleaning(pond, now)
-        pond.handheld = None
-        answers.append(say("the cleaning is recorded"))
-    if command.do is not None:
-        answers.append(_compare_with_handheld(pond, command.do, now.monotonic))
-    if command.ammonia is not None:
-        answers.append(_take_test_kit(pond, command.ammonia, now.monotonic))
-    if not answers:
-        raise RefusalError(say("There is nothing to record: give a DO value, an ammonia value or a cleaning."))
-    return say("{pond}: {answers}.", pond=command.pond, answers=tuple(answers))
+def _repair(pond: PondState, command: Repair, now: float) -> Message:
+    aerator = _aerator(pond, command.aerator)
+    if aerator.under_repair != command.under_repair:
+        aerator.override, aerator.no_power_at, aerator.foreign_off_at = None, None, -inf
+    aerator.under_repair, pond.commanded_at = command.under_repair, now
+    if not command.under_repair:
+        return say("{aerator} is back in use, and can start at any moment.", aerator=command.aerator)
+    return say(
+        "{aerator} is under repair: the gateway will not start it or count on it. Its relay still starts it if the "
+        "gateway stops, so lock the isolator.",
+        aerator=command.aerator,
+    )
 
 
-def _note_cleaning(pond: PondState, now: Now) -> None:
-    for probe in pond.probes.values():
-        probe.cleaned_wall = now.wall
-    pond.probes_apart = Mean()
-
-
-def _compare_with_handheld(pond: PondState, do: float, now: float) -> Message:
-    pond.handheld = Handheld(now, do, 0.0)
-    heard = [probe for probe in pond.probes.values() if probe.is_heard and "do" in probe.values]
-    if not heard or pond.mode == "cleaning":
-        return say("recorded, but the probe has no reading to compare it with")
-    probe = min(heard, key=lambda probe: probe.values["do"])
-    reading = probe.values["do"]
-    if abs(reading - do) <= max(HANDHELD_TOLERANCE, HANDHELD_TOLERANCE_SHARE * do):
-        # Somebody at the pond vouches for it, so it is not in air either.
-        probe.water_temp, probe.steady, probe.trail = None, None, ()
-        return say("the probe agrees ({do} mg/L)", do=mg(reading))
-    pond.handheld = Handheld(now, do, reading - do)
-    if reading < do:
-        return say("the probe reads low ({do} mg/L): clean and calibrate it", do=mg(reading))
-    return say("the probe reads high ({do} mg/L) and is corrected downwards: clean and calibrate it", do=mg(reading))
-
-
-def _take_test_kit(pond: PondState, ammonia: float, now: float) -> Message:
-    pond.kit_ammonia, pond.kit_until = ammonia, now + TEST_KIT_SECONDS
-    fraction, probe = water.unionised_fraction(pond, pond.water.values), pond.water.values.get("ammonia")
-    if fraction is None:
-        return say("recorded, but without pH and temperature its toxic share is unknown")
-    answer = say("that is {nh3} mg/L of toxic NH3-N just now", nh3=f"{ammonia * fraction:.3f}")
-    if probe is not None and abs(probe - ammonia) > max(0.25, 0.3 * ammonia):
-        return say(
-            "{answer}, and the probe disagrees ({value} mg/L): calibrate it", answer=answer, value=f"{probe:.2f}"
-        )
-    return answer
+def _configure(pond: PondState, command: Configure, now: float) -> Message:
+    bounds, before = settings.bounds(pond.configured), settings.configured_values(pond.config)
+    for key, value in command.values.items():
+        if key not in bounds:
+            raise RefusalError(say("There is no setting {key}; choose from {keys}.", key=key, keys=", ".join(bounds)))
+        if not bounds[key][0] <= value <= bounds[key][1]:
+            low, high = (f"{bound:g}" for bound in bounds[key])
+            raise RefusalError(
+                say(
+                    "{key} can be set from {low} to {high}. More needs a change of the configuration.",
+                    key=key,
+                    low=low,
+                    high=high,
+                )
+            )
+    try:
+        settings.change(pond, command.values)
+    except ValueError:
+        raise RefusalError(
+            say("These limits contradict each other. Aerating comes before the warning, and that before critical.")
+        ) from None
+    pond.commanded_at = now
+    changes = [f"{key} {before[key]:g} → {value:g}" for key, value in command.values.items() if value != before[key]]
+    return say("Changed: {changes}.", changes=", ".join(changes)) if changes else say("Nothing has changed.")

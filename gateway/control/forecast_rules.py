@@ -14,6 +14,7 @@ MAX_AGE_SECONDS = 75 * 60
 START_AHEAD_SECONDS = 30 * 60
 WARN_AHEAD_SECONDS = 12 * 3600
 WARNING_DEADBAND = 0.3
+DISPROVED_BY = 0.5  # mg/L
 # Further ahead, about half of the times that a forecast names are over two hours out.
 NEAR_SECONDS = 3 * 3600
 # The first forecast to put a fall that near is, more often than not, an early one.
@@ -38,12 +39,12 @@ class Threat(Struct, frozen=True):
 
 
 def usable(pond: PondState, now: float) -> Forecast | None:
-    return pond.forecast if now - pond.forecast_origin <= MAX_AGE_SECONDS else None
+    return pond.forecast if now - pond.forecast_at <= MAX_AGE_SECONDS else None
 
 
 def crossing(pond: PondState, path: Sequence[float], limit: float, now: float) -> float | None:
     """When an hourly path, joined to the present DO, first reaches the limit."""
-    points = [(time, do) for hour, do in enumerate(path, 1) if (time := pond.forecast_origin + 3600 * hour) > now]
+    points = [(time, do) for hour, do in enumerate(path, 1) if (time := pond.forecast_at + 3600 * hour) > now]
     if pond.water.do is not None:
         points.insert(0, (now, pond.water.do))
     if points and points[0][1] <= limit:
@@ -54,11 +55,13 @@ def crossing(pond: PondState, path: Sequence[float], limit: float, now: float) -
     return None
 
 
-def aerators_needed_at(pond: PondState, now: float) -> float | None:
-    forecast = usable(pond, now)
-    if not (forecast and forecast.off and pond.aerators):
-        return None
-    return crossing(pond, forecast.off.q50, pond.config.limits.do_aerate, now)
+def is_disproved(pond: PondState, now: float) -> bool:
+    """The pond is already well under anything that the forecast allowed for by now."""
+    forecast, do = usable(pond, now), pond.water.do
+    if not (forecast and forecast.off) or do is None:
+        return False
+    hour = int((now - pond.forecast_at) // 3600)
+    return do < min(pond.do_at_forecast, *forecast.off.q10[: hour + 1]) - DISPROVED_BY
 
 
 def aerators_wanted(pond: PondState, now: float) -> int:
@@ -84,14 +87,14 @@ def threat(pond: PondState, now: float, aerated: bool) -> Threat | None:
     at = crossing(pond, forecast.off.q50, limit, now)
     if at is None or at - now > WARN_AHEAD_SECONDS or _has_bottomed_out(pond, forecast.off.q50, bool(alarm)):
         return None
+    due = crossing(pond, forecast.off.q50, limits.do_warn, now)  # the deadband keeps an alarm, but names no time
     if aerated:
         # An aerated pond has a notice most nights, which must not lower the bar for a warning.
         if forecast.on and forecast.on.low.q50 <= (limit if alarm and alarm.serious else limits.do_warn):
-            return _graded(pond, "aerators_too_weak", crossing(pond, forecast.on.q50, limit, now) or at, forecast.on)
-        return _graded(pond, "aerators_cope", at, forecast.off)
+            return _graded(pond, "aerators_too_weak", crossing(pond, forecast.on.q50, limits.do_warn, now), forecast.on)
+        return _graded(pond, "aerators_cope", due, forecast.off)
     if forecast.off.low.q50 > limit:
         return None
-    due = crossing(pond, forecast.off.q50, limits.do_warn, now)
     before = pond.alarms[AlarmKind.FORECAST_LOW_DO].trouble if alarm else None
     if (due is None or due - now > NEAR_SECONDS) and not (before and before.expected_at is not None):
         return _graded(pond, "unaerated_far", None, forecast.off)

@@ -1,137 +1,141 @@
-"""What outlives a restart. A pause by hand does not: the gateway always comes back guarding."""
+"""What outlives a restart: all that the controller knows of the water, so that it goes on where it left off.
+
+A pause by hand does not, and the relays are asked afresh.
+"""
 
 from math import inf
+from typing import Any, TypeVar
 
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec import Struct, structs
 
-from gateway.control.state import AlarmState, Handheld, Mean, PondState, State
-from gateway.core.alarms import Alarm, AlarmKind, Severity
+from gateway.control import settings
+from gateway.control.probes import quality
+from gateway.control.state import AlarmState, PondState, SavedAerator, SavedPond, SavedProbe, State
+from gateway.core.alarms import Alarm, AlarmKind
 from gateway.core.time import Now
 
+BRIEF_SECONDS = 120  # after a longer stop, what was known of the mains is no longer the present
+SAME_BOOT_SECONDS = 2  # the two clocks keep their distance for as long as the computer runs
 
-class Deadline(Struct, frozen=True):
-    """A wrong clock after a restart may end it early, but never lengthen it."""
-
-    wall: float = 0.0
-    seconds: float = 0.0
-
-    @classmethod
-    def at(cls, monotonic: float, now: Now) -> "Deadline":
-        return cls(now.wall_at(monotonic), monotonic - now.monotonic) if now.monotonic < monotonic < inf else cls()
-
-    def monotonic(self, now: Now) -> float:
-        return now.monotonic + min(self.wall - now.wall, self.seconds)
+S = TypeVar("S", bound=Struct)
 
 
-class SavedAlarm(Struct, frozen=True):
-    alarm: Alarm | None
-    level: float | None
-    shelf: Deadline
-    shelved_up_to: Severity
-    culprits: frozenset[str]
-
-
-class SavedProbe(Struct, frozen=True):
-    cleaned_wall: float
-    values: dict[str, float]
-    frozen_seconds: float
-    water_temp: float | None
-
-
-class SavedPond(Struct, frozen=True):
-    empty: bool
-    alarms: dict[AlarmKind, SavedAlarm]
+class PondSnapshot(Struct, frozen=True):
+    pond: SavedPond
     probes: dict[str, SavedProbe]
-    running: dict[str, Deadline]
-    handheld: Handheld | None  # `at` counts back from the moment of saving
-    kit: tuple[float | None, Deadline]
-    nh3: tuple[Mean, Mean]
+    aerators: dict[str, SavedAerator]
 
 
 class Snapshot(Struct, frozen=True):
-    alarms: dict[AlarmKind, SavedAlarm]
-    ponds: dict[str, SavedPond]
+    taken: Now
+    ponds: dict[str, PondSnapshot]
+    alarms: dict[AlarmKind, AlarmState]
+    mains: bool | None = None
+    next_start_at: float = -inf
 
 
 def take_snapshot(state: State, now: Now) -> Snapshot:
-    ponds = {name: _saved_pond(pond, now) for name, pond in state.ponds.items()}
-    return Snapshot(_saved_alarms(state.alarms, now), ponds)
+    ponds = {
+        name: PondSnapshot(
+            _saved_part(pond, SavedPond),
+            {label: _saved_part(probe, SavedProbe) for label, probe in pond.probes.items()},
+            {label: _saved_part(aerator, SavedAerator) for label, aerator in pond.aerators.items()},
+        )
+        for name, pond in state.ponds.items()
+    }
+    return Snapshot(now, ponds, state.alarms, state.mains, state.next_start_at)
 
 
-def restored(state: State, snapshot: Snapshot, now: Now) -> State:
-    """The state with a snapshot laid in. A slow disk may bring it late, so what has been seen since wins."""
+def restored(state: State, snapshot: Snapshot, now: Now, outdated: bool = False) -> State:
+    """The state with a snapshot laid in. `outdated` says that a later one could not be saved.
+
+    Time spent down counts, where the clocks show it. A clock that is behind makes it count as none.
+    """
+    taken = snapshot.taken
+    same_boot = abs(now.wall_at(taken.monotonic) - taken.wall) < SAME_BOOT_SECONDS
+    downtime = max(0.0, now.wall - taken.wall)
+    snapshot = _shifted(snapshot, now.monotonic - downtime - taken.monotonic)
     state = state.fork()
-    state.alarms = _restored_alarms(snapshot.alarms, now) | state.alarms
+    state.alarms = _merged(snapshot.alarms, state.alarms, outdated)
+    state.next_start_at = max(state.next_start_at, snapshot.next_start_at)
+    if same_boot and downtime < BRIEF_SECONDS and state.mains is None and state.config.mains:
+        state.mains = snapshot.mains
     for name in state.ponds.keys() & snapshot.ponds.keys():
-        state.ponds[name] = state.ponds[name].fork()
-        _restore_pond(state.ponds[name], snapshot.ponds[name], now)
+        pond = state.ponds[name] = state.ponds[name].fork()
+        _restore_pond(pond, snapshot.ponds[name], outdated)
+        _restore_probes(pond, snapshot.ponds[name], now.monotonic, same_boot)
+        _restore_aerators(pond, snapshot.ponds[name], outdated)
     return state
 
 
-def _restore_pond(pond: PondState, saved: SavedPond, now: Now) -> None:
-    if saved.empty:
-        pond.mode = "empty"
-    pond.alarms = _restored_alarms(saved.alarms, now) | pond.alarms
-    if saved.handheld and not pond.handheld:
-        pond.handheld = replace(saved.handheld, at=now.monotonic + saved.handheld.at)
-    if pond.kit_ammonia is None:
-        pond.kit_ammonia, pond.kit_until = saved.kit[0], saved.kit[1].monotonic(now)
-    pond.nh3_hour, pond.nh3_day = saved.nh3
-    for label in pond.probes.keys() & saved.probes.keys():
-        probe, was = pond.probes[label], saved.probes[label]
-        probe.cleaned_wall, probe.water_temp = was.cleaned_wall, was.water_temp
-        if probe.condition == "waiting":
-            probe.values, probe.changed_at = was.values, now.monotonic - was.frozen_seconds
-    for name in pond.aerators.keys() & saved.running.keys():
-        aerator = pond.aerators[name]
-        aerator.override, aerator.override_until = "on", saved.running[name].monotonic(now)
-
-
 def orphans(state: State, snapshot: Snapshot) -> list[Alarm]:
-    """Active alarms of ponds that have left the configuration; nothing else would ever end them."""
-    gone = (saved for name, pond in snapshot.ponds.items() if name not in state.ponds for saved in pond.alarms.values())
-    return [saved.alarm for saved in gone if saved.alarm and saved.alarm.active]
+    """Alarms of ponds that have left the configuration; nothing else would ever end them."""
+    gone = (saved.pond for name, saved in snapshot.ponds.items() if name not in state.ponds)
+    return [slot.alarm for pond in gone for slot in pond.alarms.values() if slot.alarm]
 
 
-def _saved_pond(pond: PondState, now: Now) -> SavedPond:
-    return SavedPond(
-        pond.mode == "empty",
-        _saved_alarms(pond.alarms, now),
-        {
-            label: SavedProbe(p.cleaned_wall, p.values, max(0.0, p.heard_at - p.changed_at), p.water_temp)
-            for label, p in pond.probes.items()
-        },
-        {
-            name: Deadline.at(aerator.override_until, now)
-            for name, aerator in pond.aerators.items()
-            if aerator.override == "on"
-        },
-        replace(pond.handheld, at=pond.handheld.at - now.monotonic) if pond.handheld else None,
-        (pond.kit_ammonia, Deadline.at(pond.kit_until, now)),
-        (pond.nh3_hour, pond.nh3_day),
-    )
+def _restore_pond(pond: PondState, saved: PondSnapshot, outdated: bool) -> None:
+    # A slow disk brings the snapshot late. What a person has said since then wins.
+    commanded = ("mode", "mode_until", "commanded_at", "settings") if pond.commanded_at > -inf or outdated else ()
+    alarms = _merged(saved.pond.alarms, pond.alarms, outdated)
+    _lay_over(pond, saved.pond, *commanded, *(name for name in ("handheld", "kit") if getattr(pond, name)))
+    pond.alarms = alarms
+    pond.stage = min(pond.stage, len(pond.aerators))
+    if pond.lower_probe not in pond.probes:
+        pond.lower_probe = None
+    settings.lay_over_configuration(pond)
 
 
-def _saved_alarms(alarms: dict[AlarmKind, AlarmState], now: Now) -> dict[AlarmKind, SavedAlarm]:
-    return {
-        kind: SavedAlarm(
-            slot.alarm, slot.level, Deadline.at(slot.shelved_until, now), slot.shelved_up_to, slot.culprits
+def _restore_probes(pond: PondState, saved: PondSnapshot, now: float, same_boot: bool) -> None:
+    for label, probe in pond.probes.items():
+        if label in saved.probes:
+            _lay_over(probe, saved.probes[label])
+        elif probe.measures_do:
+            probe.trail = pond.trail[-1:]  # a new probe that was left on the bank leaps from the old one's water
+        if probe.is_believed and (not same_boot or quality.is_overdue(probe, now, probe.heard_at)):
+            probe.condition, probe.misses = "waiting", 0
+
+
+def _restore_aerators(pond: PondState, saved: PondSnapshot, outdated: bool) -> None:
+    for name in pond.aerators.keys() & saved.aerators.keys():
+        aerator, before = pond.aerators[name], saved.aerators[name]
+        kept = ["unsure_since"] if before.unsure_since is None or aerator.confirmed is not None else []
+        kept += ["override", "override_until"] if before.override != "on" or aerator.override else []
+        kept += ["under_repair"] if outdated or aerator.under_repair else []
+        _lay_over(aerator, before, *kept)
+
+
+def _merged(
+    saved: dict[AlarmKind, AlarmState], present: dict[AlarmKind, AlarmState], outdated: bool
+) -> dict[AlarmKind, AlarmState]:
+    for slot in saved.values() if outdated else ():
+        slot.shelved_until = -inf
+        if slot.alarm and slot.alarm.acknowledged:
+            slot.alarm = structs.replace(slot.alarm, acknowledged=False, calls=slot.alarm.calls + 1)
+    return saved | {kind: slot for kind, slot in present.items() if slot.alarm or kind not in saved}
+
+
+def _saved_part(whole: Struct, saved_type: type[S]) -> S:
+    return saved_type(**{name: getattr(whole, name) for name in saved_type.__struct_fields__})
+
+
+def _lay_over(target: Struct, saved: Struct, *but: str) -> None:
+    for name, value in structs.asdict(saved).items():
+        if name not in but:
+            setattr(target, name, value)
+
+
+def _shifted(value: Any, seconds: float, is_time: bool = False) -> Any:
+    """A copy with every monotonic time moved. The shared types hold only wall times."""
+    if isinstance(value, Struct) and type(value).__module__.startswith(__package__):
+        return type(value)(
+            **{
+                name: _shifted(field, seconds, name.endswith(("_at", "_until", "_since")))
+                for name, field in structs.asdict(value).items()
+            }
         )
-        for kind, slot in alarms.items()
-    }
-
-
-def _restored_alarms(saved: dict[AlarmKind, SavedAlarm], now: Now) -> dict[AlarmKind, AlarmState]:
-    return {
-        kind: AlarmState(
-            was.alarm,
-            told_at=now.monotonic,
-            acknowledged_at=now.monotonic,
-            level=was.level,
-            culprits=was.culprits,
-            shelved_until=was.shelf.monotonic(now),
-            shelved_up_to=was.shelved_up_to,
-        )
-        for kind, was in saved.items()
-    }
+    if isinstance(value, dict):
+        return {key: _shifted(item, seconds, is_time) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return tuple(_shifted(item, seconds) for item in value)
+    return value + seconds if is_time and value is not None else value

@@ -1,14 +1,15 @@
-"""What the controller remembers. Times are monotonic unless named `wall`.
+"""What the controller knows. The `Saved` classes are the part of it that outlives a restart.
 
-`step` changes only its own copies (see `fork`), so a state that it has returned never changes again.
+A field whose name ends in `_at`, `_until` or `_since` is a monotonic time, which `snapshot` moves to the new clock.
+Renaming or removing a saved field needs a new version of the snapshot. `step` changes only its own copies (see `fork`).
 """
 
 from collections.abc import Iterator, Mapping
-from copy import copy
 from math import inf
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from gateway.config.devices import Aerator, Probe
 from gateway.config.schema import Config, Pond
@@ -18,64 +19,133 @@ from gateway.core.events import ProbeTraits
 from gateway.core.forecast import Forecast
 from gateway.core.message import Message, say
 from gateway.core.status import AeratorCondition, AeratorStatus, ProbeCondition
+from gateway.core.time import Now
 
-Trail = tuple[tuple[float, float, float], ...]  # time, DO and temperature over the last minutes
+SLOW_PROBE_SECONDS = 60  # with more than this between readings, nothing waits for the next one
 
 
-class ProbeState(Struct):
-    config: Probe
-    traits: ProbeTraits
-    heard_at: float
+class Point(Struct, frozen=True, array_like=True):
+    read_at: float
+    do: float
+    temp: float | None = None
+
+
+class Spell(Struct, frozen=True, array_like=True):
+    """A span in which a value has stayed between two bounds."""
+
+    began_at: float
+    low: float
+    high: float
+    vouched: bool = False  # somebody at the pond has seen that the water really is this calm
+
+
+class Mean(Struct, frozen=True, array_like=True):
+    value: float = 0.0
+    seconds: float = 0.0
+
+    def with_value(self, value: float, seconds: float, span: float) -> "Mean":
+        covered = min(self.seconds + seconds, span)
+        # An exponential mean lags as much as a plain one over twice its time constant.
+        weight = min(1.0, seconds / min(covered, span / 2)) if covered else 1.0
+        return Mean(self.value + (value - self.value) * weight, covered)
+
+
+class Habits(Struct, frozen=True):
+    """How a pond's oxygen usually moves. It belongs to the pond, so it outlives a change of probe."""
+
+    last: Point | None = None
+    pace: Mean = Mean()  # mg/L an hour, up or down
+    steepest_fall: float = 0.0  # mg/L an hour, fading over days
+    lowest: float = inf  # fading likewise
+    depleted_at: float = -inf
+
+
+class Correction(Struct, frozen=True):
+    """What a handheld meter showed of a probe."""
+
+    do: float
+    gap: float  # the probe's reading minus the meter's
+    checked_at: float = -inf
+
+
+class SavedProbe(Struct, kw_only=True, omit_defaults=True):
     cleaned_wall: float
     condition: ProbeCondition = "waiting"
-    values: dict[str, float] = {}  # the last reading's values that were in range
+    values: dict[str, float] = {}  # those of the last reading that were in range
+    heard_at: float = -inf
     misses: int = 0
     cause: str = "silent"
-    changed_at: float = inf
     previous_do: float | None = None  # at the poll before
-    at_ceiling: tuple[float, float] | None = None  # since when, and the warmest water since
-    trail: Trail = ()
-    water_temp: float | None = None  # set while the probe is in air: the temperature that it left
-    air_share: float | None = None  # of saturation, once it has settled there
-    steady: tuple[float, float] | None = None  # since when, and at which share of saturation
-    depleted_at: float = -inf
+    correction: Correction | None = None
+    # Has it stopped moving? See `probes.stillness`.
+    resolution: float = inf  # the smallest step that its DO has taken
+    flicker: Mean = Mean()  # the share of its readings that turn back from the step before; it counts readings
+    last_step: float = 0.0
+    repeats: int = 0
+    changed_at: float = inf
+    block: tuple[float, float, int] = (0.0, 0.0, 0)  # sums of DO and of saturation, and their count
+    block_at: float = -inf
+    flat: Spell | None = None  # of DO
+    at_ceiling: Point | None = None  # since when, and the warmest water since
+    # Is it out of the water? See `probes.air`.
+    trail: tuple[Point, ...] = ()
+    pinned: Spell | None = None  # of the share of saturation
+    leapt_at: float | None = None
+    left: Point | None = None  # the water that it leapt from
+    returning_until: float = -inf
+    leapt_sharply: bool = False
+    settled: Spell | None = None  # of that share, since the leap
+    air_share: float | None = None  # set while it is in air
+
+
+class ProbeState(SavedProbe, kw_only=True):
+    config: Probe
+    traits: ProbeTraits
+    measures_do: bool
+    awaited_since: float
 
     @property
     def is_heard(self) -> bool:
         return self.condition not in ("waiting", "lost")
 
     @property
-    def measures_do(self) -> bool:
-        return "do" in self.traits.quantities
+    def is_believed(self) -> bool:
+        return self.condition in ("good", "doubted")
 
 
-class AeratorState(Struct):
-    config: Aerator
-    lease: float
-    unsure_since: float | None  # since when the relay has been silent, or its timer unverified
-    condition: AeratorCondition = AeratorCondition.UNCONFIRMED  # see the table in `aeration.aerators`
-    # What the policy wants:
+class SavedAerator(Struct, kw_only=True, omit_defaults=True):
     wanted: bool = False
     reason: Message = say("Waiting for the first reading")
     override: Literal["on", "off"] | None = None
     override_until: float = inf
-    budgeted: bool = True  # false while the generator has no power to spare for it
-    # What the relay was told:
-    commanded: bool | None = None
-    commanded_at: float = -inf
-    sent_at: float = -inf  # of the last command, repeats included
-    # What the relay said:
-    confirmed: bool | None = None
-    reported_at: float = -inf
-    timer_verified: bool = False
-    watts: float | None = None
-    # What follows from the two:
+    under_repair: bool = False
+    unsure_since: float | None = None  # since when the relay has been silent, or its timer unverified
     started_at: float = -inf
     stopped_at: float = -inf
     foreign_off_at: float = -inf
     no_power_at: float | None = None  # when it last stood still with its relay on; None once it has turned again
     last_seen_on: bool = False
+
+
+class AeratorState(SavedAerator, kw_only=True):
+    config: Aerator
+    lease: float
+    condition: AeratorCondition = AeratorCondition.UNCONFIRMED  # see the table in `aeration.aerators`
+    budgeted: bool = True  # false while the generator has no power to spare for it
     status: AeratorStatus | None = None
+    # What the relay was told:
+    commanded: bool | None = None
+    commanded_at: float = -inf
+    sent_at: float = -inf  # of the last command, repeats included
+    # What the relay, and any sensor beside it, said:
+    confirmed: bool | None = None
+    reported_at: float = -inf
+    timer_verified: bool = False
+    tripped: bool = False
+    watts: float | None = None
+    turning: bool | None = None
+    turned_at: float = -inf  # when it was last seen turning with its relay on
+    off_since: float = inf
 
     @property
     def is_switched_on(self) -> bool:
@@ -93,7 +163,8 @@ class Trouble(Struct, frozen=True):
     severity: Severity
     what: Message
     advice: Message
-    level: float | None = None  # a DO that calls people again if it falls further
+    do: float | None = None  # the oxygen behind it
+    follows_do: bool = False  # it calls again when that falls further, or stays critical
     culprits: frozenset[str] = frozenset()  # one more of these calls people again too
     strikes: tuple[str, ...] = ()  # the ponds that a trouble of the whole farm puts at risk
     expected_at: float | None = None  # the time that a forecast names
@@ -103,17 +174,22 @@ class Trouble(Struct, frozen=True):
 Troubles = dict[AlarmKind, Trouble | None]
 
 
-class AlarmState(Struct):
-    alarm: Alarm | None = None
+class AlarmState(Struct, omit_defaults=True):
+    alarm: Alarm | None = None  # the one that stands
     trouble: Trouble | None = None  # as it was last found
+    is_worded: bool = False  # the alarm's message gives that trouble as the present
+    unseen: Alarm | None = None  # a critical one that ended before anybody acknowledged it
+    unseen_until: float = -inf
     met_at: float | None = None  # since when the trouble has held
     critical_at: float | None = None
     eased_at: float | None = None  # since when the trouble has been milder than the alarm
     told_at: float = -inf
     told: Message | None = None
     acknowledged_at: float = -inf
-    level: float | None = None  # the DO at the last call
-    culprits: frozenset[str] = frozenset()  # what people have been called about
+    called_at: float = -inf
+    called_do: float | None = None  # the DO at the last call
+    culprits_seen_at: dict[str, float] = {}  # what people have been called about
+    struck: tuple[str, ...] = ()
     shelved_until: float = -inf
     shelved_up_to: Severity = "warning"
 
@@ -121,22 +197,19 @@ class AlarmState(Struct):
 class PondWater(Struct, frozen=True):
     """What the probes of a pond say together."""
 
-    values: dict[str, float] = {}
+    values: dict[str, float] = {}  # only what is believed
     do: float | None = None  # the one to act on: the lowest, doubtful readings included
     unknown: bool = True  # no DO probe can be believed
+    doubted: bool = False  # the DO may be hiding a fall
+    awaited: bool = True  # some DO probe has not been read since the start
 
 
-class Handheld(Struct, frozen=True):
-    """A check with a handheld meter."""
+class Kit(Struct, frozen=True):
+    """A test kit's result."""
 
-    at: float
-    do: float
-    gap: float  # the probe's reading minus this one, or 0 where they agreed
-
-
-class Mean(Struct, frozen=True):
-    value: float = 0.0
-    seconds: float = 0.0
+    ammonia: float
+    ph: float | None
+    valid_until: float
 
 
 class Cycle(Struct, frozen=True):
@@ -146,47 +219,64 @@ class Cycle(Struct, frozen=True):
     high: float = -inf
     rose_at: float = -inf
     fell_at: float = -inf
+    sank_at: float = -inf  # when a fall reached the warning limit
 
 
-class PondState(Struct):
-    config: Pond
-    probes: dict[str, ProbeState]
-    aerators: dict[str, AeratorState]
+class Setting(Struct, frozen=True):
+    """A limit or the salinity, as a person changed it."""
+
+    value: float
+    configured: float  # what the file said then; once the file says otherwise, the file counts
+
+
+class SavedPond(Struct, kw_only=True, omit_defaults=True):
     alarms: dict[AlarmKind, AlarmState] = {}
     mode: Mode = "normal"
     mode_until: float = inf
-    polled: frozenset[str] = frozenset()  # the probes heard in this round of polls
-    water: PondWater = PondWater()
+    commanded_at: float = -inf
+    settings: dict[str, Setting] = {}
     believed_at: float | None = None
-    trail: tuple[tuple[float, float], ...] = ()  # time and DO over the last half hour
+    trail: tuple[Point, ...] = ()  # the last half hour or so
     rate: float | None = None  # mg/L an hour
+    habits: Habits = Habits()
     stage: int = 0  # how many aerators the measured DO asks for
     staged_at: float = -inf
     recovered_at: float | None = None
     forecast_stage: int = 0
     forecast: Forecast | None = None
-    forecast_origin: float = -inf
-    lower_probe: tuple[str, float] | None = None  # which of two showed clearly worse water, and when
-    handheld: Handheld | None = None
-    kit_ammonia: float | None = None
-    kit_until: float = -inf
+    forecast_at: float = -inf  # its origin
+    do_at_forecast: float = 0.0
+    lower_probe: str | None = None  # which of two showed clearly worse water
+    lower_probe_at: float = -inf
+    handheld: Point | None = None
+    kit: Kit | None = None
     probes_apart: Mean = Mean()
     nh3_hour: Mean = Mean()
     nh3_day: Mean = Mean()
-    unionised_by_hour: Mapping[int, float] = {}  # the toxic share of ammonia at each UTC hour of the last day
+    unionised_by_hour: dict[int, float] = {}  # the toxic share of ammonia at each UTC hour of the last day
     cycle: Cycle = Cycle()
 
+
+class PondState(SavedPond, kw_only=True):
+    configured: Pond  # as the file has it
+    config: Pond  # with `settings` laid over it
+    probes: dict[str, ProbeState]
+    aerators: dict[str, AeratorState]
+    interval: float  # between the readings of its fastest DO probe
+    water: PondWater = PondWater()
+    polled: frozenset[str] = frozenset()  # the probes heard in this round of polls
+    has_asked_for_forecast: bool = False
+
     def fork(self) -> "PondState":
-        twin = copy(self)
-        twin.probes = {label: copy(probe) for label, probe in self.probes.items()}
-        twin.aerators = {name: copy(aerator) for name, aerator in self.aerators.items()}
-        twin.alarms = {kind: copy(alarm) for kind, alarm in self.alarms.items()}
+        twin = replace(self)
+        twin.probes = {label: replace(probe) for label, probe in self.probes.items()}
+        twin.aerators = {name: replace(aerator) for name, aerator in self.aerators.items()}
+        twin.alarms = {kind: replace(alarm) for kind, alarm in self.alarms.items()}
         return twin
 
     def alarm(self, kind: AlarmKind) -> Alarm | None:
-        """The one that stands."""
         slot = self.alarms.get(kind)
-        return slot.alarm if slot and slot.alarm and slot.alarm.active else None
+        return slot.alarm if slot else None
 
     @property
     def needs_aeration(self) -> bool:
@@ -200,12 +290,13 @@ class PondState(Struct):
 class State(Struct):
     config: Config
     pressure_atm: float
-    began_at: float
+    began: Now
     ponds: dict[str, PondState]
     weather: dict[str, ProbeState]
+    review_seconds: float = 30  # the whole farm is looked over at least this often, whatever has happened
     alarms: dict[AlarmKind, AlarmState] = {}
     health: Mapping[AlarmKind, str | None] = {}
-    dead_buses: dict[str, float] = {}  # port, and when it was last seen dead
+    dead_sources: dict[str, float] = {}  # each port or broker, and when it was last seen dead
     relays_lost: bool = False  # in several ponds at once
     mains: bool | None = None
     siren: bool | None = None
@@ -215,6 +306,12 @@ class State(Struct):
     reviewed_at: float = -inf
     wake_at: float = -inf  # when `step` next needs calling, even with no event
 
+    @property
+    def is_cut(self) -> bool:
+        """The mains is off, or was when it was last known."""
+        slot = self.alarms.get(AlarmKind.POWER_CUT)
+        return self.mains is False or (self.mains is None and bool(slot and slot.alarm))
+
     def alarm_slots(self) -> Iterator[AlarmState]:
         yield from self.alarms.values()
         for pond in self.ponds.values():
@@ -222,12 +319,12 @@ class State(Struct):
 
     def next_beat(self, now: float, period: float) -> float:
         """The next whole number of periods since the start: what is periodic falls together and wakes us once."""
-        return self.began_at + period * ((now - self.began_at + 1e-6) // period + 1)
+        return self.began.monotonic + period * ((now - self.began.monotonic + 1e-6) // period + 1)
 
     def fork(self) -> "State":
         """A copy that still shares its ponds; each is forked when it is first changed."""
-        twin = copy(self)
+        twin = replace(self)
         twin.ponds = dict(self.ponds)
-        twin.weather = {label: copy(probe) for label, probe in self.weather.items()}
-        twin.alarms = {kind: copy(alarm) for kind, alarm in self.alarms.items()}
+        twin.weather = {label: replace(probe) for label, probe in self.weather.items()}
+        twin.alarms = {kind: replace(alarm) for kind, alarm in self.alarms.items()}
         return twin

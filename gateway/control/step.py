@@ -6,44 +6,56 @@ from math import inf
 from msgspec.structs import replace
 
 from gateway.config.devices import Probe
-from gateway.config.schema import Config
-from gateway.control import commands, snapshot
+from gateway.config.schema import Config, Pond
+from gateway.control import commands, forecast_rules
 from gateway.control.aeration import aerators, policy, switching
 from gateway.control.alarms import equipment_troubles, farm_troubles, machine, water_troubles
 from gateway.control.probes import quality, samples, water
 from gateway.control.state import AeratorState, PondState, ProbeState, State
 from gateway.core import chemistry
-from gateway.core.actions import Action, Siren
+from gateway.core.actions import Action, Reforecast, Siren
 from gateway.core.alarms import AlarmKind
 from gateway.core.events import Event, FarmTraits, Health, MainsReport, ProbeFailed, Reading, RelayReport, Shutdown
 from gateway.core.forecast import Forecast
 from gateway.core.time import Now
 
-REVIEW_SECONDS = 30  # the whole farm is looked over at least this often, whatever has happened
+CLOCK_JUMP_SECONDS = 60
 
 
-def start(config: Config, traits: FarmTraits, now: Now, saved: snapshot.Snapshot | None = None) -> State:
+def start(config: Config, traits: FarmTraits, now: Now) -> State:
+    leases, time = policy.lease_seconds(config), now.monotonic
+
     def probes(pond: str | None, listed: Iterable[Probe]) -> dict[str, ProbeState]:
-        return {probe.label: ProbeState(probe, traits[pond, probe.label], now.monotonic, now.wall) for probe in listed}
+        found = ((probe, traits[pond, probe.label]) for probe in listed)
+        return {
+            probe.label: ProbeState(
+                config=probe, traits=own, measures_do="do" in own.quantities, awaited_since=time, cleaned_wall=now.wall
+            )
+            for probe, own in found
+        }
 
-    leases = policy.lease_seconds(config)
-    ponds = {
-        pond.name: PondState(
-            pond,
-            probes(pond.name, pond.probes),
-            {each.name: AeratorState(each, leases[pond.name, each.name], now.monotonic) for each in pond.aerators},
+    def pond_state(pond: Pond) -> PondState:
+        own = probes(pond.name, pond.probes)
+        return PondState(
+            configured=pond,
+            config=pond,
+            probes=own,
+            aerators={
+                each.name: AeratorState(config=each, lease=leases[pond.name, each.name], unsure_since=time)
+                for each in pond.aerators
+            },
+            interval=min((probe.traits.interval for probe in own.values() if probe.measures_do), default=0),
         )
-        for pond in config.ponds
-    }
-    state = State(
-        config, chemistry.pressure_at(config.farm.altitude_m), now.monotonic, ponds, probes(None, config.weather)
-    )
-    return snapshot.restored(state, saved, now) if saved else state
+
+    ponds = {pond.name: pond_state(pond) for pond in config.ponds}
+    return State(config, chemistry.pressure_at(config.farm.altitude_m), now, ponds, probes(None, config.weather))
 
 
 def step(state: State, events: Iterable[Event], now: Now) -> tuple[State, list[Action]]:
     """Call it with whatever has happened, and with nothing once `state.wake_at` has come. Switches come first."""
     turn = Turn(state.fork(), now)
+    if abs(jump := now.wall_at(state.began.monotonic) - state.began.wall) >= CLOCK_JUMP_SECONDS:
+        turn.follow_clock(jump)
     for event in events:
         turn.take(event)
     turn.decide()
@@ -70,10 +82,14 @@ class Turn:
                 self._whole_farm |= event.on is None
             case Forecast():
                 pond = self._pond(event.pond)
-                pond.forecast, pond.forecast_origin = event, now.monotonic - max(0.0, now.wall - event.origin)
+                pond.forecast, pond.forecast_at = event, now.monotonic - max(0.0, now.wall - event.origin)
+                pond.do_at_forecast, pond.has_asked_for_forecast = pond.water.do or 0.0, False
                 self.actions.append(event)
             case MainsReport():
                 self._whole_farm |= event.present != state.mains
+                if event.present is False and state.mains:
+                    for aerator in (each for pond in self._all_ponds() for each in pond.aerators.values()):
+                        aerator.watts = aerator.turning = None  # they were measured before the cut
                 state.mains = event.present
             case Health():
                 self._whole_farm = True
@@ -86,6 +102,18 @@ class Turn:
                 self._whole_farm = True
                 self._assess(self._all_ponds())
                 self.actions += commands.obey(state, event, now)
+
+    def follow_clock(self, jump: float) -> None:
+        """The clock has been set, so the times that were noted by it since the start were wrong by as much."""
+        state, began = self.state, self.state.began
+        state.began, self._whole_farm = Now(began.monotonic, began.wall + jump), True
+        for probe in (probe for pond in self._all_ponds() for probe in pond.probes.values()):
+            probe.cleaned_wall += jump if probe.cleaned_wall >= began.wall else 0
+        for slot in state.alarm_slots():
+            if (alarm := slot.alarm) and alarm.since >= began.wall:
+                slot.alarm, slot.is_worded = replace(alarm, since=alarm.since + jump), False
+            if slot.alarm and slot.alarm.shelved_until:
+                slot.alarm = replace(slot.alarm, shelved_until=self.now.wall_at(slot.shelved_until))
 
     def decide(self) -> None:
         state, now, time = self.state, self.now, self.now.monotonic
@@ -112,6 +140,9 @@ class Turn:
             self._sound_siren()
         for pond in ponds:
             self._show_aerators(pond)
+            if not pond.has_asked_for_forecast and forecast_rules.is_disproved(pond, time):
+                pond.has_asked_for_forecast = True
+                self.actions.append(Reforecast())
 
     def _pond(self, name: str) -> PondState:
         if name not in self._touched:
@@ -131,8 +162,7 @@ class Turn:
         if isinstance(event, ProbeFailed):
             quality.take_miss(probe, event.cause)
         else:
-            salinity = pond.config.salinity if pond else 0.0
-            quality.take_reading(probe, event, salinity, state.pressure_atm)
+            quality.take_reading(pond, probe, event, state.pressure_atm)
         # A lost probe is asked last, when its round is already closed; it would begin the next one too early.
         late = pond and was_lost and not pond.polled and (probe.misses or self._others_live(pond, probe))
         if pond and not late and (sample := samples.note_poll(state, pond, event.probe, now)):
@@ -150,6 +180,8 @@ class Turn:
             for probe in pond.probes.values():
                 quality.expire(probe, time)
             water.assess(self.state, pond, time)
+            for aerator in pond.aerators.values():
+                aerators.update(aerator, time)
 
     def _plan(self, ponds: list[PondState]) -> None:
         self._assess(ponds)
@@ -160,7 +192,7 @@ class Turn:
     def _has_newly_lost_probe(self, ponds: list[PondState]) -> bool:
         """It may be the whole bus, which has to be known before the pond raises an alarm of its own."""
         return any(
-            probe.condition == "lost" and probe.traits.source not in self.state.dead_buses
+            probe.condition == "lost" and probe.traits.source not in self.state.dead_sources
             for pond in ponds
             if pond.mode == "normal" and not pond.alarm(AlarmKind.PROBE_LOST)
             for probe in pond.probes.values()
@@ -168,8 +200,8 @@ class Turn:
 
     def _review(self, ponds: list[PondState]) -> None:
         state, time = self.state, self.now.monotonic
-        elapsed = time - max(state.reviewed_at, state.began_at)
-        state.reviewed_at, state.wake_at = time, state.next_beat(time, REVIEW_SECONDS)
+        elapsed = time - max(state.reviewed_at, state.began.monotonic)
+        state.reviewed_at, state.wake_at = time, state.next_beat(time, state.review_seconds)
         for sensor in state.weather.values():
             quality.expire(sensor, time)
         for pond in ponds:

@@ -33,10 +33,14 @@ class Sample(Struct, frozen=True, tag=True):
     values: dict[str, float]
 
 
+class Reforecast(Struct, frozen=True):
+    """The forecasts no longer fit what is known."""
+
+
 class Reply(Struct, frozen=True):
     command: Command
     accepted: bool
     message: Message
 
 
-Action = Switch | Siren | Sample | Alarm | AeratorStatus | Reply | Forecast
+Action = Switch | Siren | Sample | Alarm | AeratorStatus | Reply | Forecast | Reforecast

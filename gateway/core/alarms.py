@@ -10,6 +10,7 @@ from gateway.core.message import Message, say
 # critical wakes someone; warning needs action within hours; notice waits for the next digest.
 Severity = Literal["notice", "warning", "critical"]
 SEVERITY_RANK: dict[Severity, int] = {"notice": 0, "warning": 1, "critical": 2}
+DO_DEADBAND = 0.5  # mg/L: an alarm ends this far above the limit that raised it
 
 
 class Rule(NamedTuple):
@@ -45,8 +46,9 @@ class AlarmKind(StrEnum):
     PROBE_LOST = "probe_lost", Rule(say("Probe lost"), "pond", 0, 60)
     PROBE_SUSPECT = "probe_suspect", Rule(say("Probe suspect"), "pond", 300, 300, critical_delay=120)
     PROBE_DUE = "probe_due", Rule(say("Probe due for cleaning"), "pond")
-    AERATOR_FAILED = "aerator_failed", Rule(say("Aerator failed"), "pond", 60, 60, critical_delay=10)
+    AERATOR_FAILED = "aerator_failed", Rule(say("Aerator failed"), "pond", 130, 60, critical_delay=10)
     AERATOR_SWITCHED_OFF = "aerator_switched_off", Rule(say("Aerator switched off"), "pond")
+    FEEDBACK_LOST = "feedback_lost", Rule(say("Aerator sensor lost"), "pond", 1800, 60)
     RELAY_UNSAFE = "relay_unsafe", Rule(say("Relay timer not set"), "pond", 0, 60)
     NH3 = "nh3", Rule(say("High ammonia"), "pond", 0, 1800)
     FORECAST_NH3 = "forecast_nh3", Rule(say("High ammonia ahead"), "pond", 0, 1800)
@@ -57,7 +59,7 @@ class AlarmKind(StrEnum):
 
     POWER_CUT = "power_cut", Rule(say("Power cut"), "farm", 5, 60)
     BUS_LOST = "bus_lost", Rule(say("No probe answers"), "farm", 0, 60)
-    RELAYS_LOST = "relays_lost", Rule(say("Relays do not answer"), "farm", 60, 60, critical_delay=30)
+    RELAYS_LOST = "relays_lost", Rule(say("Relays do not answer"), "farm", 130, 60, critical_delay=30)
     WEATHER_LOST = "weather_lost", Rule(say("Weather sensor lost"), "farm", 1800, 60)
 
     STORAGE = "storage", _gateway(say("History not saved"), say("Free some space or replace the card."), 0, 60)
@@ -90,6 +92,14 @@ class Alarm(Struct, frozen=True):
     shelved_until: float | None = None
     calls: int = 1  # goes up, and the acknowledgement is withdrawn, each time that matters get worse
     strikes: tuple[str, ...] = ()  # the ponds that an alarm of the whole farm puts at risk
+    easing: bool = False  # its cause has gone, and it ends if that lasts
+    worst: Severity | None = (
+        None  # once it has been milder than that; an alarm that is over has its worst as `severity`
+    )
+    lowest_do: float | None = None
+    ended: float | None = None
+    answered: float | None = None  # when it was first acknowledged
+    acknowledged_by: str | None = None  # who did so last
 
     @property
     def label(self) -> Message:

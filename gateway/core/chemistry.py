@@ -1,6 +1,7 @@
 """Water chemistry. Temperatures are in °C, salinity in g/kg, oxygen in mg/L and ammonia in mg/L as nitrogen."""
 
 import math
+from functools import lru_cache
 
 KELVIN = 273.15
 
@@ -10,6 +11,7 @@ def pressure_at(altitude_m: float) -> float:
     return math.pow(1 - 2.25577e-5 * altitude_m, 5.25588)
 
 
+@lru_cache(maxsize=1024)  # probes give temperatures in steps
 def saturation(temp: float, salinity: float = 0.0, pressure_atm: float = 1.0) -> float:
     """DO of water in balance with the air (Benson and Krause 1984; fitted for 0-40 °C and 0-40 g/kg)."""
     t = temp + KELVIN

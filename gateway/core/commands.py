@@ -15,6 +15,10 @@ class BaseCommand(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True,
     source: Literal["cli", "web", "mqtt", "phone"] = "cli"
     by: Remark = ""
 
+    @property
+    def sender(self) -> str:
+        return f"{self.by} ({self.source})" if self.by else self.source
+
 
 class Acknowledge(BaseCommand, frozen=True, kw_only=True, tag="ack"):
     """Acknowledge the alarms that match all that is given."""
@@ -22,6 +26,8 @@ class Acknowledge(BaseCommand, frozen=True, kw_only=True, tag="ack"):
     id: str | None = None
     pond: str | None = None
     kind: str | None = None
+    calls: int | None = None  # as the alarm was shown; one that has called again since is not covered
+    older_than: Annotated[float, Meta(ge=0, le=3600)] = 0  # seconds; for a button that cannot name what it showed
 
 
 class Shelve(BaseCommand, frozen=True, kw_only=True, tag="shelve"):
@@ -29,10 +35,11 @@ class Shelve(BaseCommand, frozen=True, kw_only=True, tag="shelve"):
     kind: str
     minutes: Minutes
     reason: Remark = ""
+    calls: int | None = None
 
 
 class Override(BaseCommand, frozen=True, kw_only=True, tag="aerator"):
-    pond: str
+    pond: str | None  # None for every stocked pond
     aerator: str | None = None  # None for all of the pond's
     state: Literal["on", "off", "auto"]
     minutes: Minutes = 60
@@ -50,7 +57,27 @@ class Record(BaseCommand, frozen=True, kw_only=True, tag="record"):
     pond: str
     do: Annotated[float, Meta(ge=0, le=50)] | None = None  # a handheld meter
     ammonia: Annotated[float, Meta(ge=0, le=100)] | None = None  # a test kit: total ammonia as N
+    ph: Annotated[float, Meta(ge=2, le=12)] | None = None
+    salinity: Annotated[float, Meta(ge=0, le=60)] | None = None
+    feed_kg: Annotated[float, Meta(ge=0, le=100_000)] | None = None
+    note: Annotated[str, Meta(max_length=500)] = ""
     cleaned: bool = False
+    calibrated: bool = False
+    in_water: bool = False  # the probes hang in the water and read true, whatever the gateway suspects
+    time: float | None = None  # Unix time, if it was done earlier
 
 
-Command = Acknowledge | Shelve | Override | SetMode | Record
+class Repair(BaseCommand, frozen=True, kw_only=True, tag="repair"):
+    pond: str
+    aerator: str
+    under_repair: bool = True
+
+
+class Configure(BaseCommand, frozen=True, kw_only=True, tag="configure"):
+    """Change a pond's limits or its salinity, by their keys in the configuration."""
+
+    pond: str
+    values: dict[str, float]
+
+
+Command = Acknowledge | Shelve | Override | SetMode | Record | Repair | Configure

@@ -12,10 +12,11 @@ from gateway.core.limits import Limits
 from gateway.core.message import Message, say
 
 Level = Literal["critical", "unknown", "warning", "aerate", "waiting", "safe", "empty"]  # worst first
-ProbeCondition = Literal["waiting", "good", "lost", "stuck", "in_air", "out_of_range"]
+ProbeCondition = Literal["waiting", "good", "doubted", "lost", "stuck", "in_air", "out_of_range"]
 PROBE_LABELS: dict[ProbeCondition, Message] = {
     "waiting": say("not read yet"),
     "good": say("working"),
+    "doubted": say("being checked"),
     "lost": say("no answer"),
     "stuck": say("stuck"),
     "in_air": say("out of the water"),
@@ -46,6 +47,9 @@ class AeratorCondition(StrEnum):
     SILENT = "silent", say("no answer"), None, True
     STAYS_OFF = "stays_off", say("does not start"), False, True
     NO_POWER = "no_power", say("does not turn"), False, True
+    TRIPPED = "tripped", say("tripped"), False, True
+    TURNS_WHEN_OFF = "turns_when_off", say("turns when switched off"), True, True
+    UNDER_REPAIR = "under_repair", say("under repair"), False
 
 
 class AeratorStatus(Struct, frozen=True):
@@ -72,6 +76,14 @@ class ProbeStatus(Struct, frozen=True):
     label: str
     condition: ProbeCondition
     age: float | None
+    correction: float | None = None  # how far it read above a handheld meter
+
+
+class Low(Struct, frozen=True):
+    """The lowest DO ahead if no aerator runs. It is never above the present one."""
+
+    do: float
+    time: float
 
 
 class PondStatus(Struct, frozen=True):
@@ -86,7 +98,11 @@ class PondStatus(Struct, frozen=True):
     values: dict[str, float]  # log columns and `nh3`; what cannot be believed just now is absent
     age: float | None  # of the last believable DO
     minutes_left: float | None  # until critical DO, at the present rate of fall
-    forecast: Forecast | None  # None once it is too old to use
+    forecast: Forecast | None  # None once it is too old, or a reading has disproved it
+    low: Low | None
+    cleaning_starts_aerator: bool
+    salinity: float
+    bounds: dict[str, tuple[float, float]]  # within which `Configure` may change each limit, and the salinity
     probes: tuple[ProbeStatus, ...]
     aerators: tuple[AeratorStatus, ...]
 

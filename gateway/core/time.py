@@ -1,5 +1,7 @@
 """The two clocks, and the hours of the night."""
 
+from datetime import datetime, timedelta, tzinfo
+
 from msgspec import Struct
 
 # The gateway does not know its latitude, so night is by the clock.
@@ -12,3 +14,14 @@ class Now(Struct, frozen=True):
 
     def wall_at(self, monotonic: float) -> float:
         return self.wall + monotonic - self.monotonic
+
+
+def moment_before(text: str, wall: float, zone: tzinfo) -> float:
+    """A time as people type it, on the farm's clock. One without a date is the last such time before `wall`."""
+    text, present = text.strip(), datetime.fromtimestamp(wall, zone)
+    if len(text) > len("00:00:00"):
+        moment = datetime.fromisoformat(text)
+        return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
+    moment = datetime.combine(present.date(), datetime.strptime(text, "%H:%M").time(), zone)
+    # A watch that is a little ahead does not mean yesterday.
+    return (moment if moment <= present + timedelta(minutes=5) else moment - timedelta(days=1)).timestamp()

@@ -13,8 +13,9 @@ from gateway import __version__
 from gateway.config.schema import Config
 from gateway.control.assessment import farm_status
 from gateway.control.snapshot import Snapshot, orphans, restored, take_snapshot
+from gateway.control.snapshot_v1 import SnapshotV1, upgrade
 from gateway.control.step import start, step
-from gateway.core.actions import Action, Reply, Sample, Siren, Switch
+from gateway.core.actions import Action, Reforecast, Reply, Sample, Siren, Switch
 from gateway.core.alarms import Alarm, AlarmKind
 from gateway.core.commands import Command
 from gateway.core.errors import PondcastError
@@ -36,7 +37,7 @@ from gateway.system.clock import Clock
 
 log = logging.getLogger(__name__)
 
-SNAPSHOT = Saved("control", Snapshot)
+SNAPSHOT = Saved("control", Snapshot, 2, {1: (SnapshotV1, upgrade)})
 SNAPSHOT_SECONDS = 10 * 60  # it is also saved with every alarm and command
 TICK_SECONDS = 0.9
 FORECASTER_DELAY_SECONDS = 2  # its start is heavy, and the first readings matter more
@@ -85,7 +86,7 @@ class Daemon:
         self._poll_at = self._state.next_beat(now.monotonic, config.farm.poll_seconds)
         self._tick_at = self._save_at = now.monotonic
         if saved := handed_over or self.store.load(SNAPSHOT, self._restore):
-            self._restore(saved)
+            self._restore(saved, bool(handed_over))
 
     def status(self) -> FarmStatus:
         return farm_status(self._state, self.clock.now())
@@ -162,8 +163,9 @@ class Daemon:
             self.link.start()
         self._supervisor.due_at = self.clock.now().monotonic + FORECASTER_DELAY_SECONDS
 
-    def _restore(self, saved: Snapshot) -> None:
-        self._state, self._save_at = restored(self._state, saved, self.clock.now()), 0.0
+    def _restore(self, saved: Snapshot, handed_over: bool = False) -> None:
+        outdated = not handed_over and self.store.may_be_stale(SNAPSHOT)
+        self._state, self._save_at = restored(self._state, saved, self.clock.now(), outdated), 0.0
         self._orphans = [structs.replace(each, active=False, acknowledged=True) for each in orphans(self._state, saved)]
 
     def _events(self, first: Item, now: Now) -> list[Event]:
@@ -207,8 +209,11 @@ class Daemon:
             case Sample():
                 self.store.add_sample(action)
                 self._supervisor.observe(action)
+            case Reforecast():
+                self._supervisor.ask_soon(now)
             case Alarm():
-                self._save_at = now.monotonic
+                if action.severity != "notice":
+                    self._save_at = now.monotonic
                 if action.kind in NEW_FORECAST_AFTER:
                     self._supervisor.ask_soon(now)
             case Reply():
@@ -216,7 +221,7 @@ class Daemon:
                 for pending in [each for each in self._pending if each.command is action.command]:
                     self._pending.remove(pending)
                     pending.reply_to(action)
-        if not isinstance(action, Switch | Siren | Sample):
+        if not isinstance(action, Switch | Siren | Sample | Reforecast):
             self.store.add(action, now.wall)
             journal.note(action)
 

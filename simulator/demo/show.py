@@ -10,8 +10,8 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from gateway.config.outputs import Web
 from gateway.config.schema import Config, Farm
+from gateway.config.web import Web
 from gateway.daemon.outputs import OUTPUTS
 from gateway.outputs.web.output import page_address
 from simulator.broker import free_port

@@ -10,7 +10,7 @@ from typing import Self
 from pymodbus import ExcCodes
 from pymodbus.framer.base import FramerRTU, FramerSocket
 
-from gateway.config.outputs import LOOPBACK
+from gateway.config.web import LOOPBACK
 from simulator.hardware.bus import Slaves
 
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion
 
-from gateway.config.outputs import LOOPBACK
+from gateway.config.web import LOOPBACK
 
 Messages = dict[str, Any]  # by topic, in the order of sending
 

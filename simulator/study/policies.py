@@ -6,10 +6,10 @@ from enum import IntEnum
 from functools import cache
 from pathlib import Path
 
-from gateway.control.step import start, step
+from gateway.control.rehearsal import Rehearsal
 from gateway.core import chemistry
-from gateway.core.actions import Action, Sample, Switch
-from gateway.core.events import Event, Reading, RelayReport
+from gateway.core.actions import Sample
+from gateway.core.events import Reading
 from gateway.core.time import Now
 from gateway.daemon.supervisor import FORECAST_SECONDS
 from gateway.devices.probes import probe_traits
@@ -89,31 +89,20 @@ class Gateway:
         self._ceiling = season.probe.ceiling
         sites = {self._name: config.site(season.settings)}
         self._forecaster = Forecaster(loaded_bundle(bundle), sites) if bundle else None
-        self._state = start(config, probe_traits(config), Now(0, season.time[0]))
-        self._running = {aerator.name: False for aerator in season.settings.aerators}
-        self._reports: list[Event] = [RelayReport(self._name, name, False, True) for name in self._running]
+        self._farm = Rehearsal(config, probe_traits(config), Now(0, season.time[0]), STEP_SECONDS)
 
     def decide(self, row: int, do: float, temp: float) -> tuple[tuple[bool, ...], Alert]:
-        now, before = Now(row * STEP_SECONDS, self._time[row]), dict(self._running)
-        reading = Reading(
-            self._name, PROBE.label, {"do": do, "temp": temp}, now.monotonic, at_ceiling=do >= self._ceiling
-        )
-        actions = self._step([reading], now)
+        now = Now(row * STEP_SECONDS, self._time[row])
+        reading = Reading(self._name, PROBE.label, {"do": do, "temp": temp}, now.monotonic, do >= self._ceiling)
+        actions = self._farm.send([reading], now)
         forecast = None
         if self._forecaster:
             for sample in (action for action in actions if isinstance(action, Sample)):
                 self._forecaster.observe(sample)
             if now.monotonic % FORECAST_SECONDS == 0:
                 forecast = self._forecaster.forecast(self._name, now.wall)
-        if forecast or self._running != before:
-            self._step([forecast] if forecast else [], now)
-        alarms = (slot.alarm for slot in self._state.alarm_slots() if slot.alarm and slot.alarm.active)
+        if forecast:
+            self._farm.send([forecast], now)
+        alarms = (slot.alarm for slot in self._farm.state.alarm_slots() if slot.alarm)
         alert = max((ALERTS[alarm.severity] for alarm in alarms if alarm.kind != "temperature"), default=Alert.QUIET)
-        return tuple(self._running.values()), alert
-
-    def _step(self, events: list[Event], now: Now) -> list[Action]:
-        self._state, actions = step(self._state, [*self._reports, *events], now)
-        switches = [action for action in actions if isinstance(action, Switch)]
-        self._running |= {switch.aerator: switch.on for switch in switches}
-        self._reports = [RelayReport(self._name, switch.aerator, switch.on, True) for switch in switches]
-        return actions
+        return tuple(self._farm.running.values()), alert

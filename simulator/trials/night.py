@@ -3,41 +3,50 @@
 import random
 from dataclasses import dataclass
 
-from gateway.config.devices import Aerator, Mains, Probe
-from gateway.config.schema import Config, Farm, Mqtt, Pond
 from gateway.control.aeration.policy import lease_seconds
-from gateway.control.snapshot import Snapshot, take_snapshot
-from gateway.control.step import start, step
+from gateway.control.rehearsal import Rehearsal
+from gateway.control.snapshot import restored, take_snapshot
+from gateway.control.step import start
 from gateway.core import chemistry
-from gateway.core.actions import Switch
-from gateway.core.commands import Override, SetMode
-from gateway.core.events import Event, MainsReport, ProbeFailed, Reading, RelayReport
+from gateway.core.actions import Reply, Switch
+from gateway.core.alarms import Alarm
+from gateway.core.commands import Acknowledge, Override, Record, Repair, SetMode
+from gateway.core.events import Event, MainsReport, ProbeFailed, Reading, RelayReport, Shutdown
 from gateway.core.forecast import HORIZON_HOURS, Band, Forecast, Outlook
 from gateway.core.time import Now
+from gateway.daemon.loop import SNAPSHOT, SNAPSHOT_SECONDS
 from gateway.devices.probes import probe_traits
 from simulator import pond as physics
 from simulator.hardware.contact import Contact
-from simulator.trials.faults import NIGHT_SECONDS, TICK_SECONDS, Fault, Kind, random_faults
+from simulator.trials.farms import PONDS, random_farm
+from simulator.trials.mishaps import (
+    MET_WITH_DOUBT,
+    NIGHT_SECONDS,
+    NO_DAEMON,
+    TICK_SECONDS,
+    Kind,
+    Mishap,
+    random_mishaps,
+)
 from simulator.trials.referee import Referee, Wait
 
-PONDS = 4
-FAULTS_PER_POND = 3
+MISHAPS_PER_POND = 4
 DUSK = 1_780_336_800  # 18:00 UTC
 PHYSICS_SECONDS = 30
-PROBE = Probe(model="renke-rs-ldo", port="bus", address=1)
+ACKNOWLEDGING_SECONDS = 120
 PROBE_NOISE = 0.03
-TRULY_CRITICAL = 0.15  # this far under the limit, no healthy probe reads above it
-NO_DAEMON = {Kind.DAEMON_DEAD, Kind.DAEMON_FROZEN}
-NO_NETWORK = {Kind.RELAY_OFFLINE, Kind.POWER_CUT}
-BROKEN = {Kind.RELAY_STUCK, Kind.MOTOR_TRIPPED, Kind.POWER_CUT}
+TRULY = 0.15  # this far under a limit, no healthy probe reads above it
+NO_POWER = Kind.POWER_CUT  # among an aerator's mishaps, only while no generator runs
+BROKEN = {Kind.RELAY_STUCK, Kind.MOTOR_TRIPPED, Kind.UNDER_REPAIR, Kind.MARKED_EMPTY, NO_POWER}
+STOPPED_BY_HAND = {Kind.SWITCHED_OFF, Kind.UNDER_REPAIR}
 
-Unit = tuple[str, str]  # pond and aerator
+PondAerator = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Outcome:
     seed: int
-    faults: list[Fault]
+    mishaps: list[Mishap]
     waits: list[Wait]
     critical_ponds: int
 
@@ -46,148 +55,199 @@ class Verdict:
         return [wait for wait in self.waits if wait.seconds > wait.allowed]
 
 
-def random_config(rng: random.Random) -> Config:
-    def pond(number: int) -> Pond:
-        names = [f"paddle-{index + 1}" for index in range(rng.randint(1, 3))]
-        aerators = tuple(Aerator(name=name, relay="tasmota", topic=f"{number}-{name}", kw=1.5) for name in names)
-        species = rng.choice(["tilapia", "shrimp", "indian-carp"])
-        return Pond(name=f"pond-{number}", species=species, probes=(PROBE,), aerators=aerators)
-
-    poll, stagger = rng.choice([10, 30, 30, 30, 60, 120]), rng.choice([0, 10, 15, 15, 30])
-    farm = Farm(name="trial", timezone="UTC", poll_seconds=poll, stagger_seconds=stagger)
-    ponds = tuple(pond(number + 1) for number in range(PONDS))
-    return Config(farm=farm, ponds=ponds, mqtt=Mqtt(allow_stop=True), mains=Mains(topic="mains"))
-
-
-class Night:
+class Night(Rehearsal):
     def __init__(self, seed: int) -> None:
         self.seed, self.time, self.wall_error = seed, 0.0, 0.0
         self.rng = rng = random.Random(seed)
-        self.config = random_config(rng)
+        self.config, self.interval, self.wired = random_farm(rng)
         self.leases = lease_seconds(self.config)
-        self.relays = {unit: Contact(lambda: self.time) for unit in self.leases}
+        self.relays = {key: Contact(lambda: self.time) for key in self.leases}
         self.ponds = {
             pond.name: physics.Pond(respiration=rng.uniform(0.3, 1.4), aerator_transfer=rng.uniform(0.05, 0.5))
             for pond in self.config.ponds
         }
         self.waters = {name: physics.fresh_water(pond, rng.uniform(5, 14)) for name, pond in self.ponds.items()}
-        self.faults = random_faults(rng, list(self.relays), FAULTS_PER_POND * PONDS)
-        self.striking: dict[Unit, set[Kind]] = {unit: set() for unit in self.relays}
-        self.shown: dict[str, dict[str, float]] = {}
-        self.inbox: list[Event] = []
+        self.mishaps = random_mishaps(rng, list(self.relays), MISHAPS_PER_POND * PONDS, self.interval)
+        self.striking: dict[PondAerator, set[Kind]] = {key: set() for key in self.relays}
+        self.farm_wide: set[Kind] = set()
+        self.shown: dict[tuple[str, str], dict[str, float]] = {}
         self._traits = probe_traits(self.config)
+        super().__init__(self.config, self._traits, self.now)
+        self._save()
         self._start_daemon()
 
     @property
     def now(self) -> Now:
         return Now(self.time, DUSK + self.time + self.wall_error)
 
-    def run(self, hours: int = NIGHT_SECONDS // 3600) -> Verdict:
-        referee, critical_ponds = Referee(self.config), set()
-        edges = {moment for fault in self.faults for moment in (fault.start, fault.end)}
-        limits = {pond.name: pond.limits.do_critical for pond in self.config.ponds}
+    def run(self, hours: int = NIGHT_SECONDS // 3600) -> Outcome:
+        is_unmetered = self.wired and not self.config.ponds[0].aerators[0].feedback
+        referee, critical_ponds = Referee(self.config, self.interval, is_unmetered), set()
+        edges = {moment for mishap in self.mishaps for moment in (mishap.start, mishap.end)}
         for tick in range(0, hours * 3600, TICK_SECONDS):
             self.time = tick
             if tick in edges:
-                self._change_faults()
+                self._change_mishaps()
             if tick % PHYSICS_SECONDS == 0:
                 self._advance_water()
-            readings = self._run_daemon()
-            for unit, relay in self.relays.items():
-                pond, faults = unit[0], self.striking[unit]
-                critical = self.waters[pond].do <= limits[pond] - TRULY_CRITICAL
-                if critical:
-                    critical_ponds.add(pond)
-                seen = pond in readings and 0 <= readings[pond] <= limits[pond]
-                referee.watch(tick, unit, not (relay.running or faults & BROKEN), seen, critical, faults)
-        return Verdict(self.seed, self.faults, referee.waits, len(critical_ponds))
+            critical_ponds |= self._judge(referee, self._run_daemon())
+        return Outcome(self.seed, self.mishaps, referee.waits, len(critical_ponds))
 
-    def _active(self, pond: str, aerator: str | None = None) -> dict[Kind, Fault]:
-        return {f.kind: f for f in self.faults if f.start <= self.time < f.end and f.strikes(pond, aerator)}
+    def answer(self, switch: Switch) -> None:
+        """Relays answer one tick later."""
+        key = switch.pond, switch.aerator
+        if self._is_reachable(key):
+            self.relays[key].set(switch.on, switch.off_seconds)
+        self.waiting.append(self._report(key))
 
-    def _start_daemon(self, kept: Snapshot | None = None) -> None:
-        self.state = start(self.config, self._traits, self.now, kept)
-        self.inbox = [self._report(unit) for unit in self.relays]
+    def _judge(self, referee: Referee, readings: list[Reading]) -> set[str]:
+        """Returns the ponds that are truly critical."""
+        ringing = [slot.alarm for slot in self.state.alarm_slots() if slot.alarm and slot.alarm.wakes_someone]
+        is_rationed = Kind.POWER_CUT in self.farm_wide and self.config.farm.generator_kw
+        found = set()
+        for pond in self.config.ponds:
+            name, limits, do = pond.name, pond.limits, self.waters[pond.name].do + TRULY
+            running = {(name, each.name): self.relays[name, each.name].running for each in pond.aerators}
+            aerated, critical = any(running.values()), do <= limits.do_critical
+            seen = any(each.pond == name and 0 <= each.values["do"] <= limits.do_critical for each in readings)
+            mishaps = set().union(*(self.striking[key] for key in running))
+            for key, runs in running.items():
+                idle = not (runs or is_rationed or self.striking[key] & BROKEN)
+                is_hidden = critical and not (aerated and mishaps & MET_WITH_DOUBT)
+                referee.watch_aerator(self.time, key, idle, seen, is_hidden, self.striking[key])
+            in_need = do <= (limits.do_critical if mishaps & STOPPED_BY_HAND else limits.do_warn)
+            in_need = in_need and not aerated and Kind.MARKED_EMPTY not in mishaps
+            rings = any(alarm.pond == name or name in alarm.strikes for alarm in ringing)
+            referee.watch_pond(self.time, name, aerated or do > limits.do_aerate + 1, in_need, rings, mishaps)
+            found |= {name} if critical else set()
+        return found
+
+    def _active(self, pond: str, aerator: str | None = None) -> dict[Kind, Mishap]:
+        return {m.kind: m for m in self.mishaps if m.start <= self.time < m.end and m.strikes(pond, aerator)}
+
+    def _save(self) -> None:
+        self._saved, self._saved_at = SNAPSHOT.encode(take_snapshot(self.state, self.now)), self.time
+
+    def _start_daemon(self) -> None:
+        saved = SNAPSHOT.decode(self._saved, SNAPSHOT.version)
+        self.state = restored(start(self.config, self._traits, self.now), saved, self.now)
+        commands = [event for event in self.waiting if isinstance(event, SetMode | Repair)]
+        self.waiting = [*map(self._report, self.relays), MainsReport(Kind.POWER_CUT not in self.farm_wide), *commands]
         self.poll_at = self.time
 
-    def _run_daemon(self) -> dict[str, float]:
-        """Returns the DO readings that the controller was given. Relays answer one tick later."""
-        if next(iter(self.striking.values())) & NO_DAEMON:
-            return {}
-        events, self.inbox = self.inbox, []
-        if self.time >= self.poll_at:
-            self.poll_at = self.time + self.config.farm.poll_seconds
+    def _run_daemon(self) -> list[Reading]:
+        """Returns the readings that the controller was given."""
+        if self.farm_wide & NO_DAEMON:
+            return []
+        events: list[Event] = []
+        # A LoRaWAN probe keeps its own pace, whatever the daemon does.
+        if self.time % self.interval == 0 if self.config.ponds[0].probes[0].topic else self.time >= self.poll_at:
+            self.poll_at = self.time + self.interval
             events += [event for pond in self.ponds for event in self._poll(pond)]
-        if events or self.time >= self.state.wake_at:
-            self.state, actions = step(self.state, events, self.now)
-            for switch in (action for action in actions if isinstance(action, Switch)):
-                unit = switch.pond, switch.aerator
-                if not self.striking[unit] & NO_NETWORK:
-                    self.relays[unit].set(switch.on, switch.off_seconds)
-                self.inbox.append(self._report(unit))
-        return {str(event.pond): event.values["do"] for event in events if isinstance(event, Reading)}
+        if Kind.ACKNOWLEDGING in self.farm_wide and self.time % ACKNOWLEDGING_SECONDS == 0:
+            events.append(Acknowledge(older_than=30))
+        if events or self.waiting or self.time >= self.state.wake_at:
+            actions = self.send(events, self.now)
+            if self.time - self._saved_at >= SNAPSHOT_SECONDS or any(isinstance(a, Alarm | Reply) for a in actions):
+                self._save()
+        return [event for event in events if isinstance(event, Reading)]
 
-    def _report(self, unit: Unit) -> RelayReport:
-        faults, relay = self.striking[unit], self.relays[unit]
-        if faults & NO_NETWORK:
-            return RelayReport(*unit, None)
-        return RelayReport(*unit, relay.on, Kind.TIMER_UNSET not in faults, relay.watts if relay.on else None)
+    def _is_reachable(self, key: PondAerator) -> bool:
+        return Kind.RELAY_OFFLINE not in self.striking[key] and (self.wired or NO_POWER not in self.striking[key])
+
+    def _report(self, key: PondAerator) -> RelayReport:
+        relay = self.relays[key]
+        if not self._is_reachable(key):
+            return RelayReport(*key, None)
+        turning = relay.running if self.state.ponds[key[0]].aerators[key[1]].config.feedback else None
+        watts = relay.watts if relay.on and not self.wired else None
+        return RelayReport(*key, relay.on, Kind.TIMER_UNSET not in self.striking[key], watts, turning)
 
     def _poll(self, pond: str) -> list[Event]:
-        faults, water, rng = self._active(pond), self.waters[pond], self.rng
-        if Kind.BUS_HUNG in faults:
-            return []
-        if Kind.PROBE_SILENT in faults or (Kind.PROBE_FLAKY in faults and rng.random() < 0.5):
-            return [ProbeFailed(pond, PROBE.label, "silent")]
-        do, temp = water.do, water.temp
-        if lifted := faults.get(Kind.PROBE_IN_AIR) or faults.get(Kind.CLEANING):
-            temp -= 6 * lifted.size
-            do = chemistry.saturation(temp)
-        elif Kind.PROBE_IN_MUD in faults:
-            do = 0.1
-        if nonsense := faults.get(Kind.PROBE_NONSENSE):
-            do = 655.35 if nonsense.size < 0.5 else -99.0
-        else:
-            do = max(0.0, do + rng.gauss(0, PROBE_NOISE))
-        if Kind.PROBE_FROZEN not in faults or pond not in self.shown:
-            self.shown[pond] = {"do": round(do, 2), "temp": round(temp + rng.gauss(0, 0.02), 2)}
-        events: list[Event] = [Reading(pond, PROBE.label, self.shown[pond], self.time)]
-        if Kind.ROSY_FORECAST in faults:
+        active, labels = self._active(pond), list(self.state.ponds[pond].probes)
+        events: list[Event] = []
+        for index, label in enumerate(labels if Kind.BUS_HUNG not in active else ()):
+            own = {kind: each for kind, each in active.items() if each.probe % len(labels) == index}
+            if Kind.PROBE_SILENT not in own and not (Kind.PROBE_FLAKY in own and self.rng.random() < 0.5):
+                events.append(self._read(pond, label, own, active.get(Kind.CLEANING)))
+            elif not self.state.ponds[pond].probes[label].config.topic:
+                events.append(ProbeFailed(pond, label, "silent"))
+        if Kind.ROSY_FORECAST in active:
             path = (7.0,) * HORIZON_HOURS
             rosy = Outlook(path, path, path, Band(7.0, 7.0, 7.0), self.now.wall)
             events.append(Forecast(pond, self.now.wall, "rosy", scenarios={"off": rosy, "on": rosy}))
         return events
 
+    def _read(self, pond: str, label: str, mishaps: dict[Kind, Mishap], cleaning: Mishap | None) -> Reading:
+        do, temp, rng = self.waters[pond].do, self.waters[pond].temp, self.rng
+        if lifted := mishaps.get(Kind.PROBE_IN_AIR) or cleaning:
+            temp -= 2 + 4 * lifted.size
+            do = chemistry.saturation(temp)
+        elif Kind.PROBE_IN_MUD in mishaps:
+            do = 0.1
+        if nonsense := mishaps.get(Kind.PROBE_NONSENSE):
+            do = 655.35 if nonsense.size < 0.5 else -99.0
+        else:
+            do = max(0.0, do + rng.gauss(0, PROBE_NOISE))
+        if Kind.PROBE_FROZEN not in mishaps or (pond, label) not in self.shown:
+            self.shown[pond, label] = {"do": round(do, 2), "temp": round(temp + rng.gauss(0, 0.02), 2)}
+        return Reading(pond, label, self.shown[pond, label], self.time)
+
     def _advance_water(self) -> None:
         for name, pond in self.ponds.items():
             crash = self._active(name).get(Kind.CRASH)
-            running = [relay.running for unit, relay in self.relays.items() if unit[0] == name]
+            running = [relay.running for key, relay in self.relays.items() if key[0] == name]
             conditions = physics.Conditions(light=0, air_temp=30, demand=8 + 40 * crash.size if crash else 1)
             share = sum(running) / len(running)
             self.waters[name] = physics.advance(pond, self.waters[name], conditions, share, PHYSICS_SECONDS / 3600)
 
-    def _change_faults(self) -> None:
-        before, self.striking = self.striking, {unit: set(self._active(*unit)) for unit in self.relays}
-        for unit, relay in self.relays.items():
-            faults, changed = self.striking[unit], before[unit] ^ self.striking[unit]
-            relay.stuck, relay.tripped = Kind.RELAY_STUCK in faults, bool(faults & {Kind.MOTOR_TRIPPED, Kind.POWER_CUT})
-            # A relay that boots, comes unstuck or is switched by another hand starts its timer, as after any "off".
-            released = changed - faults
-            if released & {Kind.POWER_CUT, Kind.RELAY_STUCK} or Kind.FOREIGN_OFF in changed & faults:
-                relay.set(False, self.leases[unit])
-            if changed & {*NO_NETWORK, Kind.FOREIGN_OFF, Kind.TIMER_UNSET, Kind.RELAY_STUCK}:
-                self.inbox.append(self._report(unit))
-        was, now = (next(iter(kinds.values())) for kinds in (before, self.striking))
-        if Kind.DAEMON_DEAD in now - was:
-            self._kept = take_snapshot(self.state, self.now)
-        if Kind.DAEMON_DEAD in was - now:
-            self._start_daemon(self._kept)
+    def _change_mishaps(self) -> None:
+        before, was = self.striking, self.farm_wide
+        self.farm_wide = now = set(self._active(""))
+        self.striking = {
+            key: set(self._active(*key)) - ({NO_POWER} if Kind.GENERATOR in now else set()) for key in before
+        }
+        for key in self.relays:
+            self._change_relay(key, before[key])
+        if Kind.RESTART in now - was and not was & NO_DAEMON:
+            self.send([Shutdown()], self.now)
+            self._save()
+        if Kind.RELOAD in now - was and not now & NO_DAEMON:
+            self._save()
+            self._start_daemon()
+        if was - now & {Kind.DAEMON_DEAD, Kind.RESTART}:
+            self._start_daemon()
         if Kind.POWER_CUT in was ^ now:
-            self.inbox.append(MainsReport(Kind.POWER_CUT not in now))
-        for fault in (fault for fault in self.faults if fault.start == self.time):
-            if fault.kind is Kind.CLOCK_JUMP:
-                self.wall_error += (fault.size - 0.5) * 4 * 86_400
-            elif fault.kind is Kind.CLEANING:
-                self.inbox.append(SetMode(pond=fault.pond, mode="cleaning"))
-            elif fault.kind is Kind.SWITCHED_OFF:
-                self.inbox.append(Override(pond=fault.pond, state="off", minutes=240, source="mqtt"))
+            self.waiting.append(MainsReport(Kind.POWER_CUT not in now))
+        for mishap in self.mishaps:
+            if self.time in (mishap.start, mishap.end):
+                self.wall_error += (mishap.size - 0.5) * 4 * 86_400 if mishap.kind is Kind.CLOCK_JUMP else 0
+                self.waiting += self._commands(mishap)
+
+    def _change_relay(self, key: PondAerator, before: set[Kind]) -> None:
+        relay, mishaps = self.relays[key], self.striking[key]
+        relay.stuck = Kind.RELAY_STUCK in mishaps
+        relay.tripped = bool(mishaps & {Kind.MOTOR_TRIPPED, Kind.UNDER_REPAIR, NO_POWER})
+        # A relay that boots, comes unstuck or is switched by another hand starts its timer, as after any "off".
+        ended = before - mishaps
+        if Kind.RELAY_STUCK in ended or (NO_POWER in ended and not self.wired) or Kind.FOREIGN_OFF in mishaps - before:
+            relay.set(False, self.leases[key])
+        if mishaps != before:
+            self.waiting.append(self._report(key))
+
+    def _commands(self, mishap: Mishap) -> list[Event]:
+        pond, begins, active = mishap.pond, self.time == mishap.start, self._active(mishap.pond, mishap.aerator)
+        match mishap.kind:
+            case Kind.MARKED_EMPTY:
+                return [SetMode(pond=pond, mode="empty" if mishap.kind in active else "normal", confirm=pond)]
+            case Kind.UNDER_REPAIR:
+                return [Repair(pond=pond, aerator=mishap.aerator, under_repair=mishap.kind in active)]
+            case Kind.CLEANING if begins and not self.farm_wide & NO_DAEMON:
+                return [SetMode(pond=pond, mode="cleaning")]
+            case Kind.SWITCHED_OFF:
+                return [
+                    Override(pond=pond, state="off" if mishap.kind in active else "auto", minutes=240, source="mqtt")
+                ]
+            case Kind.HANDHELD if begins:
+                return [Record(pond=pond, do=round(self.waters[pond].do, 1))]
+        return []

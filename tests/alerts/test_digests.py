@@ -51,8 +51,8 @@ def test_the_morning_adds_up_the_night(farm, ntfy):
     (morning,) = [message for message in ntfy.messages if message["title"] == "Last night at eluru"]
     assert morning["topic"] == "owner"
     assert morning["message"].splitlines() == [
-        "north: lowest 2.2 mg/L at 05:06; 30 min below 2.5; 1.6 aerator hours, about 2.4 kWh.",
-        "south: lowest 6.0 mg/L at 02:06; no aeration.",
+        "north: lowest 2.2 mg/L at 05:02; 30 min below 2.5; 1.6 aerator hours, about 2.4 kWh.",
+        "south: lowest 6.0 mg/L at 02:22; no aeration.",
         "In all: 1.6 aerator hours, about 2.4 kWh.",
     ]
 

@@ -6,13 +6,14 @@ import msgspec
 
 from gateway.config.schema import Config
 from gateway.control.assessment import farm_status
-from gateway.control.snapshot import Snapshot, take_snapshot
-from gateway.control.step import start, step
-from gateway.core.actions import Reply, Sample, Switch
+from gateway.control.rehearsal import Rehearsal
+from gateway.control.snapshot import _shifted, restored, take_snapshot
+from gateway.core.actions import Reply, Sample
 from gateway.core.alarms import Alarm
 from gateway.core.events import ProbeFailed, ProbeTraits, Reading, RelayReport
 from gateway.core.forecast import Band, Forecast, Outlook
 from gateway.core.time import Now
+from gateway.daemon.loop import SNAPSHOT
 
 EVENING = 1798912800.0  # 18:00 UTC
 QUANTITIES = {"do": {"do", "temp"}, "ph": {"ph", "temp"}, "ise": {"ammonium", "ph", "temp"}}
@@ -36,6 +37,7 @@ class Relay:
         self.on, self.lease_ends = False, 300.0
         self.reachable = self.verified = True
         self.watts = None
+        self.more = {}
         self.starts = []
 
     def set(self, on, now):
@@ -44,19 +46,19 @@ class Relay:
         self.on = on
 
 
-class Bench:
+class Bench(Rehearsal):
     """`water[pond, probe]` is what a probe reads, or None if it is silent. DO wobbles unless the probe is `frozen`."""
 
-    def __init__(self, *ponds, farm=None, **tables):
+    def __init__(self, *ponds, farm=None, intervals=None, do=6.0, **tables):
         farm = {"name": "farm", "timezone": "UTC", **(farm or {})}
         self.config = msgspec.convert({"farm": farm, "pond": list(ponds or [pond()]), **tables}, Config)
         self.time, self.wall_offset = 0.0, EVENING
         self.water = {
-            (each.name, probe.label): {"do": 6.0, "temp": 28.0} if probe.model == "do" else {"ph": 7.5, "temp": 28.0}
+            (each.name, probe.label): {"do": do, "temp": 28.0} if probe.model == "do" else {"ph": 7.5, "temp": 28.0}
             for each in self.config.ponds
             for probe in each.probes
         }
-        self.frozen = set()
+        self.frozen, self.intervals = set(), intervals or {}
         self.relays = {(each.name, unit.name): Relay() for each in self.config.ponds for unit in each.aerators}
         self.actions = []
         self.observer = lambda action: None
@@ -66,10 +68,17 @@ class Bench:
     def now(self):
         return Now(self.time, self.time + self.wall_offset)
 
-    def restart(self, wall_jump=0):
-        kept = msgspec.json.encode(take_snapshot(self.state, self.now))
-        self.wall_offset += wall_jump
-        self._begin(msgspec.json.decode(kept, type=Snapshot))
+    def restart(self, wall_jump=0, down=0, reboot=False, outdated=False, config=None):
+        """Without `down` it is a reload."""
+        saved = SNAPSHOT.encode(take_snapshot(self.state, self.now))
+        self.time, self.wall_offset, self.config = self.time + down, self.wall_offset + wall_jump, config or self.config
+        saved = SNAPSHOT.decode(saved, SNAPSHOT.version)
+        if reboot:
+            saved = msgspec.structs.replace(
+                _shifted(saved, 12345), taken=Now(saved.taken.monotonic + 12345, saved.taken.wall)
+            )
+        self._expired_leases()
+        self._begin(saved, outdated)
 
     def set_do(self, do, name="north", probe="p1", temp=28.0):
         self.water[name, probe] = None if do is None else {"do": do, "temp": temp}
@@ -87,7 +96,7 @@ class Bench:
             events = self._expired_leases()
             if self.time >= self._poll_at:
                 self._poll_at += self.config.farm.poll_seconds
-                for key in self.water:
+                for key in (key for key in self.water if not self.time % self.intervals.get(key[1], 1)):
                     self.send(*events, self._poll(*key))
                     events = []
             else:
@@ -96,21 +105,15 @@ class Bench:
 
     def send(self, *events):
         """Returns the answer to a command."""
-        reply = None
-        while True:
-            self.state, actions = step(self.state, events, self.now)
-            self.actions += [(self.time, action) for action in actions]
-            for action in actions:
-                self.observer(action)
-            reply = next((action for action in actions if isinstance(action, Reply)), reply)
-            if not (events := [self._obey(action) for action in actions if isinstance(action, Switch)]):
-                return reply
+        actions = super().send(events, self.now)
+        self.actions += [(self.time, action) for action in actions]
+        return next((action for action in reversed(actions) if isinstance(action, Reply)), None)
 
     def report(self, name, aerator):
         relay = self.relays[name, aerator]
         if not relay.reachable:
             return RelayReport(name, aerator, None)
-        return RelayReport(name, aerator, relay.on, relay.verified, relay.watts if relay.on else None)
+        return RelayReport(name, aerator, relay.on, relay.verified, relay.watts if relay.on else None, **relay.more)
 
     def forecast(self, off, on=None, name="north", **more):
         def outlook(path):
@@ -120,7 +123,7 @@ class Bench:
         scenarios = {"off": outlook(off)} | ({"on": outlook(on)} if on else {})
         self.send(Forecast(name, self.now.wall, "test", 0, scenarios, **more))
 
-    def running(self, name="north"):
+    def turning(self, name="north"):
         return [aerator for (owner, aerator), relay in self.relays.items() if owner == name and relay.on]
 
     def status(self):
@@ -130,21 +133,31 @@ class Bench:
         return next((a for a in self.status().alarms if a.active and (a.kind, a.pond) == (kind, name)), None)
 
     def told(self, *severities):
-        return [a for _, a in self.actions if isinstance(a, Alarm) and a.active and a.severity in severities]
+        return [
+            a
+            for _, a in self.actions
+            if isinstance(a, Alarm) and a.active and not a.easing and a.severity in severities
+        ]
 
     def samples(self):
         return [action for _, action in self.actions if isinstance(action, Sample)]
 
-    def _begin(self, memory):
+    def _begin(self, saved, outdated=False):
         poll = self.config.farm.poll_seconds
         traits = {
             (each.name, probe.label): ProbeTraits(
-                frozenset(QUANTITIES[probe.model]), probe.port, poll, probe.model == "ise"
+                frozenset(QUANTITIES[probe.model]),
+                probe.port,
+                self.intervals.get(probe.label, poll),
+                probe.model == "ise",
             )
             for each in self.config.ponds
             for probe in each.probes
         }
-        self.state, self._poll_at = start(self.config, traits, self.now, memory), self.time
+        super().__init__(self.config, traits, self.now)
+        self.waiting, self._poll_at = [], self.time
+        if saved:
+            self.state = restored(self.state, saved, self.now, outdated)
         self.send(*(self.report(*key) for key in self.relays))
         self.run(0)
 
@@ -156,7 +169,8 @@ class Bench:
             name, probe, {key: value + wobble for key, value in values.items()}, self.time, values.get("do") == 20
         )
 
-    def _obey(self, switch):
+    def answer(self, switch):
+        self.observer(switch)
         relay = self.relays[switch.pond, switch.aerator]
         if relay.reachable:
             relay.set(switch.on, self.time)

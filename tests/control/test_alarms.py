@@ -16,7 +16,7 @@ def test_an_ordinary_aerated_night_wakes_nobody():
     assert bench.alarm("forecast_low_do").severity == "notice"
     bench.ramp(3.3, 3 * 3600)
     bench.ramp(3.1, 3 * 3600)
-    assert bench.running()
+    assert bench.turning()
     assert not bench.told("warning", "critical")
 
 
@@ -71,7 +71,7 @@ def test_an_acknowledged_alarm_calls_again_when_it_worsens_or_lasts():
     bench.send(Acknowledge())
     bench.run(10 * MINUTE)
     assert not siren()
-    assert bench.running()
+    assert bench.turning()
     bench.set_do(0.8)
     bench.run(30)
     assert bench.alarm("low_do").ringing
@@ -178,7 +178,7 @@ def test_an_estimate_can_alarm_but_stops_no_aerator():
     bench.run(30 * MINUTE)
     bench.forecast(off=[9], estimate=Band(8, 9, 10))
     bench.run(30 * MINUTE)
-    assert bench.running()
+    assert bench.turning()
     bench.forecast(off=[9], estimate=Band(0.5, 1, 2))
     assert bench.alarm("estimated_low_do").severity == "critical"
 
@@ -201,7 +201,7 @@ def test_one_bad_sample_starts_the_aerator_but_wakes_nobody(poll_seconds):
     bench.run(poll_seconds)
     bench.set_do(6.0)
     bench.run(10 * MINUTE)
-    assert bench.running()
+    assert bench.turning()
     assert not bench.told("warning", "critical")
 
 
@@ -222,7 +222,7 @@ def test_a_repaired_motor_wakes_nobody_at_its_next_start():
     for do, watts in [(3.4, 0), (5.0, 0), (3.4, 1500)]:
         relay.watts, bench.actions = watts, []
         bench.set_do(do)
-        bench.run(3600)
+        bench.run(2400)
     assert not bench.told("critical")
     assert not bench.alarm("aerator_failed")
 

@@ -15,9 +15,9 @@ def send_forecast(bench, aided_q10, aided_q50):
 def test_aerators_that_may_not_be_enough_get_a_head_start_and_nobody_is_called():
     bench = Bench(pond(aerators=2))
     send_forecast(bench, aided_q10=2.8, aided_q50=3.5)
-    assert not bench.running()
+    assert not bench.turning()
     send_forecast(bench, aided_q10=2.2, aided_q50=3.5)
-    assert len(bench.running()) == 2
+    assert len(bench.turning()) == 2
     assert not bench.told("warning", "critical")
 
 

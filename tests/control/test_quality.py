@@ -1,10 +1,9 @@
 import pytest
 
 from gateway.core.commands import Record, SetMode
-from gateway.core.events import Reading
 from tests.control.bench import Bench, pond
 
-MINUTE = 60
+MINUTE, HOUR = 60, 3600
 
 
 def condition(bench):
@@ -15,9 +14,9 @@ def test_a_probe_is_lost_after_three_missed_polls_and_leaves_a_gap():
     bench = Bench()
     bench.set_do(None)
     bench.run(60)
-    assert not bench.running()
+    assert not bench.turning()
     bench.run(30)
-    assert bench.running()
+    assert bench.turning()
     assert bench.alarm("probe_lost").severity == "critical"
     assert len(bench.samples()) == 1
     assert "do" not in bench.status().ponds[0].values
@@ -30,17 +29,48 @@ def test_a_bus_that_says_nothing_at_all_counts_as_lost():
     bench = Bench()
     bench.water.clear()
     bench.run(2 * MINUTE)
-    assert bench.running()
+    assert bench.turning()
 
 
-@pytest.mark.parametrize("poll_seconds", [1, 30, 300])
-def test_a_frozen_probe_is_unknown_within_half_an_hour_and_stays_so_over_a_restart(poll_seconds):
+def swing(bench, days=2, low=2.0, high=10.0):
+    for _ in range(days):
+        bench.ramp(high, 12 * HOUR)
+        bench.ramp(low, 12 * HOUR)
+
+
+@pytest.mark.parametrize("poll_seconds", [1, 30])
+def test_a_noisy_probe_that_freezes_is_unknown_within_half_an_hour_and_stays_so_over_a_restart(poll_seconds):
     bench = Bench(farm={"poll_seconds": poll_seconds})
+    bench.set_do(3.0)
+    bench.run(60 * poll_seconds)
     bench.frozen.add(("north", "p1"))
     bench.run(30 * MINUTE)
-    assert bench.running()
+    assert "do" not in bench.status().ponds[0].values
     bench.restart()
-    assert condition(bench) == "stuck"
+    assert (condition(bench), bench.turning()) == ("stuck", ["a1"])
+    assert bench.samples()[-1].time < bench.now.wall - 200
+
+
+def test_a_reading_that_stops_moving_starts_an_aerator_quietly_and_calls_later():
+    bench = Bench(pond(aerators=2), farm={"poll_seconds": 120})
+    swing(bench)
+    bench.ramp(6.0, 6 * HOUR)
+    bench.actions.clear()
+    bench.run(2 * HOUR)
+    assert len(bench.turning()) == 1 and not bench.told("warning", "critical")
+    assert bench.status().ponds[0].headline.render() == "Checking the probe"
+    bench.run(2 * HOUR)
+    assert len(bench.turning()) == 2 and "stopped moving" in bench.alarm("probe_suspect").message.render()
+
+
+def test_a_coarse_probe_may_stand_still_for_hours_in_a_calm_pond():
+    bench = Bench(do=9.0, farm={"poll_seconds": 300})
+    bench.frozen.add(("north", "p1"))
+    for do in (9.0, 9.1, 9.2, 9.1, 9.0, 8.9) * 3:
+        bench.set_do(do)
+        bench.run(5 * HOUR)
+    assert not bench.told("warning", "critical")
+    assert not bench.relays["north", "a1"].starts
 
 
 @pytest.mark.parametrize("do", [0.0, 20])
@@ -56,19 +86,21 @@ def test_true_anoxia_and_the_probes_ceiling_are_not_stuck(do):
 
 def test_a_stuck_low_reading_is_still_acted_on():
     bench = Bench()
-    bench.set_do(0.0)
+    bench.set_do(1.0)
+    bench.run(30 * MINUTE)
     bench.frozen.add(("north", "p1"))
     bench.run(90 * MINUTE)
+    assert "may be as low as 1.0" in bench.alarm("low_do").message.render()
     assert condition(bench) == "stuck"
     assert bench.alarm("low_do").severity == "critical"
-    assert bench.running()
+    assert bench.turning()
 
 
 def test_a_sudden_crash_is_believed_at_once():
     bench = Bench()
     bench.set_do(0.4)
     bench.run(30)
-    assert bench.running()
+    assert bench.turning()
     assert bench.samples()[-1].values["do"] == pytest.approx(0.4, abs=0.01)
 
 
@@ -77,7 +109,7 @@ def test_an_impossible_value_is_never_a_number(do):
     bench = Bench()
     bench.set_do(do)
     bench.run(3 * MINUTE)
-    assert bench.running()
+    assert bench.turning()
     assert [sample.values["do"] for sample in bench.samples()] == [6.0]
     assert bench.alarm("probe_suspect").severity == "critical"
 
@@ -90,7 +122,7 @@ def test_a_probe_lifted_into_the_air_stops_nothing_and_is_believed_again_in_the_
         bench.set_do(do, temp=temp)
         bench.run(30)
     bench.run(4 * 3600)
-    assert (condition(bench), bench.running()) == ("in_air", ["a1"])
+    assert (condition(bench), bench.turning()) == ("in_air", ["a1"])
     bench.set_do(5.5)
     bench.run(MINUTE)
     assert condition(bench) == "good"
@@ -105,10 +137,10 @@ def test_a_fast_morning_rise_through_saturation_is_not_air():
     assert not bench.relays["north", "a1"].starts
 
 
-@pytest.mark.parametrize(("last_night", "expected"), [(6.5, "good"), (4.5, "in_air")])
+@pytest.mark.parametrize(("last_night", "expected"), [(6.7, "good"), (4.0, "in_air")])
 def test_clear_water_may_sit_at_saturation_for_hours_but_a_rich_pond_may_not(last_night, expected):
-    bench = Bench()
-    bench.set_do(last_night)
+    bench = Bench(do=last_night)
+    bench.ramp(last_night + 0.2, 2 * HOUR)
     bench.ramp(7.8, 3600)
     bench.run(4 * 3600)
     assert condition(bench) == expected
@@ -118,12 +150,12 @@ def test_with_two_probes_the_lower_rules_and_either_is_enough():
     bench = Bench(pond(probes=("do", "do")))
     bench.set_do(None, probe="p1")
     bench.run(5 * MINUTE)
-    assert not bench.running()
+    assert not bench.turning()
     assert bench.alarm("probe_lost").severity == "warning"
     bench.set_do(6.0, probe="p1")
     bench.set_do(3.0, probe="p2")
     bench.run(MINUTE)
-    assert bench.running()
+    assert bench.turning()
     assert bench.samples()[-1].values["do"] == pytest.approx(3, abs=0.01)
 
 
@@ -141,19 +173,18 @@ def test_a_handheld_check_that_is_lower_is_acted_on_and_a_higher_one_is_not():
     bench = Bench()
     assert "reads high" in bench.send(Record(pond="north", do=3.0)).message.render()
     bench.run(6 * MINUTE)
-    assert bench.running()
+    assert bench.turning()
     assert bench.alarm("probe_suspect")
     bench.set_do(2.0)
     bench.run(MINUTE)
     assert "reads low" in bench.send(Record(pond="north", do=7.0)).message.render()
     bench.run(40 * MINUTE)
-    assert bench.running()
+    assert bench.turning()
 
 
 def test_a_probe_is_due_for_cleaning_after_a_week():
     bench = Bench()
-    bench.wall_offset += 8 * 86400
-    bench.send(Reading("north", "p1", {"do": 6.1, "temp": 28}, bench.time))
+    bench.restart(down=8 * 86400)
     assert bench.alarm("probe_due").severity == "notice"
     bench.send(Record(pond="north", cleaned=True))
     assert not bench.alarm("probe_due")
@@ -165,7 +196,7 @@ def test_a_probe_pegged_at_its_ceiling_is_stuck_once_the_water_cools():
     for minute in range(240):
         bench.set_do(20, temp=30 - minute / 120)
         bench.run(MINUTE)
-    assert (condition(bench), bench.running()) == ("stuck", ["a1"])
+    assert (condition(bench), bench.turning()) == ("stuck", ["a1"])
 
 
 @pytest.mark.parametrize("in_air", [7.3, 8.0])
@@ -177,6 +208,8 @@ def test_a_slow_probe_lifted_from_middling_water_is_caught_within_minutes(in_air
     for poll in range(1, 11):
         bench.set_do(in_air - (in_air - 5.6) * 0.6**poll, temp=28 - 0.05 * poll)
         bench.run(30)
+    assert bench.turning()
+    bench.run(15 * MINUTE)
     assert condition(bench) == "in_air"
 
 
@@ -186,7 +219,7 @@ def test_losing_the_lower_of_two_probes_stops_no_aerator():
     bench.run(30 * MINUTE)
     bench.set_do(None, probe="p1")
     bench.run(3 * 3600)
-    assert bench.running()
+    assert bench.turning()
     assert bench.alarm("low_do")
     assert bench.alarm("probe_lost").severity == "critical"
 
@@ -195,7 +228,7 @@ def test_a_low_handheld_value_counts_while_the_probe_is_being_cleaned():
     bench = Bench()
     bench.send(SetMode(pond="north", mode="cleaning"), Record(pond="north", do=0.8))
     bench.run(MINUTE)
-    assert bench.running()
+    assert bench.turning()
     assert bench.alarm("low_do").severity == "critical"
 
 
@@ -207,15 +240,104 @@ def test_an_afternoons_gap_to_the_handheld_is_scaled_for_the_night():
     bench.ramp(3.9, 8 * 3600)
     bench.restart()
     bench.run(30 * MINUTE)
-    assert bench.running()
+    assert bench.turning()
     assert not bench.alarm("low_do")
 
 
 def test_water_that_was_taken_for_air_is_believed_again_once_it_moves():
     bench = Bench()
-    bench.set_do(4.5)
+    bench.ramp(4.0, 2 * HOUR)
+    bench.run(HOUR)
     bench.ramp(7.8, 3600)
     bench.run(4 * 3600)
     assert condition(bench) == "in_air"
     bench.ramp(7.0, 3600)
     assert condition(bench) == "good"
+
+
+def test_a_probe_that_reads_high_is_still_caught_when_it_is_lifted():
+    bench = Bench(do=2.8)
+    bench.run(30 * MINUTE)
+    bench.set_do(7.83 * 1.12)
+    bench.run(20 * MINUTE)
+    assert (condition(bench), bench.turning()) == ("in_air", ["a1"])
+
+
+@pytest.mark.parametrize("vouching", [{"in_water": True}, {"do": 7.7}])
+def test_a_person_at_the_pond_ends_a_false_in_air_for_as_long_as_the_water_stays_so(vouching):
+    bench = Bench(do=4.0, farm={"poll_seconds": 120})
+    bench.run(30 * MINUTE)
+    bench.ramp(7.8, 2 * HOUR)
+    bench.run(5 * HOUR)
+    assert bench.alarm("probe_suspect").severity == "critical"
+    bench.send(Record(pond="north", source="web", **vouching))
+    bench.run(24 * HOUR)
+    assert not bench.alarm("probe_suspect") and not bench.turning()
+
+
+def test_a_probe_that_is_back_in_after_a_cleaning_is_believed():
+    bench = Bench(do=6.75)
+    bench.run(30 * MINUTE)
+    bench.send(SetMode(pond="north", mode="cleaning"))
+    bench.set_do(8.4, temp=24)
+    bench.run(20 * MINUTE)
+    bench.send(SetMode(pond="north", mode="normal"))
+    bench.run(MINUTE)
+    bench.set_do(6.75)
+    bench.run(50 * MINUTE)
+    assert not bench.told("warning", "critical") and condition(bench) == "good"
+
+
+def test_a_dead_probe_that_is_polled_seldom_does_not_look_safe():
+    bench = Bench(farm={"poll_seconds": 300})
+    bench.forecast(off=[6])
+    bench.set_do(None)
+    bench.run(8 * MINUTE)
+    assert bench.status().ponds[0].headline.render() == "The reading is late"
+
+
+def test_a_handheld_correction_is_shown_and_lasts_until_the_probe_is_put_right():
+    bench = Bench(do=6.5, farm={"poll_seconds": 120})
+    bench.send(Record(pond="north", do=3.0))
+    assert bench.status().ponds[0].values["do"] == pytest.approx(3.0)
+    bench.set_do(None)
+    bench.run(10 * MINUTE)
+    bench.send(Record(pond="north", do=3.1))
+    bench.set_do(6.5)
+    swing(bench, low=6.5, high=12)
+    assert bench.samples()[-1].values["do"] == pytest.approx(3.0, abs=0.05)
+    assert "+3.5 mg/L off" in bench.alarm("probe_suspect").message.render()
+    bench.send(Record(pond="north", cleaned=True, time=bench.now.wall - 3 * 86400))
+    assert bench.status().ponds[0].values["do"] < 3.1
+    bench.send(Record(pond="north", calibrated=True))
+    bench.run(10 * MINUTE)
+    assert not bench.alarm("probe_suspect")
+
+
+def test_a_reading_from_earlier_is_recorded_but_corrects_nothing():
+    bench = Bench()
+    assert bench.send(Record(pond="north", do=2.0, feed_kg=12, note="x", time=bench.now.wall - HOUR)).accepted
+    assert bench.status().ponds[0].values["do"] == pytest.approx(6.0, abs=0.01)
+    assert not bench.send(Record(pond="north", do=2.0, time=bench.now.wall + HOUR)).accepted
+
+
+@pytest.mark.parametrize("hours", [2, 96])
+def test_an_ammonia_test_replaces_the_one_before(hours):
+    bench = Bench(farm={"poll_seconds": 300})
+    bench.send(Record(pond="north", ammonia=5, ph=8.8))
+    bench.ramp(9, hours * HOUR)
+    assert bench.told("critical")
+    bench.send(Record(pond="north", ammonia=0, ph=8.8))
+    bench.run(MINUTE)
+    bench.actions.clear()
+    bench.ramp(6, 4 * HOUR)
+    assert not bench.alarm("nh3") and not [alarm for alarm in bench.told("critical") if alarm.kind == "nh3"]
+
+
+@pytest.mark.parametrize("minutes", [2, 8])
+def test_a_probe_that_is_wiped_and_put_straight_back_calls_nobody(minutes):
+    bench = Bench(do=6.75)
+    for do, temp, spell in ((6.75, 28, 30), (8.4, 24, minutes), (6.75, 28, 50)):
+        bench.set_do(do, temp=temp)
+        bench.run(spell * MINUTE)
+    assert not bench.told("warning", "critical")

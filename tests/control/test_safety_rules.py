@@ -90,9 +90,9 @@ def test_the_safety_rules_hold(seed):
             danger_since[name] = (danger_since[name] or began) if critical or unknown else None
             low_since[name] = (low_since[name] or began) if critical else None
             for key in (key for key in bench.relays if key[0] == name and danger_since[name]):
-                since = max(danger_since[name], sound_since[key], bench.state.began_at)
+                since = max(danger_since[name], sound_since[key], bench.state.began.monotonic)
                 assert bench.relays[key].on or bench.time - since <= ALLOWANCE
-            if low_since[name] and bench.time - max(low_since[name], bench.state.began_at) > 90:
+            if low_since[name] and bench.time - max(low_since[name], bench.state.began.monotonic) > 90:
                 assert bench.alarm("low_do", name).severity == "critical"
 
 

@@ -52,6 +52,11 @@ def test_staff_commands(make_farm):
     assert "agrees" in run("record", "north", "--do", 6.2).stdout
     assert "Shelved until" in run("ack", "north", "ph", "--shelve", 60).stdout
 
+    assert "NH3-N" in run("record", "North", "--ammonia", 1, "--ph", 8.2, "--feed", 12, "--at", "00:00").stdout
+    assert "do_warn 2.5 → 3" in run("set", "north", "limits", "do_warn=3").stdout
+    assert "under repair" in run("set", "north", "repair", "--aerator", "paddle").stdout
+    assert "no meaning" in run("set", "north", "cleaning", "--minutes", 5).stderr
+
     unknown = run("set", "nort", "on")
     assert (unknown.returncode, unknown.stderr) == (2, "Error: There is no pond nort; choose from north.\n")
     assert run("set", "north", "empty", input="yes\n").returncode == 2

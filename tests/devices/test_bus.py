@@ -5,6 +5,7 @@ from unittest.mock import ANY
 import pytest
 
 from gateway.core.actions import Switch
+from gateway.core.alarms import AlarmKind
 from gateway.core.errors import InputError
 from gateway.core.events import Health, MainsReport, ProbeFailed, Reading, RelayReport
 from simulator.hardware import SimulatedBoard, SimulatedBus, SimulatedProbe
@@ -188,10 +189,10 @@ def test_mains_on_a_modbus_input(invert, bus, rig, clock):
     assert farm.events == [MainsReport(not invert), MainsReport(invert)]
     farm.poll()
     farm.poll()
-    assert farm.events[2:] == [Health("mains", bus.port), MainsReport(None)]
+    assert farm.events[2:] == [Health(AlarmKind.MAINS, bus.port), MainsReport(None)]
     board.fault, clock.seconds = None, 60
     farm.poll()
-    assert farm.events[4:] == [Health("mains", None), MainsReport(invert)]
+    assert farm.events[4:] == [Health(AlarmKind.MAINS, None), MainsReport(invert)]
 
 
 def test_a_shared_address_is_refused(bus, rig):

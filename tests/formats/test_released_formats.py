@@ -20,8 +20,8 @@ def test_a_history_of_format_1_opens_whole(tmp_path):
     store = Store(tmp_path)
     memory = store.load(SNAPSHOT)
     store.close()
-    assert memory.ponds["south"].empty
-    assert memory.ponds["北塘"].alarms["low_do"].alarm.acknowledged
+    assert memory.ponds["south"].pond.mode == "empty"
+    assert memory.ponds["北塘"].pond.alarms["low_do"].alarm.acknowledged
     with History(tmp_path) as history:
         assert [round(sample.values["do"], 1) for sample in history.samples("北塘")] == [6.0] + [1.2] * 6
         assert history.hours("北塘")[0].do_max == 6

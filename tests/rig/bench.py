@@ -71,7 +71,7 @@ class Wires:
 
     def poll(self):
         bench, self._polls = self._bench, self._polls + 1
-        ripple = 0.01 * (self._polls % 3)  # or the probe would count as stuck
+        ripple = 0.04 * math.sin(bench.now().monotonic / 500)  # or the probe would count as stuck
         for name, do in bench.oxygen.items() if self._polls else ():  # the first poll is the test's to start
             values = {**bench.others, "do": (do or 0) + ripple, "temp": bench.others["temp"] + ripple}
             reading = Reading(name, "oxygen", values, bench.now().monotonic)

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from gateway.config.outputs import Web
 from gateway.config.schema import Config, Farm, Mqtt
+from gateway.config.web import Web
 from simulator.demo.replay import replay
 from simulator.farm import SimulatedFarm
 from tests.rig.programs import eventually

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 import msgspec
 import pytest
 
-from gateway.config.outputs import Web
+from gateway.config.web import Web
 from gateway.core.actions import Sample
 from gateway.core.alarms import AlarmKind
 from gateway.core.events import Health

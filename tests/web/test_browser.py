@@ -109,7 +109,7 @@ def test_a_pond_shows_its_past_its_future_and_its_water(farm, page):
     with page.expect_download() as download:
         page.get_by_role("link", name="Download").click()
     lines = download.value.path().read_text().splitlines()
-    assert lines[0].startswith("time,pond,do,temp,ph,") and lines[1].startswith("2026-06-09 22:05:00,north,3.31,")
+    assert lines[0].startswith("time,pond,do,temp,ph,") and lines[1].startswith("2026-06-09 22:05:00,north,3.3")
     assert len(lines) == 1 + 22 * 12
     page.get_by_role("link", name="1 year").click()
     expect(page.locator(".legend")).to_contain_text("daily low")

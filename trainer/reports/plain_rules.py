@@ -6,7 +6,7 @@ from datetime import tzinfo
 import numpy as np
 import pandas as pd
 
-from gateway.control.alarms.water_troubles import DO_DEADBAND
+from gateway.core.alarms import DO_DEADBAND
 from gateway.core.time import DUSK_HOUR
 from gateway.forecast.clock import HOUR
 from trainer.pond_logs import unix_times

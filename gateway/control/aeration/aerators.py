@@ -1,6 +1,9 @@
 """The condition of one aerator, from what its relay was told and what it has said."""
 
+from math import inf
+
 from gateway.control.state import AeratorState, PondState, State
+from gateway.core.alarms import DO_DEADBAND, AlarmKind
 from gateway.core.events import RelayReport
 from gateway.core.message import say
 from gateway.core.status import AeratorCondition, AeratorStatus
@@ -10,11 +13,15 @@ SILENT_SECONDS = 150  # two renewals without any report
 SPIN_UP_SECONDS = 15
 MIN_RUNNING_WATTS = 20
 RUNNING_UNSEEN_SECONDS = 10 * 60
+RECONNECT_SECONDS = 150  # a Tasmota tries again only every 2 minutes
+SENSOR_START_SECONDS = 180  # a contactor may have a start delay
+SENSOR_STOP_SECONDS = 60
 FOREIGN_OFF_SECONDS = 10 * 60
 
 ON, OFF, STARTING, STOPPING = (AeratorCondition[name] for name in ("ON", "OFF", "STARTING", "STOPPING"))
 UNCONFIRMED, SILENT = AeratorCondition.UNCONFIRMED, AeratorCondition.SILENT
 STAYS_OFF, NO_POWER = AeratorCondition.STAYS_OFF, AeratorCondition.NO_POWER
+TRIPPED, TURNS_WHEN_OFF = AeratorCondition.TRIPPED, AeratorCondition.TURNS_WHEN_OFF
 
 # (told, says): (the condition at first, and once the relay has had its time). None is no word.
 CONDITIONS = {
@@ -34,7 +41,7 @@ def take_report(aerator: AeratorState, report: RelayReport, now: float) -> None:
     if report.on is False and aerator.confirmed is not False and aerator.commanded:
         # Either somebody stopped it, or the relay has restarted. It takes its turn to start again.
         aerator.commanded = None
-        if aerator.confirmed:
+        if aerator.confirmed and not (report.rebooted or report.tripped):
             if now - aerator.foreign_off_at < FOREIGN_OFF_SECONDS:
                 aerator.stopped_at = now  # a tug of war must not wreck the motor
             aerator.foreign_off_at = now
@@ -44,6 +51,8 @@ def take_report(aerator: AeratorState, report: RelayReport, now: float) -> None:
             aerator.commanded = None  # started by a person or by its timer: it gets its minimum run like any other
     if report.on is not None:
         aerator.last_seen_on = report.on
+        aerator.off_since = inf if report.on else min(aerator.off_since, now)
+    aerator.turning, aerator.tripped = report.turning, report.tripped
     aerator.confirmed, aerator.reported_at, aerator.watts = report.on, now, report.watts
     aerator.timer_verified = report.timer_verified and report.on is not None
 
@@ -51,12 +60,16 @@ def take_report(aerator: AeratorState, report: RelayReport, now: float) -> None:
         aerator.unsure_since = None
     elif aerator.unsure_since is None:
         aerator.unsure_since = now
-    if report.on and report.watts is not None:
-        if report.watts >= MIN_RUNNING_WATTS:
-            aerator.no_power_at = None
-        elif now - aerator.started_at >= SPIN_UP_SECONDS:
-            aerator.no_power_at = now
+    if report.on:
+        _take_proof(aerator, report, now)
     update(aerator, now)
+
+
+def _take_proof(aerator: AeratorState, report: RelayReport, now: float) -> None:
+    if report.turning or (report.watts or 0) >= MIN_RUNNING_WATTS:
+        aerator.no_power_at, aerator.turned_at = None, now
+    elif report.watts is not None and now - aerator.started_at >= SPIN_UP_SECONDS:
+        aerator.no_power_at = now
 
 
 def take_command(aerator: AeratorState, on: bool, now: float) -> None:
@@ -75,15 +88,27 @@ def update(aerator: AeratorState, now: float) -> None:
         aerator.unsure_since = aerator.reported_at
     if now >= aerator.override_until:
         aerator.override = None
+    if aerator.confirmed and aerator.turning is False and aerator.budgeted:
+        has_had_time = aerator.turned_at >= aerator.started_at or now - aerator.started_at >= SENSOR_START_SECONDS
+        aerator.no_power_at = now if has_had_time else aerator.no_power_at
     _look_up(aerator, now)
 
 
 def _look_up(aerator: AeratorState, now: float) -> None:
     at_first, later = CONDITIONS[aerator.commanded, aerator.confirmed]
     overdue = is_unsure(aerator, now) if aerator.confirmed is None else now - aerator.commanded_at >= ANSWER_SECONDS
-    aerator.condition = later if overdue else at_first
-    if aerator.no_power_at is not None and aerator.condition not in (UNCONFIRMED, SILENT, STAYS_OFF):
-        aerator.condition = NO_POWER
+    if aerator.under_repair:
+        aerator.condition = AeratorCondition.UNDER_REPAIR
+    elif aerator.confirmed is None:
+        aerator.condition = later if overdue else at_first
+    elif aerator.tripped:
+        aerator.condition = TRIPPED
+    elif aerator.turning and now - aerator.off_since >= SENSOR_STOP_SECONDS:
+        aerator.condition = TURNS_WHEN_OFF
+    elif overdue and later is STAYS_OFF:
+        aerator.condition = later
+    else:
+        aerator.condition = at_first if aerator.no_power_at is None else NO_POWER
 
 
 def is_unsure(aerator: AeratorState, now: float) -> bool:
@@ -92,38 +117,54 @@ def is_unsure(aerator: AeratorState, now: float) -> bool:
 
 
 def is_seen_turning(aerator: AeratorState) -> bool:
-    return aerator.condition is ON and (aerator.watts or 0) >= MIN_RUNNING_WATTS
+    return bool(aerator.turning) or (aerator.condition is ON and (aerator.watts or 0) >= MIN_RUNNING_WATTS)
 
 
 def can_be_counted_on(state: State, aerator: AeratorState) -> bool:
     """It runs, or will when it is needed. The warnings and the verdict both go by this."""
     has_power = state.mains is not False or bool(state.config.farm.generator_kw) or is_seen_turning(aerator)
-    return has_power and aerator.budgeted and aerator.override != "off" and not aerator.condition.is_fault
+    is_allowed = aerator.budgeted and aerator.override != "off" and not aerator.under_repair
+    return has_power and is_allowed and not aerator.condition.is_fault
 
 
 def is_missed(pond: PondState, aerator: AeratorState, now: float) -> bool:
     """Whether the pond needs this aerator and is really without it: that is what wakes somebody."""
-    if not (aerator.condition.is_fault and pond.needs_aeration):
+    if not (aerator.condition.is_fault and pond.needs_aeration) or aerator.turning:
         return False
     if aerator.condition is NO_POWER:
         # It may have been repaired since its last run.
         return aerator.is_switched_on and (aerator.no_power_at or 0) >= aerator.started_at
-    # A relay that was on when its Wi-Fi dropped is still on.
-    holding = not pond.water.unknown and pond.water.do is not None and pond.water.do > pond.config.limits.do_warn
-    brief = aerator.unsure_since is not None and now - aerator.unsure_since < RUNNING_UNSEEN_SECONDS
-    return not (aerator.condition is SILENT and aerator.last_seen_on and holding and brief)
+    if aerator.condition is not SILENT or aerator.unsure_since is None or aerator.turning is False:
+        return True
+    # A relay that was on when its Wi-Fi dropped is still on, and one that was off may be about to reconnect.
+    holding = not pond.water.unknown and (pond.water.do or 0) > pond.config.limits.do_warn
+    patience = RUNNING_UNSEEN_SECONDS if aerator.last_seen_on else RECONNECT_SECONDS
+    return not (holding and now - aerator.unsure_since < patience)
+
+
+def stakes(pond: PondState, lacking: list[AeratorState]) -> set[str]:
+    """What a pond has lost, as the culprits of an alarm: each further one is news, whatever was acknowledged."""
+    name, do = pond.config.name, pond.water.do
+    has_none = len(lacking) == sum(not aerator.under_repair for aerator in pond.aerators.values())
+    is_low = do is not None and do <= pond.config.limits.do_warn + (DO_DEADBAND if pond.alarm(AlarmKind.LOW_DO) else 0)
+    found = {"aerator": True, "all": has_none, "low": is_low}
+    return {f"{name}/{what}" for what, holds in found.items() if holds and lacking}
 
 
 def status_of(state: State, pond: PondState, aerator: AeratorState, override_until: float | None) -> AeratorStatus:
     condition, reason = aerator.condition, aerator.reason
     if not aerator.budgeted:
         reason = say("Waiting for generator power")
-    if condition is OFF and aerator.wanted:
+    if state.mains is False and not aerator.config.on_generator and not (aerator.under_repair or aerator.turning):
+        condition, reason = AeratorCondition.AWAITS_POWER, say("The generator does not feed it")
+    elif condition is OFF and aerator.wanted:
         condition = STARTING if aerator.budgeted else AeratorCondition.AWAITS_POWER
     elif condition is OFF and aerator.override == "off":
         condition = AeratorCondition.OFF_BY_HAND
     elif condition is ON and state.mains is False and not is_seen_turning(aerator):
         condition = AeratorCondition.POWER_UNKNOWN
+    elif condition is ON and aerator.turning is False:
+        condition = STARTING
     wanted = aerator.wanted and aerator.budgeted
     return AeratorStatus(
         *(pond.config.name, aerator.config.name, wanted, aerator.confirmed, reason),

@@ -33,7 +33,11 @@ def switch(state: State, ponds: list[PondState], now: float) -> list[Switch]:
     switches, waiting = [], []
     for pond, aerator in farm:
         if not (aerator.wanted and aerator.budgeted):
-            if aerator.can_rest and (aerator.commanded is not False or renewing or _awaits_answer(aerator, now)):
+            # One that has not been heard since a restart may be in its minimum run.
+            may_rest = aerator.can_rest and (
+                aerator.condition is not aerators.UNCONFIRMED or aerator.commanded is not None
+            )
+            if may_rest and (aerator.commanded is not False or renewing or _awaits_answer(aerator, now)):
                 switches.append(_command(pond, aerator, now, aerator.lease))
         elif not aerator.is_switched_on:
             waiting.append((pond, aerator))
@@ -61,7 +65,7 @@ def leave_running(state: State, now: float) -> list[Switch]:
     switches, delay = [], 0.0
     for pond in sorted(state.ponds.values(), key=water.urgency):
         for aerator in pond.aerators.values():
-            if pond.mode == "empty" or not aerator.budgeted or aerator.is_switched_on:
+            if pond.mode == "empty" or aerator.under_repair or not aerator.budgeted or aerator.is_switched_on:
                 continue
             timed = delay and aerator.timer_verified
             switches.append(_command(pond, aerator, now, min(delay, aerator.lease) if timed else None))
@@ -104,7 +108,7 @@ def _start_due(state: State, pond: PondState, aerator: AeratorState, now: float)
 
 
 def _has_failed(aerator: AeratorState) -> bool:
-    return aerator.condition in (aerators.SILENT, aerators.STAYS_OFF)
+    return aerator.condition in (aerators.SILENT, aerators.STAYS_OFF, aerators.TRIPPED)
 
 
 def _awaits_answer(aerator: AeratorState, now: float) -> bool:
@@ -129,13 +133,20 @@ def _share_generator(state: State, farm: list[PondAerator], now: float) -> None:
         pond, aerator = entry
         rank, *closeness = water.urgency(pond)
         # Every pond gets one aerator before any gets two, and a run is not cut short for a pond that is no worse.
-        wanted = [other for other in pond.aerators.values() if other.wanted and other.no_power_at is None]
+        wanted = [
+            other
+            for other in pond.aerators.values()
+            if other.wanted and other.no_power_at is None and other.config.on_generator
+        ]
         wanted.sort(key=lambda other: not other.confirmed)
         nth = next((index for index, other in enumerate(wanted) if other is aerator), inf)
         settled = not aerator.confirmed or now - aerator.started_at >= policy.MIN_RUN_SECONDS
         return aerator.can_rest, min(rank, 1), nth, settled, *closeness
 
     for _, aerator in farm if spare is None else sorted(farm, key=claim):
+        if state.mains is False and not aerator.config.on_generator:
+            aerator.budgeted = False
+            continue
         power = 0.0 if aerator.no_power_at is not None else aerator.config.kw or 0.0
         aerator.budgeted = spare is None or not aerator.wanted or not aerator.can_rest or power <= spare + 1e-9
         if spare is not None and aerator.wanted and aerator.budgeted:

@@ -1,13 +1,14 @@
 """What is wrong with the farm as a whole. One cause that strikes many ponds is one alarm."""
 
 from collections import defaultdict
+from math import inf
 
 from gateway.control.aeration import aerators
 from gateway.control.alarms.equipment_troubles import names
 from gateway.control.probes import water
 from gateway.control.state import PondState, ProbeState, State, Trouble, Troubles
 from gateway.core.alarms import AlarmKind
-from gateway.core.formatting import mg
+from gateway.core.formatting import listing, mg
 from gateway.core.message import Message, say
 
 PONDS_NAMED = 6
@@ -18,6 +19,8 @@ FARM_KINDS = [kind for kind in AlarmKind if kind.rule.scope == "farm"]
 
 def find_common_causes(state: State, now: float) -> None:
     """Runs before the ponds' own troubles, which stay quiet about what is found here."""
+    if len(state.ponds) < 2:
+        return
     buses: dict[str, list[tuple[str, ProbeState]]] = defaultdict(list)
     for name, pond in state.ponds.items():
         if pond.mode != "empty":
@@ -25,17 +28,21 @@ def find_common_causes(state: State, now: float) -> None:
                 buses[probe.traits.source].append((name, probe))
     # A bus that has come back keeps its mark while the last of its probes are asked again.
     recovery = max(60, BUS_RECOVERY_POLLS * state.config.farm.poll_seconds)
-    state.dead_buses = {port: seen for port, seen in state.dead_buses.items() if now - seen < recovery}
+    state.dead_sources = {port: seen for port, seen in state.dead_sources.items() if now - seen < recovery}
     for port, probes in buses.items():
         if len({name for name, _ in probes}) > 1 and _is_dead([probe for _, probe in probes], now):
-            state.dead_buses[port] = now
+            state.dead_sources[port] = now
 
-    silent = [pond for pond in _stocked(state) if any(aerator.confirmed is None for aerator in pond.aerators.values())]
+    silent = [
+        pond
+        for pond in _stocked(state)
+        if any(each.condition in (aerators.UNCONFIRMED, aerators.SILENT) for each in pond.aerators.values())
+    ]
     state.relays_lost = len(silent) > 1
 
 
 def troubles(state: State, now: float) -> Troubles:
-    met: Troubles = dict.fromkeys(FARM_KINDS) if now - state.began_at < SETTLING_SECONDS else {}
+    met: Troubles = dict.fromkeys(FARM_KINDS) if now - state.began.monotonic < SETTLING_SECONDS else {}
     for part, problem in state.health.items():
         if problem is None:
             met.pop(part, None)
@@ -48,7 +55,7 @@ def troubles(state: State, now: float) -> Troubles:
         met.pop(AlarmKind.POWER_CUT, None)
     elif state.config.mains:
         met[AlarmKind.POWER_CUT] = None
-    if ports := [port for port, seen in state.dead_buses.items() if seen == now]:
+    if ports := [port for port, seen in state.dead_sources.items() if seen == now]:
         met[AlarmKind.BUS_LOST] = _bus_lost(state, ports)
     if state.relays_lost:
         met[AlarmKind.RELAYS_LOST] = None if state.mains is False else _relays_lost(state, now)
@@ -60,7 +67,10 @@ def troubles(state: State, now: float) -> Troubles:
 
 def _is_dead(probes: list[ProbeState], now: float) -> bool:
     return any(probe.condition == "lost" for probe in probes) and all(
-        probe.misses > 1 or now - probe.heard_at > 2.5 * probe.traits.interval for probe in probes
+        probe.misses > 1
+        or now - max(probe.heard_at, probe.awaited_since if probe.condition == "waiting" else -inf)
+        > 2.5 * probe.traits.interval
+        for probe in probes
     )
 
 
@@ -73,7 +83,7 @@ def _names(ponds: list[PondState]) -> tuple[str, ...]:
 
 
 def _by_time_left(ponds: list[PondState]) -> tuple[Message, ...]:
-    ranked = sorted(ponds, key=water.urgency)
+    ranked = sorted(ponds, key=water.danger)
     more = [say("{count} more", count=str(len(ranked) - PONDS_NAMED))] if len(ranked) > PONDS_NAMED else []
     return (*map(_standing, ranked[:PONDS_NAMED]), *more)
 
@@ -83,7 +93,7 @@ def _standing(pond: PondState) -> Message:
     if do is None:
         if not pond.trail:
             return say("{pond}", pond=name)
-        return say("{pond} (last {do} mg/L)", pond=name, do=mg(pond.trail[-1][1]))
+        return say("{pond} (last {do} mg/L)", pond=name, do=mg(pond.trail[-1].do))
     if left is None or left > 12 * 60:
         return say("{pond} ({do} mg/L)", pond=name, do=mg(do))
     return say("{pond} ({do} mg/L, {minutes} min left)", pond=name, do=mg(do), minutes=f"{left:.0f}")
@@ -93,24 +103,35 @@ def _power_cut(state: State) -> Trouble:
     advice = say(
         "Start the generator and see the aerators turn. Worst first: {ponds}.", ponds=_by_time_left(_stocked(state))
     )
-    failed = [
-        f"{pond.config.name}/{aerator.config.name}"
-        for pond in _stocked(state)
-        for aerator in pond.aerators.values()
-        if aerator.wanted and (aerator.condition.is_fault or not aerator.budgeted)
-    ]
-    if failed:
-        listed = ", ".join(failed[:PONDS_NAMED]) + ("…" if len(failed) > PONDS_NAMED else "")
+    culprits, failed, lows = set(), [], []
+    for pond in _stocked(state):
+        wanted = [aerator for aerator in pond.aerators.values() if aerator.wanted and pond.needs_aeration]
+        stopped = [each for each in wanted if (each.condition.is_fault or not each.budgeted) and not each.turning]
+        failed += [f"{pond.config.name}/{aerator.config.name}" for aerator in stopped]
+        # A generator can die unseen, where the relays have a battery and nothing shows that an aerator turns.
+        is_unproven = wanted and not any(map(aerators.is_seen_turning, wanted))
+        culprits |= aerators.stakes(pond, stopped)
+        if is_unproven and (low := f"{pond.config.name}/low") in aerators.stakes(pond, wanted):
+            culprits.add(low)
+            lows.append(pond.water.do or 0.0)
+    if listed := listing(failed, PONDS_NAMED):
         advice = say("{advice} Needed but not running: {aerators}.", advice=advice, aerators=listed)
+    what = say("the mains power is off")
     return Trouble(
-        "critical", say("the mains power is off"), advice, culprits=frozenset(failed), strikes=_names(_stocked(state))
+        "critical",
+        what,
+        advice,
+        min(lows, default=None),
+        bool(lows),
+        frozenset(culprits),
+        strikes=_names(_stocked(state)),
     )
 
 
 def _bus_lost(state: State, ports: list[str]) -> Trouble:
     ponds = [pond for pond in _stocked(state) if any(probe.traits.source in ports for probe in pond.probes.values())]
     what = say("no probe answers on {ports}", ports=", ".join(ports))
-    advice = say("Check the adapter, the cable and the probes' power.")
+    advice = say("Check the connection, and the probes' power.")
     if not (unknown := [pond for pond in ponds if pond.water.unknown]):
         return Trouble("warning", what, advice, strikes=_names(ponds))
     advice = say(
@@ -126,7 +147,11 @@ def _relays_lost(state: State, now: float) -> Trouble | None:
     if not ponds:
         return None
     missed = frozenset(
-        pond.config.name for pond in ponds if any(aerators.is_missed(pond, m, now) for m in pond.aerators.values())
+        stake
+        for pond in ponds
+        for stake in aerators.stakes(
+            pond, [each for each in pond.aerators.values() if aerators.is_missed(pond, each, now)]
+        )
     )
     advice = say(
         "Check the power, the network and the broker, and see that the aerators turn in: {ponds}.",

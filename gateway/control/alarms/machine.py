@@ -8,105 +8,162 @@ from msgspec.structs import replace
 from gateway.control.state import AlarmState, State, Trouble, Troubles
 from gateway.core.alarms import SEVERITY_RANK, Alarm, AlarmKind
 from gateway.core.formatting import clock
-from gateway.core.message import say
+from gateway.core.message import Message, say
 from gateway.core.time import Now
 
 FURTHER_FALL = 0.5
 STILL_CRITICAL_SECONDS = 20 * 60
+MENDED_SECONDS = 60  # a culprit that has been well for this long is a new one if it fails again
 REWORD_SECONDS = 30 * 60
-UNSEEN_SECONDS = 24 * 3600  # how long a critical alarm that cleared by itself waits to be seen
+UNSEEN_SECONDS = 24 * 3600  # how long a critical alarm that ended by itself waits to be seen
 
 
 def advance(
     state: State, pond: str | None, alarms: dict[AlarmKind, AlarmState], met: Troubles, now: Now
 ) -> list[Alarm]:
     """Bring one pond's alarms, or the farm's own, up to date. Returns those that people must be told of."""
-    changed = []
-    for kind in dict.fromkeys((*met, *alarms)):
+    changed, time = [], now.monotonic
+    for kind in met | alarms:
         trouble = met.get(kind)
         if trouble is None and kind not in alarms:
             continue
-        slot = alarms.setdefault(kind, AlarmState())
+        slot = alarms.get(kind) or alarms.setdefault(kind, AlarmState())
         before = slot.alarm
-        if trouble is not None:
+        if trouble:
             _hold(state, pond, kind, slot, trouble, now)
-        elif kind not in met:
-            _ease(kind, slot, now.monotonic)
-        _apply_shelf(slot, now)
-
-        if slot.alarm and (_has_changed(before, slot.alarm) or _is_outdated(slot, trouble, now.monotonic)):
-            slot.told_at, slot.told = now.monotonic, trouble.what if trouble else slot.told
-            changed.append(slot.alarm)
-        if not is_listed(slot, now.monotonic) and slot.met_at is None and now.monotonic >= slot.shelved_until:
+        elif kind in met:
+            _suspend(state, slot)
+        elif ended := _ease(state, kind, slot, now):
+            changed.append(ended)
+        if alarm := slot.alarm:
+            alarm = slot.alarm = _with_shelf(slot, alarm, now)
+            if before is None or _standing(before) != _standing(alarm) or _is_outdated(slot, alarm, time):
+                slot.told_at, slot.told = time, alarm.message
+                changed.append(alarm)
+        elif slot.met_at is None and time >= max(slot.shelved_until, slot.unseen_until):
             del alarms[kind]
     return changed
 
 
-def is_listed(slot: AlarmState, now: float) -> bool:
-    alarm = slot.alarm
-    if alarm is None or alarm.active:
-        return alarm is not None
-    return alarm.severity == "critical" and not alarm.acknowledged and now - slot.told_at < UNSEEN_SECONDS
+def listed(slot: AlarmState, now: float) -> list[Alarm]:
+    return [alarm for alarm in (slot.unseen if now < slot.unseen_until else None, slot.alarm) if alarm]
+
+
+def acknowledge(slot: AlarmState, alarm: Alarm, by: str, now: Now) -> list[Alarm]:
+    """The one that stands comes last, since the last word on a kind is taken for its present state."""
+    seen = replace(alarm, acknowledged=True, acknowledged_by=by, answered=alarm.answered or now.wall)
+    if not alarm.active:
+        slot.unseen, slot.unseen_until = None, -inf
+        return [seen, slot.alarm] if slot.alarm else [seen]
+    slot.alarm, slot.acknowledged_at = seen, now.monotonic
+    return [seen]
 
 
 def _hold(state: State, pond: str | None, kind: AlarmKind, slot: AlarmState, trouble: Trouble, now: Now) -> None:
-    rule, time = kind.rule, now.monotonic
-    slot.trouble = trouble
+    rule, time, alarm = kind.rule, now.monotonic, slot.alarm
     slot.met_at = time if slot.met_at is None else slot.met_at
     due = slot.met_at + rule.delay
-    severity = trouble.severity
-    if severity != "critical":
+    if trouble.severity != "critical":
         slot.critical_at = None
     elif rule.critical_delay is not None:
         slot.critical_at = time if slot.critical_at is None else slot.critical_at
-        due = slot.critical_at + rule.critical_delay
+        due = min(slot.critical_at + rule.critical_delay, inf if alarm else due)
     if time < due:
         state.wake_at = min(state.wake_at, due)
-
-    alarm = slot.alarm if slot.alarm and slot.alarm.active else None
-    if alarm is None and time < due:
-        return
-    since = alarm.since if alarm else now.wall_at(slot.met_at)
-    text = say(
-        "{place}: {what} (since {since}). {advice}",
-        place=pond or state.config.farm.name,
-        what=trouble.what,
-        since=clock(state.config.farm.zone, since),
-        advice=trouble.advice,
-    )
+        if alarm is None:
+            return
     if alarm is None:
         identity = crc32(repr((state.config.farm.name, pond, kind.value, now)).encode())
-        slot.alarm, slot.level = Alarm(f"{identity:08x}", pond, kind, severity, since, text), trouble.level
-        slot.eased_at, slot.culprits = None, trouble.culprits
-    elif SEVERITY_RANK[severity] < SEVERITY_RANK[alarm.severity]:
-        slot.alarm = replace(alarm, message=text, severity=severity if _has_eased(kind, slot, time) else alarm.severity)
-    elif (severity != alarm.severity and time >= due) or _is_worse(slot, alarm, trouble, time):
-        slot.alarm = replace(alarm, message=text, severity=severity, acknowledged=False, calls=alarm.calls + 1)
-        slot.eased_at, slot.level, slot.culprits = None, trouble.level, slot.culprits | trouble.culprits
+        alarm = Alarm(f"{identity:08x}", pond, kind, trouble.severity, now.wall_at(slot.met_at), trouble.what)
+        slot.trouble, slot.struck, slot.culprits_seen_at, slot.called_do = None, (), {}, trouble.do
+        slot.eased_at, slot.called_at = None, time
     else:
-        slot.alarm, slot.eased_at = replace(alarm, message=text), None
-        if alarm.wakes_someone:
-            slot.culprits |= trouble.culprits
-    if slot.alarm.strikes != trouble.strikes:
-        slot.alarm = replace(slot.alarm, strikes=trouble.strikes)
+        alarm = _regraded(slot, alarm, trouble, time, time >= due)
+    if trouble.culprits or slot.culprits_seen_at:
+        _note_culprits(slot, trouble if trouble.severity == alarm.severity else None, time)
+    slot.alarm, slot.trouble = _described(state, slot, alarm, trouble), trouble
 
 
-def _is_worse(slot: AlarmState, alarm: Alarm, trouble: Trouble, now: float) -> bool:
-    if trouble.severity != alarm.severity or alarm.wakes_someone:
+def _regraded(slot: AlarmState, alarm: Alarm, trouble: Trouble, now: float, is_due: bool) -> Alarm:
+    rise = SEVERITY_RANK[trouble.severity] - SEVERITY_RANK[alarm.severity]
+    if rise < 0:
+        if not _has_eased(alarm.kind, slot, now):
+            return alarm
+        return replace(alarm, severity=trouble.severity, worst=alarm.worst or alarm.severity)
+    slot.eased_at = None
+    has_spread = not rise and not trouble.culprits <= slot.culprits_seen_at.keys()
+    if not (is_due if rise else has_spread or _has_deepened(slot, alarm, trouble, now)):
+        return alarm
+    slot.called_do, slot.called_at = trouble.do, now
+    if has_spread and alarm.severity == "critical":
+        slot.shelved_until = -inf  # a shelf covers no more than an acknowledgement does
+    worst = alarm.worst if alarm.worst and SEVERITY_RANK[alarm.worst] > SEVERITY_RANK[trouble.severity] else None
+    return replace(alarm, severity=trouble.severity, worst=worst, acknowledged=False, calls=alarm.calls + 1)
+
+
+def _has_deepened(slot: AlarmState, alarm: Alarm, trouble: Trouble, now: float) -> bool:
+    if not (trouble.follows_do and alarm.acknowledged and trouble.do is not None):
         return False
-    if trouble.culprits - slot.culprits:
-        return True
-    if trouble.level is None or not alarm.acknowledged:
-        return False
-    if slot.level is not None and trouble.level <= slot.level - FURTHER_FALL:
+    if slot.called_do is not None and trouble.do <= slot.called_do - FURTHER_FALL:
         return True
     return alarm.severity == "critical" and now - slot.acknowledged_at >= STILL_CRITICAL_SECONDS
 
 
-def _ease(kind: AlarmKind, slot: AlarmState, now: float) -> None:
+def _note_culprits(slot: AlarmState, trouble: Trouble | None, now: float) -> None:
+    recent = {name: at for name, at in slot.culprits_seen_at.items() if now - at < MENDED_SECONDS}
+    slot.culprits_seen_at = recent | dict.fromkeys(trouble.culprits if trouble else (), now)
+
+
+def _described(state: State, slot: AlarmState, alarm: Alarm, trouble: Trouble) -> Alarm:
+    last = slot.trouble
+    if trouble.do is not None and (alarm.lowest_do is None or trouble.do < alarm.lowest_do):
+        alarm = replace(alarm, lowest_do=trouble.do)
+    if trouble.strikes != alarm.strikes:
+        slot.struck = tuple(dict.fromkeys(slot.struck + trouble.strikes))
+        alarm = replace(alarm, strikes=trouble.strikes)
+    if slot.is_worded and last and (last.what, last.advice) == (trouble.what, trouble.advice):
+        return alarm
+    slot.is_worded = True
+    return replace(alarm, message=_message(state, alarm, trouble.what, trouble.advice), easing=False)
+
+
+def _suspend(state: State, slot: AlarmState) -> None:
+    """Nobody can tell whether it still holds, and the message must not pretend to."""
+    if slot.alarm and slot.trouble and slot.is_worded and slot.trouble.do is not None:
+        what = say("when it was last known, {what}", what=slot.trouble.what)
+        slot.alarm, slot.is_worded = (
+            replace(slot.alarm, message=_message(state, slot.alarm, what, slot.trouble.advice)),
+            False,
+        )
+
+
+def _ease(state: State, kind: AlarmKind, slot: AlarmState, now: Now) -> Alarm | None:
+    """Returns the alarm once it has ended."""
     slot.met_at = slot.critical_at = None
-    if slot.alarm and slot.alarm.active and _has_eased(kind, slot, now):
-        slot.alarm = replace(slot.alarm, active=False)
+    if not (alarm := slot.alarm):
+        return None
+    _note_culprits(slot, None, now.monotonic)
+    if not _has_eased(kind, slot, now.monotonic):
+        if not alarm.easing:
+            what, advice = say("{alarm} seems to be over", alarm=alarm.label), say("The alarm ends if it stays so.")
+            slot.alarm, slot.is_worded = (
+                replace(alarm, message=_message(state, alarm, what, advice), easing=True),
+                False,
+            )
+        return None
+    text = _message(
+        state,
+        alarm,
+        say("{alarm} is over", alarm=alarm.label),
+        say("It ended at {time}.", time=clock(state.config.farm.zone, now.wall)),
+    )
+    severity, slot.alarm = alarm.worst or alarm.severity, None
+    ended = replace(
+        alarm, active=False, easing=False, severity=severity, message=text, ended=now.wall, strikes=slot.struck
+    )
+    if severity == "critical" and not alarm.acknowledged:
+        slot.unseen, slot.unseen_until = ended, now.monotonic + UNSEEN_SECONDS
+    return ended
 
 
 def _has_eased(kind: AlarmKind, slot: AlarmState, now: float) -> bool:
@@ -117,23 +174,32 @@ def _has_eased(kind: AlarmKind, slot: AlarmState, now: float) -> bool:
     return True
 
 
-def _apply_shelf(slot: AlarmState, now: Now) -> None:
-    if not (alarm := slot.alarm):
-        return
+def _with_shelf(slot: AlarmState, alarm: Alarm, now: Now) -> Alarm:
     shelved = now.monotonic < slot.shelved_until and SEVERITY_RANK[alarm.severity] <= SEVERITY_RANK[slot.shelved_up_to]
     if shelved and alarm.shelved_until is None:
-        slot.alarm = replace(alarm, shelved_until=now.wall_at(slot.shelved_until))
-    elif not shelved and alarm.shelved_until is not None:
-        slot.alarm = replace(alarm, shelved_until=None, acknowledged=False, calls=alarm.calls + 1)
-        slot.shelved_until = -inf
+        return replace(alarm, shelved_until=now.wall_at(slot.shelved_until))
+    if not shelved and alarm.shelved_until is not None:
+        slot.shelved_until, slot.called_at = -inf, now.monotonic
+        return replace(alarm, shelved_until=None, acknowledged=False, calls=alarm.calls + 1)
+    return alarm
 
 
-def _has_changed(before: Alarm | None, after: Alarm) -> bool:
-    return before is None or replace(before, message=after.message) != after
+def _message(state: State, alarm: Alarm, what: Message, advice: Message) -> Message:
+    farm = state.config.farm
+    since = clock(farm.zone, alarm.since)
+    return say(
+        "{place}: {what} (since {since}). {advice}",
+        place=alarm.pond or farm.name,
+        what=what,
+        since=since,
+        advice=advice,
+    )
 
 
-def _is_outdated(slot: AlarmState, trouble: Trouble | None, now: float) -> bool:
-    """The figures that people were last told of an active alarm are no longer true."""
-    if not (trouble and slot.alarm and slot.alarm.active):
-        return False
-    return trouble.what != slot.told and now - slot.told_at >= REWORD_SECONDS
+def _standing(alarm: Alarm) -> tuple[object, ...]:
+    return alarm.severity, alarm.calls, alarm.shelved_until, alarm.easing, alarm.strikes
+
+
+def _is_outdated(slot: AlarmState, alarm: Alarm, now: float) -> bool:
+    """The figures that people were last told are no longer true."""
+    return now - slot.told_at >= REWORD_SECONDS and alarm.message != slot.told

@@ -2,20 +2,22 @@
 
 from gateway.control import forecast_rules
 from gateway.control.aeration import aerators, policy
+from gateway.control.alarms import machine
 from gateway.control.probes import water
-from gateway.control.state import PondState, State, Trouble, Troubles
-from gateway.core.alarms import AlarmKind
+from gateway.control.state import SLOW_PROBE_SECONDS, PondState, State, Trouble, Troubles
+from gateway.core.alarms import DO_DEADBAND, AlarmKind, Severity
 from gateway.core.formatting import mg, rough_clock
 from gateway.core.message import Message, say
 from gateway.core.time import Now
 
-DO_DEADBAND = 0.5
+FORECAST_KINDS = AlarmKind.FORECAST_LOW_DO, AlarmKind.ESTIMATED_LOW_DO, AlarmKind.FORECAST_POOR
 PH_DEADBAND = 0.2
 TEMP_DEADBAND = 0.5
 NH3_DEADBAND = 0.8  # of the limit
 NH3_HOUR_MIN_SECONDS = 10 * 60
 NH3_DAY_MIN_SECONDS = 3 * 3600
 FALLING_HORIZON_MINUTES = 45  # with longer ones, simulated ponds that then levelled off woke people
+FORECASTER_START_SECONDS = 10 * 60
 MIN_SCORED_FORECASTS = 48
 
 
@@ -30,29 +32,28 @@ def troubles(state: State, pond: PondState, now: Now) -> Troubles:
 
 def _empty_pond(pond: PondState, now: float) -> Troubles:
     if not water.shows_life(pond, now):
-        # After a restart it takes a day to see the cycle again.
-        return {AlarmKind.EMPTY_POND_ALIVE: None} if pond.alarm(AlarmKind.EMPTY_POND_ALIVE) else {}
-    what = say("marked empty, but its oxygen rises and falls like a living pond's")
+        return {}
+    what = say("marked empty, but its oxygen moves like a living pond's")
     advice = say("Its aerators and alarms are off. If it is stocked, set it to normal now.")
     return {AlarmKind.EMPTY_POND_ALIVE: Trouble("critical", what, advice)}
 
 
 def _low_oxygen(pond: PondState) -> Troubles:
-    do, limits = pond.water.do, pond.config.limits
-    alarm = pond.alarm(AlarmKind.LOW_DO)
+    do, limits, alarm = pond.water.do, pond.config.limits, pond.alarm(AlarmKind.LOW_DO)
     if do is None or _is_lone_low(pond, do):
         return {AlarmKind.LOW_DO: None}
+    if do > limits.do_warn + (DO_DEADBAND if alarm else 0):
+        return {AlarmKind.LOW_DO: None} if pond.water.unknown or pond.water.doubted or pond.water.awaited else {}
+    severity: Severity
     if do <= limits.do_critical + (DO_DEADBAND if alarm and alarm.severity == "critical" else 0):
-        what = say("oxygen is critical at {do} mg/L", do=mg(do))
-        return {
-            AlarmKind.LOW_DO: Trouble(
-                "critical", what, say("Go to the pond now and run all the aeration you have."), do
-            )
-        }
-    if do <= limits.do_warn + (DO_DEADBAND if alarm else 0):
+        severity, what = "critical", say("oxygen is critical at {do} mg/L", do=mg(do))
+        advice = say("Go to the pond now and run all the aeration you have.")
+    else:
+        severity, what = "warning", say("oxygen is low at {do} mg/L", do=mg(do))
         advice = say("Check that the aerators turn, and stop feeding.") if pond.aerators else _add_aeration()
-        return {AlarmKind.LOW_DO: Trouble("warning", say("oxygen is low at {do} mg/L", do=mg(do)), advice, do)}
-    return {AlarmKind.LOW_DO: None} if pond.water.unknown else {}
+    if pond.water.unknown and not (pond.handheld and pond.handheld.do == do):
+        what = say("oxygen may be as low as {do} mg/L, by a probe that cannot be believed", do=mg(do))
+    return {AlarmKind.LOW_DO: Trouble(severity, what, advice, do, follows_do=True)}
 
 
 def _is_lone_low(pond: PondState, do: float) -> bool:
@@ -60,36 +61,50 @@ def _is_lone_low(pond: PondState, do: float) -> bool:
     return pond.critical and any(
         probe.values.get("do") == do and not probe.misses and (probe.previous_do or 0) > pond.config.limits.do_aerate
         for probe in pond.probes.values()
+        if probe.traits.interval <= SLOW_PROBE_SECONDS
     )
 
 
 def _still_falling(pond: PondState, now: float) -> Troubles:
-    do, left = pond.water.do, water.minutes_left(pond)
+    """One alarm for as long as DO stays low. After a pause it is critical again only if DO sinks well below that."""
+    do, limits, slot = pond.water.do, pond.config.limits, pond.alarms.get(AlarmKind.DO_FALLING)
     if do is None or pond.water.unknown or pond.rate is None:
         return {AlarmKind.DO_FALLING: None}
-    all_tried = pond.aerators and all(
-        aerator.is_switched_on and now - aerator.started_at >= policy.STILL_FALLING_SECONDS
-        for aerator in pond.aerators.values()
-    )
+    alarm = slot.alarm if slot else None
     # Aerators slow a fall as DO sinks, so one that is still above the warning limit may yet level off.
-    low = do <= pond.config.limits.do_warn
-    if not (all_tried and low and pond.rate < policy.FALLING_RATE) or left is None or left > FALLING_HORIZON_MINUTES:
+    if do > limits.do_warn + (DO_DEADBAND if alarm else 0):
         return {}
-    what = say("all aerators are on and oxygen is still falling, now {do} mg/L", do=mg(do))
-    if left >= 1:
-        what = say("{what}, about {minutes} minutes from critical", what=what, minutes=f"{left:.0f}")
-    return {AlarmKind.DO_FALLING: Trouble("critical", what, say("Bring more aeration or fresh water now."))}
+    working = [aerator for aerator in pond.aerators.values() if not aerator.under_repair]
+    all_tried = working and all(
+        aerator.is_switched_on and now - aerator.started_at >= policy.STILL_FALLING_SECONDS for aerator in working
+    )
+    left = water.minutes_left(pond)
+    falling = all_tried and pond.rate < policy.FALLING_RATE and left is not None and left <= FALLING_HORIZON_MINUTES
+    if slot and alarm and alarm.severity != "critical":
+        falling = falling and do <= (slot.called_do or 0) - machine.FURTHER_FALL
+    # Once DO is critical, `low_do` does the calling.
+    is_called = pond.critical or bool((low := pond.alarm(AlarmKind.LOW_DO)) and low.severity == "critical")
+    advice = say("Bring more aeration or fresh water now.")
+    if falling and not is_called:
+        what = say(
+            "all aerators are on and oxygen is still falling, now {do} mg/L, about {minutes} minutes from critical",
+            do=mg(do),
+            minutes=f"{max(1, left or 0):.0f}",
+        )
+        return {AlarmKind.DO_FALLING: Trouble("critical", what, advice, do)}
+    what = say("the aerators did not stop the fall, and oxygen is at {do} mg/L", do=mg(do))
+    return {AlarmKind.DO_FALLING: Trouble("warning", what, advice, do)} if alarm else {}
 
 
 def _forecast(state: State, pond: PondState, now: Now) -> Troubles:
     forecast, limits = forecast_rules.usable(pond, now.monotonic), pond.config.limits
-    met: Troubles = {}
+    is_early = now.monotonic - state.began.monotonic < FORECASTER_START_SECONDS
+    if is_early and (pond.water.awaited or state.began.monotonic - pond.forecast_at > forecast_rules.MAX_AGE_SECONDS):
+        # A warning from before a stop stands until the probes and the forecaster have had time to speak.
+        return {kind: None for kind in FORECAST_KINDS if (alarm := pond.alarm(kind)) and not alarm.easing}
     if forecast is None:
-        # A warning from before a restart stands until the forecaster has had time to speak.
-        fresh_start = now.monotonic - state.began_at < forecast_rules.MAX_AGE_SECONDS
-        return dict.fromkeys(
-            (AlarmKind.FORECAST_LOW_DO, AlarmKind.ESTIMATED_LOW_DO, AlarmKind.FORECAST_POOR) if fresh_start else ()
-        )
+        return {}
+    met: Troubles = {}
 
     aerated = any(aerators.can_be_counted_on(state, aerator) for aerator in pond.aerators.values())
     if threat := forecast_rules.threat(pond, now.monotonic, aerated):
@@ -110,10 +125,10 @@ def _forecast(state: State, pond: PondState, now: Now) -> Troubles:
 
 def _threat_words(state: State, pond: PondState, threat: forecast_rules.Threat, now: Now) -> tuple[Message, Message]:
     limit, low = mg(pond.config.limits.do_warn), mg(threat.low)
-    if threat.at is None:
-        return say("oxygen is forecast to go down to {low} mg/L within 12 hours", low=low), _add_aeration()
-    time = rough_clock(state.config.farm.zone, now.wall_at(threat.at))
-    if threat.at <= now.monotonic:
+    time = rough_clock(state.config.farm.zone, now.wall_at(threat.at or now.monotonic))
+    if threat.at is None or threat.low > pond.config.limits.do_warn:
+        what = say("oxygen is forecast to go down to {low} mg/L within 12 hours", low=low)
+    elif threat.at <= now.monotonic:
         what = say("oxygen is forecast to go down to {low} mg/L", low=low)
     elif threat.low > pond.config.limits.do_warn - DO_DEADBAND:
         what = say("oxygen is forecast to reach {limit} mg/L around {time}", limit=limit, time=time)
@@ -134,11 +149,7 @@ def _add_aeration() -> Message:
 
 def _ammonia(pond: PondState, now: float) -> Troubles:
     if "nh3" not in pond.water.values:
-        return (
-            {AlarmKind.NH3: None}
-            if now < pond.kit_until
-            else _unless_unmeasured(pond, AlarmKind.NH3, "ammonia", "ammonium")
-        )
+        return {AlarmKind.NH3: None} if pond.kit else _unless_unmeasured(pond, AlarmKind.NH3, "ammonia", "ammonium")
     limits, hour, day = pond.config.limits, pond.nh3_hour, pond.nh3_day
     margin = NH3_DEADBAND if pond.alarm(AlarmKind.NH3) else 1.0
     advice = say("Confirm with a test kit, stop feeding and change some water.")
@@ -179,6 +190,8 @@ def _ph_and_temperature(pond: PondState) -> Troubles:
 
 def _unless_unmeasured(pond: PondState, kind: AlarmKind, *quantities: str) -> Troubles:
     """An alarm stands while its probe is silent, but not once the probe has left the configuration."""
+    if kind not in pond.alarms:
+        return {}
     return {} if all(probe.traits.quantities.isdisjoint(quantities) for probe in pond.probes.values()) else {kind: None}
 
 

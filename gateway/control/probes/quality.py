@@ -1,59 +1,37 @@
 """Can this probe be believed? Nothing here discards a fall: a crash looks just like a fault."""
 
-from gateway.control.state import ProbeState, Trail
+from gateway.control.probes import air, stillness
+from gateway.control.state import PondState, ProbeState
 from gateway.core import chemistry
 from gateway.core.events import Reading
+from gateway.core.status import ProbeCondition
 
 POSSIBLE = {"do": (-0.5, 50.0), "ph": (2.0, 12.0), "temp": (-2.0, 45.0), "air_temp": (-60.0, 70.0)}
 POSSIBLE_OTHERWISE = (0.0, 1e6)
 MISSES_UNTIL_LOST = 3
-ANOXIC = 0.5
-# With the slowest poll allowed, this still finds a frozen DO probe within half an hour.
-DO_STUCK_SECONDS = 25 * 60
-OTHER_STUCK_SECONDS = 6 * 3600
-CEILING_SECONDS = 8 * 3600
-CEILING_COOLING = 1.0
-
-TRAIL_SECONDS = 15 * 60
-STEP_SECONDS = 6 * 60
-LEVEL_BAND = 0.1
-TRAIL_SPACING = 30
-AIR_BAND = 0.10  # around saturation
-AIR_EXIT_BAND = 0.15
-AIR_DO_STEP = 2.0
-FASTEST_RISE_PER_SECOND = 6 / 3600
-AIR_TEMP_STEP = 2.0
-FASTEST_WARMING_PER_SECOND = 2 / 3600
-AIR_WANDER = 0.08  # from where it settled: air holds a probe steadier than that
-SETTLING_SECONDS = 10 * 60
-PINNED_BAND = 0.02
-PINNED_SECONDS = 3 * 3600
-DEPLETED = 0.75
-DEPLETION_MEMORY = 36 * 3600
+MIN_PATIENCE_SECONDS = 30  # a crowded bus that is polled every second cannot keep that pace
+OTHER_STUCK_SECONDS = 12 * 3600
 
 
-def take_reading(probe: ProbeState, reading: Reading, salinity: float, pressure_atm: float) -> None:
-    values, now = reading.values, reading.time
+def take_reading(pond: PondState | None, probe: ProbeState, reading: Reading, pressure_atm: float) -> None:
     possible = {}
-    for name, value in values.items():
+    for name, value in reading.values.items():
         low, high = POSSIBLE.get(name, POSSIBLE_OTHERWISE)
         if low <= value <= high:
             possible[name] = max(value, 0.0) if name == "do" else value
-    may_be_steady = _may_be_at_ceiling(probe, possible.get("temp", 0.0), reading.at_ceiling, now)
-    if _has_changed(probe, possible, may_be_steady):
-        probe.changed_at = now
-    probe.previous_do = None if probe.misses else probe.values.get("do")
+    before, now = probe.values, reading.time
+    probe.previous_do = None if probe.misses else before.get("do")
     probe.values, probe.heard_at, probe.misses = possible, now, 0
 
-    if probe.measures_do and "do" in possible and "temp" in possible:
-        _watch_for_air(probe, now, possible["do"] / chemistry.saturation(possible["temp"], salinity, pressure_atm))
-    in_range = "do" in possible if probe.measures_do else 0 < len(possible) == len(values)
-    if not in_range:
+    if not ("do" in possible if probe.measures_do else 0 < len(possible) == len(reading.values)):
         probe.condition = "out_of_range"
-    elif now - probe.changed_at >= (DO_STUCK_SECONDS if probe.measures_do else OTHER_STUCK_SECONDS):
-        probe.condition = "stuck"
+    elif pond and probe.measures_do:
+        probe.condition = _judge_oxygen(pond, probe, before, reading.at_ceiling, pressure_atm)
     else:
-        probe.condition = "good" if probe.water_temp is None else "in_air"
+        # A weather sensor's calm or darkness is no fault, and neither is a thermometer's steady water.
+        if possible != before or "temp" not in possible or len(possible) == 1:
+            probe.changed_at = now
+        probe.condition = "stuck" if now - probe.changed_at >= OTHER_STUCK_SECONDS else "good"
 
 
 def take_miss(probe: ProbeState, cause: str) -> None:
@@ -64,66 +42,31 @@ def take_miss(probe: ProbeState, cause: str) -> None:
 
 
 def expire(probe: ProbeState, now: float) -> None:
-    """A bus that hangs reports no misses. The floor allows for a crowded bus that is polled every second."""
-    if now - probe.heard_at > max((MISSES_UNTIL_LOST + 0.5) * probe.traits.interval, 30):
+    """A bus that hangs, or a sensor that stops publishing, reports no misses."""
+    if is_overdue(probe, now, probe.awaited_since if probe.condition == "waiting" else probe.heard_at):
         probe.condition = "lost"
 
 
-def _has_changed(probe: ProbeState, values: dict[str, float], may_be_steady: bool) -> bool:
-    do = values.get("do")
-    if do is None:
-        # A weather sensor's calm or darkness is no fault.
-        return values != probe.values or "temp" not in values
-    if do < ANOXIC or may_be_steady:
-        # Water really stays at these; only a frozen temperature gives the probe away.
-        return values != probe.values
-    return do != probe.values.get("do")
+def is_overdue(probe: ProbeState, now: float, since: float) -> bool:
+    return now - since > max((MISSES_UNTIL_LOST + 0.5) * probe.traits.interval, MIN_PATIENCE_SECONDS)
 
 
-def _may_be_at_ceiling(probe: ProbeState, temp: float, at_ceiling: bool, now: float) -> bool:
-    """A bloom can hold a probe at the top of its range for an afternoon, but not once the water cools."""
-    since, warmest = probe.at_ceiling or (now, temp)
-    probe.at_ceiling = (since, max(warmest, temp)) if at_ceiling else None
-    return at_ceiling and now - since < CEILING_SECONDS and warmest - temp < CEILING_COOLING
+def vouch(probe: ProbeState, is_calm: bool) -> None:
+    """Somebody at the pond has seen it in the water. With `is_calm`, they also say that its steady reading is true."""
+    air.forget(probe, is_calm)
+    stillness.forget(probe, is_calm)
+    if probe.condition in ("doubted", "stuck", "in_air"):
+        probe.condition = "good"
 
 
-def _watch_for_air(probe: ProbeState, now: float, share: float) -> None:
-    """In air a probe reads saturation: a healthy-looking number that would stop the aerators."""
-    do, temp = probe.values["do"], probe.values["temp"]
-    trail = tuple(point for point in probe.trail if now - point[0] <= TRAIL_SECONDS) or probe.trail[-1:]
-    gap = abs(share - 1)
-    if probe.steady is None or abs(share - probe.steady[1]) > PINNED_BAND:
-        probe.steady = now, share
-    if share < DEPLETED:
-        probe.depleted_at = now
-
-    if probe.water_temp is not None:
-        if probe.air_share is None and now - probe.steady[0] >= SETTLING_SECONDS:
-            probe.air_share = share
-        wandered = probe.air_share is not None and abs(share - probe.air_share) > AIR_WANDER
-        dipped = abs(temp - probe.water_temp) < 0.5 and any(abs(temp - then) >= 1.5 for _, _, then in trail)
-        if gap > AIR_EXIT_BAND or wandered or dipped:
-            probe.water_temp, probe.steady, trail = None, None, ()
-    elif gap <= AIR_BAND:
-        # Clear water may sit at saturation for weeks; a pond that was depleted last night cannot for hours.
-        pinned = now - probe.steady[0] >= PINNED_SECONDS and now - probe.depleted_at < DEPLETION_MEMORY
-        steps = (trail[end][2] for end in range(len(trail)) if _is_step(trail, end, now, do, temp))
-        if (left := next(steps, temp if pinned else None)) is not None:
-            probe.water_temp, probe.air_share, trail = left, None, ()
-    probe.trail = trail if trail and now - trail[-1][0] < TRAIL_SPACING else (*trail, (now, do, temp))
-
-
-def _is_step(trail: Trail, index: int, now: float, do: float, temp: float) -> bool:
-    then, do_then, temp_then = trail[index]
-    rise, warming = do - do_then, abs(temp - temp_then)
-    if rise >= AIR_DO_STEP + FASTEST_RISE_PER_SECOND * (now - then):
-        return True
-    if now - then > STEP_SECONDS:
-        # It may have been lifted while nobody was asking.
-        return warming >= AIR_TEMP_STEP + FASTEST_WARMING_PER_SECOND * (now - then)
-    if warming >= AIR_TEMP_STEP or (warming >= AIR_TEMP_STEP / 2 and abs(rise) >= AIR_DO_STEP / 2):
-        return True
-    # Water that has been level or falling does not leap up; a patchy afternoon is never level.
-    if rise < AIR_DO_STEP / 2 or then - trail[0][0] < STEP_SECONDS:
-        return False
-    return all(-LEVEL_BAND <= earlier - do_then <= 3 * LEVEL_BAND for _, earlier, _ in trail[:index])
+def _judge_oxygen(
+    pond: PondState, probe: ProbeState, before: dict[str, float], at_ceiling: bool, pressure_atm: float
+) -> ProbeCondition:
+    temp = probe.values.get("temp", pond.water.values.get("temp"))
+    saturation = None if temp is None else chemistry.saturation(temp, pond.configured.salinity, pressure_atm)
+    stillness.follow(probe, before, at_ceiling, saturation)
+    in_air = air.watch(pond, probe, saturation) if saturation else "good"
+    if in_air == "in_air":
+        return in_air
+    still = stillness.judge(pond, probe)
+    return in_air if still == "good" else still

@@ -9,10 +9,12 @@ DECIMALS = 3
 
 
 def note_poll(state: State, pond: PondState, label: str, now: Now) -> Sample | None:
-    """The round is complete once every probe that is not lost has answered or failed."""
+    """The round is complete once each of the fastest probes that are not lost has been read, or has failed."""
     pond.polled |= {label}
-    if any(probe.condition != "lost" and name not in pond.polled for name, probe in pond.probes.items()):
-        return None
+    if len(pond.probes) > 1:
+        live = {name: probe.traits.interval for name, probe in pond.probes.items() if probe.condition != "lost"}
+        if any(name not in pond.polled and interval <= min(live.values()) for name, interval in live.items()):
+            return None
     return close_round(state, pond, now)
 
 
@@ -20,22 +22,30 @@ def close_round(state: State, pond: PondState, now: Now) -> Sample | None:
     fresh = [probe for label, probe in pond.probes.items() if label in pond.polled and not probe.misses]
     pond.polled = frozenset()
     values = water.believed_values(pond, fresh)
+    if len(pond.probes) > 1 and "do" in values:
+        # Another probe, read in another round, may show worse water or be unable to.
+        water.assess(state, pond, now.monotonic)
+        values = {
+            name: value for name, value in (values | {"do": pond.water.values.get("do")}).items() if value is not None
+        }
     if not values or pond.mode == "empty":
         return None
     for sensor in state.weather.values():
         if sensor.condition == "good" and not sensor.misses:
             values = sensor.values | values
-    if (share := aeration_share(state, pond)) is not None:
+    if (share := aeration_share(pond)) is not None:
         values["aeration"] = share
     return Sample(pond.config.name, now.wall, {name: round(value, DECIMALS) for name, value in values.items()})
 
 
-def aeration_share(state: State, pond: PondState) -> float | None:
-    """The share of the installed power that runs, or None where a closed relay says nothing about that."""
-    aerators = pond.aerators.values()
-    if not aerators or any(m.confirmed is None or (state.mains is False and m.watts is None) for m in aerators):
-        return None
-    rated = all(aerator.config.kw for aerator in aerators)
-    powers = [(aerator.config.kw or 1.0) if rated else 1.0 for aerator in aerators]
-    running = (power for power, m in zip(powers, aerators, strict=True) if m.confirmed and m.no_power_at is None)
-    return sum(running) / sum(powers)
+def aeration_share(pond: PondState) -> float | None:
+    """The share of the installed power that runs, or None where nobody knows that."""
+    rated = all(aerator.config.kw for aerator in pond.aerators.values())
+    running = installed = 0.0
+    for aerator in pond.aerators.values():
+        runs = aerator.status.runs if aerator.status else None
+        if runs is None and not aerator.under_repair:
+            return None
+        power = (aerator.config.kw or 1.0) if rated else 1.0
+        running, installed = running + (power if runs else 0.0), installed + power
+    return running / installed if installed else None

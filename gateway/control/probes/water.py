@@ -1,22 +1,25 @@
 """From a pond's probes to one picture of its water."""
 
+from bisect import bisect
 from collections.abc import Collection
 from math import inf
 
-from gateway.control.state import Cycle, Handheld, Mean, PondState, PondWater, ProbeState, State
+from gateway.control.probes import stillness
+from gateway.control.state import Cycle, Mean, Point, PondState, PondWater, ProbeState, State
 from gateway.core import chemistry
 
 ION_SELECTIVE_MAX_SALINITY = 2.0
 ASSUMED_TEMP = 32.0  # without a thermometer; warm, so that saturation is not overrated
 TREND_SECONDS = 30 * 60
 TREND_MIN_SECONDS = 10 * 60
-TREND_SPACING = 60
+TREND_SPACING = 120
 PROBES_AGREE = 0.5
 LOWER_PROBE_SECONDS = 12 * 3600
-HANDHELD_CORRECTS_SECONDS = 24 * 3600
 HANDHELD_STANDS_IN_SECONDS = 30 * 60
 CYCLE_SWING = 0.25  # of saturation
-CYCLE_MEMORY = 36 * 3600
+CYCLE_SECONDS = 36 * 3600
+DANGER_STEPS = 15, 30, 60, 120, 240, 480  # minutes left
+HOUR, DAY = 3600, 24 * 3600
 
 
 def saturation(state: State, pond: PondState) -> float:
@@ -24,17 +27,17 @@ def saturation(state: State, pond: PondState) -> float:
 
 
 def believed_values(pond: PondState, probes: Collection[ProbeState]) -> dict[str, float]:
-    """The log's columns from these probes. A doubtful DO counts only where it is low."""
+    """The log's columns from those of these probes that can be believed. Of two DO probes the lower counts."""
     values: dict[str, float] = {}
     lowest = inf
-    # The DO probe comes last, so that the temperature is the one beside the DO.
-    for probe in sorted(probes, key=lambda probe: probe.measures_do):
-        believed = probe.condition == "good" and pond.mode != "cleaning"
-        if believed:
-            values |= _without_false_ammonia(pond, probe)
-        do = probe.values.get("do")
-        if do is not None and probe.is_heard and (believed or do <= pond.config.limits.do_aerate):
-            lowest = min(lowest, do)
+    for probe in probes if pond.mode != "cleaning" else ():
+        if not probe.is_believed:
+            continue
+        if probe.measures_do:
+            values |= _without_false_ammonia(pond, probe)  # so the temperature is the one beside the DO
+            lowest = min(lowest, corrected_do(pond, probe))
+        else:
+            values = _without_false_ammonia(pond, probe) | values
     if lowest < inf:
         values["do"] = lowest
     ammonium = values.pop("ammonium", None)
@@ -43,53 +46,77 @@ def believed_values(pond: PondState, probes: Collection[ProbeState]) -> dict[str
     return values
 
 
+def corrected_do(pond: PondState, probe: ProbeState, by_handheld: bool = True) -> float:
+    do, check = probe.values["do"], probe.correction
+    if pond.config is not pond.configured:
+        # The reading was corrected for the file's salinity.
+        temp = probe.values.get("temp", ASSUMED_TEMP)
+        do *= chemistry.saturation(temp, pond.config.salinity) / chemistry.saturation(temp, pond.configured.salinity)
+    if check and check.gap > 0 and by_handheld:
+        # Only ever downwards. Fouling exaggerates by a share, so an afternoon's gap is not taken whole off the night.
+        do = max(do - check.gap, do * check.do / (check.do + check.gap))
+    return do
+
+
 def unionised_fraction(pond: PondState, values: dict[str, float]) -> float | None:
-    if "temp" not in values or "ph" not in values:
+    ph = values.get("ph", pond.kit.ph if pond.kit else None)
+    if "temp" not in values or ph is None:
         return None
-    return chemistry.unionised_fraction(values["temp"], values["ph"], values.get("salinity", pond.config.salinity))
+    return chemistry.unionised_fraction(values["temp"], ph, values.get("salinity", pond.config.salinity))
 
 
 def assess(state: State, pond: PondState, now: float) -> None:
     values = believed_values(pond, pond.probes.values())
-    do_probes = [probe for probe in pond.probes.values() if probe.measures_do and probe.condition == "good"]
-    do = values.get("do")
-    _note_lower_probe(pond, do_probes, now)
-    unknown = not do_probes or pond.mode == "cleaning" or _lower_probe_is_gone(pond, now)
-    if pond.handheld and now - pond.handheld.at >= HANDHELD_CORRECTS_SECONDS:
-        pond.handheld = None
-    if pond.handheld:
-        do = _with_handheld(pond, pond.handheld, do, unknown, now)
-
-    ammonia = values.get("ammonia", pond.kit_ammonia if now < pond.kit_until else None)
+    believed = [probe for probe in pond.probes.values() if probe.measures_do and probe.is_believed]
+    if len(believed) > 1:
+        _note_lower_probe(pond, believed, now)
+    unknown = "do" not in values or _lower_probe_is_gone(pond, now)
+    do = _acted_on(pond, values.get("do", inf), unknown, now)
+    if unknown or do != values["do"]:
+        values.pop("do", None)
+    if pond.kit and now >= pond.kit.valid_until:
+        pond.kit = None
+    ammonia = values.get("ammonia", pond.kit.ammonia if pond.kit else None)
     if ammonia is not None and (fraction := unionised_fraction(pond, values)) is not None:
         values["nh3"] = ammonia * fraction
-    pond.water = PondWater(values, do, unknown)
+    doubted = not unknown and all(probe.condition == "doubted" for probe in believed)
+    awaited = any(probe.condition == "waiting" and probe.measures_do for probe in pond.probes.values())
+    pond.water = PondWater(values, do, "do" not in values, doubted, awaited)
 
-    if do is not None and not unknown:
-        pond.believed_at = max(probe.heard_at for probe in do_probes)
-        if not pond.trail or pond.believed_at - pond.trail[-1][0] >= TREND_SPACING:
-            _extend_trend(pond, pond.believed_at, do)
-    if pond.mode == "empty":
-        _watch_cycle(state, pond, now)
+    if do is not None and "do" in values:
+        pond.believed_at = read_at = max(probe.heard_at for probe in believed)
+        if not awaited and (not pond.trail or read_at - pond.trail[-1].read_at >= TREND_SPACING):
+            point, share = Point(read_at, do), do / saturation(state, pond)
+            _extend_trend(pond, point)
+            if pond.mode == "normal":
+                stillness.learn(pond, point, share)
+    if pond.mode == "empty" and do is not None and not awaited:
+        _watch_cycle(pond, do / saturation(state, pond), now)
 
 
 def update_means(pond: PondState, seconds: float, wall: float) -> None:
-    readings = [probe.values["do"] for probe in pond.probes.values() if probe.measures_do and probe.condition == "good"]
-    if len(readings) > 1:
-        pond.probes_apart = _updated(pond.probes_apart, max(readings) - min(readings), seconds, 24 * 3600)
+    if len(pond.probes) > 1:
+        readings = [probe.values["do"] for probe in pond.probes.values() if probe.measures_do and probe.is_believed]
+        if len(readings) > 1:
+            pond.probes_apart = pond.probes_apart.with_value(max(readings) - min(readings), seconds, DAY)
     # NH3 peaks with the pH every afternoon, so its limits apply to means.
     if (nh3 := pond.water.values.get("nh3")) is not None:
-        pond.nh3_hour = _updated(pond.nh3_hour, nh3, seconds, 3600)
-        pond.nh3_day = _updated(pond.nh3_day, nh3, seconds, 24 * 3600)
+        pond.nh3_hour = pond.nh3_hour.with_value(nh3, seconds, HOUR)
+        pond.nh3_day = pond.nh3_day.with_value(nh3, seconds, DAY)
         if (fraction := unionised_fraction(pond, pond.water.values)) is not None:
-            pond.unionised_by_hour = {**pond.unionised_by_hour, round(wall / 3600) % 24: fraction}
+            pond.unionised_by_hour = {**pond.unionised_by_hour, round(wall / HOUR) % 24: fraction}
+    elif pond.nh3_day.seconds:
+        # What was measured before a gap leaves the means as time passes.
+        pond.nh3_hour, pond.nh3_day = (
+            Mean(m.value, max(0, m.seconds - seconds)) for m in (pond.nh3_hour, pond.nh3_day)
+        )
 
 
 def minutes_left(pond: PondState) -> float | None:
     """Until critical DO, at the present rate of fall."""
     if pond.critical:
         return 0.0
-    if pond.water.do is None or pond.rate is None or pond.rate > -0.05:
+    if pond.water.do is None or pond.water.unknown or pond.rate is None or pond.rate > -0.05:
         return None
     return 60 * (pond.water.do - pond.config.limits.do_critical) / -pond.rate
 
@@ -106,33 +133,43 @@ def urgency(pond: PondState) -> tuple[int, float, float]:
     return 0 if pond.critical else 1 if pond.water.unknown and pond.mode == "normal" else 2, soonest, margin
 
 
+def danger(pond: PondState) -> tuple[int, int]:
+    """`urgency` for people: in steps, so that a list does not shuffle with every reading."""
+    rank, minutes, _ = urgency(pond)
+    return rank, bisect(DANGER_STEPS, minutes)
+
+
 def shows_life(pond: PondState, now: float) -> bool:
-    return now - min(pond.cycle.rose_at, pond.cycle.fell_at) < CYCLE_MEMORY
+    cycle = pond.cycle
+    return now - max(cycle.sank_at, min(cycle.rose_at, cycle.fell_at)) < CYCLE_SECONDS
+
+
+def _acted_on(pond: PondState, believed: float, unknown: bool, now: float) -> float | None:
+    """A reading that cannot be believed still counts where it is low, and so does a handheld meter in its place."""
+    doubtful = [
+        corrected_do(pond, probe)
+        for probe in pond.probes.values()
+        if probe.is_heard and "do" in probe.values and (pond.mode == "cleaning" or not probe.is_believed)
+    ]
+    if unknown and pond.handheld and now - pond.handheld.read_at < HANDHELD_STANDS_IN_SECONDS:
+        doubtful.append(pond.handheld.do)
+    lowest = min([believed, *(do for do in doubtful if do <= pond.config.limits.do_aerate)])
+    return lowest if lowest < inf else None
 
 
 def _note_lower_probe(pond: PondState, believed: list[ProbeState], now: float) -> None:
-    if len(believed) > 1:
-        lower, higher, *_ = sorted(believed, key=lambda probe: probe.values["do"])
-        at_risk = lower.values["do"] <= min(pond.config.limits.do_aerate + 1, higher.values["do"] - PROBES_AGREE)
-        pond.lower_probe = (lower.config.label, now) if at_risk else None
+    (lowest, label), (next_lowest, _), *_ = sorted(
+        (corrected_do(pond, probe), probe.config.label) for probe in believed
+    )
+    at_risk = lowest <= min(pond.config.limits.do_aerate + 1, next_lowest - PROBES_AGREE)
+    pond.lower_probe, pond.lower_probe_at = label if at_risk else None, now
 
 
 def _lower_probe_is_gone(pond: PondState, now: float) -> bool:
     """The probe that is left cannot speak for worse water, where the other was near its limit when it failed."""
     if pond.lower_probe is None:
         return False
-    label, seen_at = pond.lower_probe
-    return pond.probes[label].condition != "good" and now - seen_at < LOWER_PROBE_SECONDS
-
-
-def _with_handheld(pond: PondState, check: Handheld, do: float | None, unknown: bool, now: float) -> float | None:
-    """A check by hand can only lower the DO that is acted on."""
-    if do is not None and check.gap > 0:
-        # Fouling exaggerates by a share, so an afternoon's gap is not taken whole off the night's readings.
-        do = max(do - check.gap, do * check.do / (check.do + check.gap))
-    if unknown and now - check.at < HANDHELD_STANDS_IN_SECONDS and check.do <= pond.config.limits.do_aerate:
-        return check.do if do is None else min(do, check.do)
-    return do
+    return not pond.probes[pond.lower_probe].is_believed and now - pond.lower_probe_at < LOWER_PROBE_SECONDS
 
 
 def _without_false_ammonia(pond: PondState, probe: ProbeState) -> dict[str, float]:
@@ -142,37 +179,32 @@ def _without_false_ammonia(pond: PondState, probe: ProbeState) -> dict[str, floa
     return probe.values
 
 
-def _extend_trend(pond: PondState, time: float, do: float) -> None:
-    trail = pond.trail = (*(point for point in pond.trail if time - point[0] <= TREND_SECONDS), (time, do))
-    if time - trail[0][0] < TREND_MIN_SECONDS:
+def _extend_trend(pond: PondState, point: Point) -> None:
+    since = point.read_at - max(TREND_SECONDS, 2.5 * pond.interval)
+    trail = pond.trail = (*[each for each in pond.trail if each.read_at >= since], point)
+    if point.read_at - trail[0].read_at < TREND_MIN_SECONDS:
         pond.rate = None
         return
     third = max(1, len(trail) // 3)
-    overall = _slope(trail[:third], trail[-third:])
     # A drop that is over, as when an aerator mixes the layers, is no longer a fall.
     lately = min(0.0, 2 * _slope(trail[-2 * third : -third], trail[-third:]))
-    pond.rate = max(overall, lately)
+    pond.rate = max(_slope(trail[:third], trail[-third:]), lately)
 
 
-def _slope(first: tuple[tuple[float, float], ...], second: tuple[tuple[float, float], ...]) -> float:
-    (early, before), (late, after) = (map(sum, zip(*part, strict=True)) for part in (first, second))
-    return float(3600 * (after - before) / (late - early))
+def _slope(first: tuple[Point, ...], second: tuple[Point, ...]) -> float:
+    rise = seconds = 0.0
+    for early, late in zip(first, second, strict=True):
+        rise, seconds = rise + late.do - early.do, seconds + late.read_at - early.read_at
+    return HOUR * rise / seconds
 
 
-def _watch_cycle(state: State, pond: PondState, now: float) -> None:
-    if pond.water.do is None:
-        return
-    share, cycle = pond.water.do / saturation(state, pond), pond.cycle
+def _watch_cycle(pond: PondState, share: float, now: float) -> None:
+    cycle = pond.cycle
     if share - cycle.low >= CYCLE_SWING:
-        pond.cycle = Cycle(share, share, now, cycle.fell_at)
+        cycle = Cycle(share, share, now, cycle.fell_at, cycle.sank_at)
     elif cycle.high - share >= CYCLE_SWING:
-        pond.cycle = Cycle(share, share, cycle.rose_at, now)
-    else:
-        pond.cycle = Cycle(min(cycle.low, share), max(cycle.high, share), cycle.rose_at, cycle.fell_at)
-
-
-def _updated(mean: Mean, value: float, seconds: float, span: float) -> Mean:
-    covered = min(mean.seconds + seconds, span)
-    # An exponential mean lags as much as a plain one over twice its time constant.
-    weight = min(1.0, seconds / min(covered, span / 2)) if covered else 1.0
-    return Mean(mean.value + (value - mean.value) * weight, covered)
+        cycle = Cycle(share, share, cycle.rose_at, now, cycle.sank_at)
+    # Stock that was forgotten may not live to see the morning's rise.
+    sinking = now - cycle.fell_at < DAY / 2 and (pond.water.do or 0) <= pond.config.limits.do_warn
+    sank_at = now if sinking else cycle.sank_at
+    pond.cycle = Cycle(min(cycle.low, share), max(cycle.high, share), cycle.rose_at, cycle.fell_at, sank_at)

@@ -1,7 +1,7 @@
 """What Home Assistant is told: one device for the farm and one for each pond, and the summaries that they read."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 from zlib import crc32
@@ -21,6 +21,7 @@ from gateway.outputs.mqtt import prefix
 Json = dict[str, Any]
 
 MISSED_POLLS = 4
+SEEN_SECONDS = 5  # an alarm that is newer than this was not on the screen when the button was pressed
 WATCHED_KINDS = (AlarmKind.LOW_DO, AlarmKind.FORECAST_LOW_DO, AlarmKind.PROBE_LOST)
 # Home Assistant has no device class for what is dissolved in water, and allows pH no unit.
 MEASUREMENTS = {
@@ -47,8 +48,11 @@ def devices(config: Config, traits: FarmTraits) -> Iterator[tuple[str, Json]]:
     """Each device's summary topic and discovery message."""
     yield summary_topic(config, None), _farm_device(config)
     for pond in config.ponds:
-        sensed = {quantity for probe in pond.probes for quantity in traits[pond.name, probe.label].quantities}
-        sensed |= {"ammonia"} if "ammonium" in sensed else set()
+        probes = sorted((traits[pond.name, probe.label] for probe in pond.probes), key=lambda each: each.interval)
+        # How often each quantity comes, from the slowest probe that has it.
+        sensed = {
+            quantity.replace("ammonium", "ammonia"): each.interval for each in probes for quantity in each.quantities
+        }
         yield summary_topic(config, pond.name), _pond_device(config, pond, sensed)
 
 
@@ -56,12 +60,12 @@ def _farm_device(config: Config) -> Json:
     translate = translator(config.farm.language)
     components = {
         **_state_components(config, None),
-        "acknowledge": _button(config, translate("Acknowledge"), Acknowledge(source="mqtt")),
+        "acknowledge": _button(config, translate("Acknowledge"), Acknowledge(older_than=SEEN_SECONDS, source="mqtt")),
     }
     return _device(config, (config.farm.name,), {"name": config.farm.name, "model": "gateway"}, components)
 
 
-def _pond_device(config: Config, pond: Pond, quantities: Collection[str]) -> Json:
+def _pond_device(config: Config, pond: Pond, quantities: dict[str, float]) -> Json:
     translate, summary = translator(config.farm.language), summary_topic(config, pond.name)
     components = _state_components(config, pond.name)
     for key, (name, device_class, unit, decimals) in MEASUREMENTS.items():
@@ -71,7 +75,7 @@ def _pond_device(config: Config, pond: Pond, quantities: Collection[str]) -> Jso
                 "unit_of_measurement": unit,
                 "state_class": "measurement",
                 "suggested_display_precision": decimals,
-                "expire_after": round(max(60, MISSED_POLLS * config.farm.poll_seconds)),
+                "expire_after": round(max(60, MISSED_POLLS * quantities[key])),
             }
     components["low"] = _sensor(translate("Lowest oxygen ahead"), summary, "low") | {"unit_of_measurement": "mg/L"}
     components["low_at"] = _sensor(translate("Time of the low"), summary, "low_at") | {"device_class": "timestamp"}
@@ -79,7 +83,9 @@ def _pond_device(config: Config, pond: Pond, quantities: Collection[str]) -> Jso
         components[kind.value] = _flag(kind.rule.label.render(translate), summary, kind, "problem")
     for aerator in pond.aerators:
         components[aerator_key(aerator.name)] = _flag(aerator.name, summary, aerator_key(aerator.name), "running")
-    components["acknowledge"] = _button(config, translate("Acknowledge"), Acknowledge(source="mqtt", pond=pond.name))
+    components["acknowledge"] = _button(
+        config, translate("Acknowledge"), Acknowledge(older_than=SEEN_SECONDS, source="mqtt", pond=pond.name)
+    )
     if pond.aerators:
         run = Override(source="mqtt", pond=pond.name, state="on")
         components["run"] = _button(config, translate("Aerate for 1 hour"), run)
@@ -105,13 +111,12 @@ def alarm_summary(alarms: Sequence[Alarm], translate: Callable[[str], str]) -> J
 
 
 def pond_summary(pond: PondStatus, translate: Callable[[str], str]) -> Json:
-    ahead = pond.forecast.off if pond.forecast else None
     active = {alarm.kind for alarm in pond.alarms if alarm.serious}
     return {
         "level": pond.level,
         "headline": pond.headline.render(translate),
-        "low": round(ahead.low.q50, 1) if ahead else None,
-        "low_at": datetime.fromtimestamp(round(ahead.low_at), UTC) if ahead else None,
+        "low": round(pond.low.do, 1) if pond.low else None,
+        "low_at": datetime.fromtimestamp(round(pond.low.time), UTC) if pond.low else None,
         **alarm_summary(pond.alarms, translate),
         **{kind.value: kind in active for kind in WATCHED_KINDS},
         **{aerator_key(aerator.name): aerator.runs for aerator in pond.aerators},

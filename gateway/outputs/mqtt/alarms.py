@@ -30,12 +30,14 @@ class AlarmOutbox:
         self._store, self._link = store, link
         self._lock = threading.RLock()
         self._unsent: dict[str, Unsent] = {}
+        self._topics: set[str] = set()
         self._serial = time.time_ns() // 1000  # so that no key is used twice, even if the old ones could not be read
         self._take_saved(store.load_all(UNSENT, self._take_saved))
 
     def add(self, topic: str, payload: bytes) -> None:
         with self._lock:
             self._serial += 1
+            self._topics.add(topic)
             key, unsent = f"{self._serial:018}", Unsent(topic, payload)
             self._unsent[key] = waiting = replace(
                 unsent, due=0 if self._store.problem else time.monotonic() + STORING_SECONDS
@@ -66,6 +68,10 @@ class AlarmOutbox:
     def _take_saved(self, saved: dict[str, Unsent]) -> None:
         with self._lock:
             self._serial = max([self._serial, *map(int, saved)])
+            # The topics are retained, so what a slow disk brings must not follow a newer message.
+            for key in [key for key, each in saved.items() if each.topic in self._topics and key not in self._unsent]:
+                self._store.delete(UNSENT.member(key))
+                del saved[key]
             self._unsent = saved | self._unsent
 
     def _stored(self, unsent: Unsent) -> None:

@@ -31,6 +31,8 @@ class Payloads:
             "time": self._time(wall),
             "since": self._time(alarm.since),
             "shelved_until": self._time(alarm.shelved_until),
+            "ended": self._time(alarm.ended),
+            "answered": self._time(alarm.answered),
             "message": alarm.message.render(self._translate),
         }
         return f"{place}/alarm/{alarm.kind}", json.encode(fields)

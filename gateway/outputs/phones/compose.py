@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from gateway.config.outputs import Contact
+from gateway.config.contacts import Contact
 from gateway.config.schema import Config
 from gateway.core.formatting import clock, duration, listing
 from gateway.core.message import Message, say

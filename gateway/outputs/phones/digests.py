@@ -7,12 +7,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from gateway.config.outputs import time_of_day
+from gateway.config.contacts import time_of_day
 from gateway.config.schema import Config, Pond
 from gateway.core.errors import PondcastError
 from gateway.core.formatting import clock, duration, listing, mg, rough_clock
 from gateway.core.message import Message, say
-from gateway.core.status import FarmStatus, PondStatus
+from gateway.core.status import AeratorCondition, FarmStatus, PondStatus
 from gateway.outputs.runs import aerator_runs
 from gateway.store.history import History
 
@@ -66,9 +66,9 @@ def _latest(config: Config, time: str, wall: float) -> datetime:
 
 def _night_ahead(config: Config, pond: PondStatus) -> Message:
     parts = []
-    if pond.forecast and (ahead := pond.forecast.off):
-        low, time = mg(ahead.low.q50), rough_clock(config.farm.zone, ahead.low_at)
-        if pond.aerators and ahead.low.q50 <= pond.limits.do_aerate:
+    if pond.forecast and pond.low:
+        low, time = mg(pond.low.do), rough_clock(config.farm.zone, pond.low.time)
+        if pond.aerators and pond.low.do <= pond.limits.do_aerate:
             parts.append(say("{low} mg/L around {time} unless aerated", low=low, time=time))
         else:
             parts.append(say("lowest {low} mg/L around {time}", low=low, time=time))
@@ -94,6 +94,12 @@ def _loose_ends(config: Config, status: FarmStatus) -> list[Message]:
         for aerator in pond.aerators
         if aerator.override == "off" and aerator.override_until
     ]
+    repairs = [
+        say("{title} ({ponds})", title=aerator.name, ponds=pond.name)
+        for pond in ponds
+        for aerator in pond.aerators
+        if aerator.condition is AeratorCondition.UNDER_REPAIR
+    ]
     shelved = [
         until(say("{title} ({ponds})", title=alarm.label, ponds=alarm.pond or farm), alarm.shelved_until)
         for alarm in status.alarms
@@ -101,6 +107,7 @@ def _loose_ends(config: Config, status: FarmStatus) -> list[Message]:
     ]
     lines = [
         *_named(say("Switched off"), off),
+        *_named(say("Under repair"), repairs),
         *_named(say("Shelved"), shelved),
         *_named(say("No oxygen reading"), [p.name for p in ponds if p.mode != "empty" and "do" not in p.values]),
         *_named(say("Marked empty, so not guarded"), [pond.name for pond in ponds if pond.mode == "empty"]),

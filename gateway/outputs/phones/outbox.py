@@ -171,11 +171,11 @@ class Outbox(Struct):
             if incident.alarm.id not in kept:
                 del self.incidents[incident.alarm.id]
 
-    def answered_by(self, answer: str) -> list[str]:
-        """The ids of the alarms that a button's answer acknowledges."""
+    def answered_by(self, answer: str) -> list[Alarm]:
+        """The alarms that a button's answer acknowledges."""
         tickets = answer.split(".")
         return [
-            incident.alarm.id
+            incident.alarm
             for incident in self.incidents.values()
             if incident.alarm.ringing and incident.ticket in tickets
         ]

@@ -10,7 +10,7 @@ from queue import SimpleQueue
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gateway.config.outputs import Contact
+from gateway.config.contacts import Contact
 from gateway.core.actions import Action
 from gateway.core.alarms import Alarm, AlarmKind
 from gateway.core.commands import Acknowledge
@@ -209,8 +209,8 @@ class Phones:
 
     def _hear(self, contact: str, answer: str) -> None:
         def acknowledge(_now: float) -> None:
-            for alarm_id in self._outbox.answered_by(answer):
-                self._daemon.emit(Acknowledge(id=alarm_id, source="phone", by=contact))
+            for alarm in self._outbox.answered_by(answer):
+                self._daemon.emit(Acknowledge(id=alarm.id, calls=alarm.calls, source="phone", by=contact))
 
         self._from_threads.put(acknowledge)
 

@@ -49,6 +49,10 @@ class AlarmReport(Struct, frozen=True):
     active: bool
     acknowledged: bool
     shelved_until: float | None
+    calls: int = 1
+    worst: str | None = None
+    lowest_do: float | None = None
+    acknowledged_by: str | None = None
 
 
 class Report(Struct, frozen=True):
@@ -81,7 +85,7 @@ def report(
 
 
 def _pond(pond: PondStatus, translate: Translate) -> PondReport:
-    outlook = pond.forecast.off if pond.forecast else None
+    outlook, low = pond.forecast.off if pond.forecast else None, pond.low
     return PondReport(
         name=pond.name,
         mode=pond.mode,
@@ -101,8 +105,8 @@ def _pond(pond: PondStatus, translate: Translate) -> PondReport:
             for each in pond.aerators
             if (condition := each.condition)
         ],
-        lowest=outlook.low if outlook else None,
-        lowest_at=outlook.low_at if outlook else None,
+        lowest=Band(min(outlook.low.q10, low.do), low.do, outlook.low.q90) if outlook and low else None,
+        lowest_at=low.time if low else None,
         forecast_error=pond.forecast.skill if pond.forecast else None,
         level=pond.level,
         headline=pond.headline.render(translate),

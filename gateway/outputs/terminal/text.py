@@ -63,5 +63,12 @@ def _alarm_facts(alarm: AlarmReport, zone: ZoneInfo) -> Iterator[str]:
         yield "over"
     if alarm.shelved_until:
         yield f"shelved until {clock(zone, alarm.shelved_until)}"
-    yield "acknowledged" if alarm.acknowledged else "not acknowledged"
+    if alarm.worst and alarm.active:
+        yield f"was {alarm.worst}"
+    if alarm.lowest_do is not None:
+        yield f"lowest {alarm.lowest_do:.1f} mg/L"
+    if not alarm.acknowledged:
+        yield "not acknowledged"
+    else:
+        yield f"acknowledged by {alarm.acknowledged_by}" if alarm.acknowledged_by else "acknowledged"
     yield f"id {alarm.id}"

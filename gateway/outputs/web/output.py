@@ -7,7 +7,7 @@ import socket
 import threading
 from contextlib import suppress
 
-from gateway.config.outputs import Web
+from gateway.config.web import Web
 from gateway.core.actions import Action
 from gateway.core.alarms import AlarmKind
 from gateway.core.events import Health

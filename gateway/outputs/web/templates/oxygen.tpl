@@ -1,5 +1,4 @@
 % do = pond.values.get("do")
-% ahead = pond.forecast.off if pond.forecast and pond.mode != "empty" else None
 <div class="figures">
 <div class="now">
 <span class="label">{{_("Oxygen now")}}</span>
@@ -25,12 +24,12 @@
 % if pond.mode != "empty":
 <div class="low">
 <span class="label">{{_("Tonight's low") if status.sees_the_night else _("Low in next 12 h")}}</span>
-% if ahead:
-<b>{{mg(ahead.low.q50)}}<small>mg/L</small></b>
-% if pond.aerators and ahead.low.q50 <= pond.limits.do_aerate:
-<span class="note">{{_("around {time} unless aerated", time=rough_clock(ahead.low_at))}}</span>
+% if pond.low:
+<b>{{mg(pond.low.do)}}<small>mg/L</small></b>
+% if pond.aerators and pond.low.do <= pond.limits.do_aerate:
+<span class="note">{{_("around {time} unless aerated", time=rough_clock(pond.low.time))}}</span>
 % else:
-<span class="note">{{_("around {time}", time=rough_clock(ahead.low_at))}}</span>
+<span class="note">{{_("around {time}", time=rough_clock(pond.low.time))}}</span>
 % end
 % if pond.forecast.ends_falling:
 <span class="note">{{_("may fall further")}}</span>

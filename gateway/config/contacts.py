@@ -1,4 +1,4 @@
-"""The tables that say how people are reached: phones and the farm's page."""
+"""The tables that say how people are called."""
 
 import datetime
 from typing import Annotated
@@ -6,12 +6,9 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta
 
-from gateway.config.fields import Name, Section, TcpPort
+from gateway.config.fields import Name, Section
 from gateway.core.time import DUSK_HOUR
 from gateway.locale.languages import Language
-
-LOOPBACK = "127.0.0.1"
-MIN_PASSWORD_LENGTH = 8
 
 
 def time_of_day(text: str) -> datetime.time:
@@ -48,21 +45,3 @@ class Alerts(Section, frozen=True, kw_only=True):
             address = urlsplit(self.heartbeat_url)
             if address.scheme not in ("http", "https") or not address.hostname:
                 raise ValueError("heartbeat_url is not a web address; it starts with https:// or http://")
-
-
-class Web(Section, frozen=True, kw_only=True):
-    enabled: bool = True
-    port: TcpPort = 8080
-    password: str | None = None
-    host: str | None = None  # None: loopback without a password, every interface with one
-
-    def __post_init__(self) -> None:
-        if self.password is not None and len(self.password) < MIN_PASSWORD_LENGTH:
-            raise ValueError(f"the password is too short; use at least {MIN_PASSWORD_LENGTH} characters")
-        if not self.password and self.address not in (LOOPBACK, "localhost", "::1"):
-            raise ValueError(f"anyone who reaches {self.host} could switch aerators; set a password, or remove host")
-
-    @property
-    def address(self) -> str:
-        """Where the page listens."""
-        return self.host or ("0.0.0.0" if self.password else LOOPBACK)

@@ -1,0 +1,135 @@
+"""What staff measured or did at a pond, and what the controller makes of it."""
+
+from gateway.control.probes import quality, water
+from gateway.control.refusal import RefusalError
+from gateway.control.state import Correction, Kit, Mean, Point, PondState
+from gateway.core.commands import Record
+from gateway.core.formatting import mg
+from gateway.core.message import Message, say
+from gateway.core.time import Now
+
+HANDHELD_TOLERANCE = 0.5  # mg/L, or the share below if that is more
+HANDHELD_TOLERANCE_SHARE = 0.1
+COMPARABLE_SECONDS = 15 * 60  # an older check says nothing about the probe's present reading
+TEST_KIT_SECONDS = 24 * 3600
+OLDEST_SECONDS = 62 * 86400
+CLOCK_ERROR_SECONDS = 5 * 60
+SALINITY_TOLERANCE = 3.0  # g/kg, which moves the DO by under 2 %
+
+
+def record(pond: PondState, command: Record, now: Now) -> Message:
+    age = 0.0 if command.time is None else now.wall - command.time
+    if not -CLOCK_ERROR_SECONDS <= age <= OLDEST_SECONDS:
+        raise RefusalError(say("That time is in the future, or more than two months ago."))
+    age = max(0.0, age)
+    answers = _upkeep(pond, command, now, age)
+    if command.do is not None:
+        answers.append(_take_handheld(pond, Point(now.monotonic - age, command.do), age))
+    if command.ph is not None:
+        answers.append(_take_ph(pond, command.ph, age))
+    if command.ammonia is not None:
+        answers.append(
+            _take_test_kit(pond, Kit(command.ammonia, command.ph, now.monotonic - age + TEST_KIT_SECONDS), now)
+        )
+    if command.salinity is not None:
+        answers.append(_take_salinity(pond, command.salinity))
+    if command.feed_kg is not None:
+        answers.append(say("{kg} kg of feed is recorded", kg=f"{command.feed_kg:g}"))
+    if command.note.strip():
+        answers.append(say("the note is recorded"))
+    if not answers:
+        raise RefusalError(say("There is nothing to record: give a reading, the feed, a note or a cleaning."))
+    return say("{pond}: {answers}.", pond=command.pond, answers=tuple(answers))
+
+
+def note_cleaning(pond: PondState, wall: float) -> None:
+    for probe in pond.probes.values():
+        probe.cleaned_wall = max(probe.cleaned_wall, wall)
+    pond.probes_apart = Mean()
+
+
+def _upkeep(pond: PondState, command: Record, now: Now, age: float) -> list[Message]:
+    answers = []
+    if command.cleaned or command.calibrated:
+        note_cleaning(pond, now.wall - age)
+        for probe in pond.probes.values():
+            if probe.correction and probe.correction.checked_at <= now.monotonic - age:
+                probe.correction = None
+        answers.append(say("the calibration is recorded") if command.calibrated else say("the cleaning is recorded"))
+    if command.in_water and age <= COMPARABLE_SECONDS:
+        for probe in pond.probes.values():
+            quality.vouch(probe, is_calm=True)
+        answers.append(say("the probe is believed again"))
+    return answers
+
+
+def _take_handheld(pond: PondState, check: Point, age: float) -> Message:
+    if pond.handheld is None or check.read_at >= pond.handheld.read_at:
+        pond.handheld = check
+    heard = [probe for probe in pond.probes.values() if probe.is_heard and "do" in probe.values and not probe.misses]
+    if age > COMPARABLE_SECONDS:
+        return say("{do} mg/L is recorded", do=mg(check.do))
+    if not heard or pond.mode == "cleaning":
+        return say("{do} mg/L is recorded, but the probe has no reading to compare it with", do=mg(check.do))
+    # The meter hangs beside one probe. Only the lowest is acted on, so that is the one to be sure of.
+    probe = min(heard, key=lambda probe: (not probe.is_believed, water.corrected_do(pond, probe)))
+    reading, tolerance = (
+        water.corrected_do(pond, probe, by_handheld=False),
+        max(HANDHELD_TOLERANCE, HANDHELD_TOLERANCE_SHARE * check.do),
+    )
+    for each in heard:
+        if abs(water.corrected_do(pond, each, by_handheld=False) - check.do) <= tolerance:
+            each.correction = None
+            quality.vouch(each, is_calm=each.condition != "good")
+    if abs(reading - check.do) <= tolerance:
+        return say("the probe agrees ({do} mg/L)", do=mg(reading))
+    if not probe.is_believed:
+        return say("the probe shows {do} mg/L, and is rightly not believed", do=mg(reading))
+    probe.correction = Correction(check.do, reading - check.do, check.read_at)
+    if reading < check.do:
+        return say("the probe reads low ({do} mg/L): clean and calibrate it", do=mg(reading))
+    pond.trail, pond.rate = (), None  # the step is no fall of the water
+    return say("the probe reads high ({do} mg/L) and is corrected downwards: clean and calibrate it", do=mg(reading))
+
+
+def _take_ph(pond: PondState, ph: float, age: float) -> Message:
+    limits, probe = pond.config.limits, pond.water.values.get("ph")
+    if pond.kit and age < TEST_KIT_SECONDS:
+        pond.kit = Kit(pond.kit.ammonia, ph, pond.kit.valid_until)
+    if probe is not None and age <= COMPARABLE_SECONDS and abs(probe - ph) > 0.5:
+        return say("pH {ph} is recorded, and the probe disagrees ({value}): calibrate it", ph=mg(ph), value=mg(probe))
+    if limits.ph_low <= ph <= limits.ph_high:
+        return say("pH {ph} is recorded", ph=mg(ph))
+    return say("pH is {ph}, outside {low} to {high}", ph=mg(ph), low=mg(limits.ph_low), high=mg(limits.ph_high))
+
+
+def _take_test_kit(pond: PondState, kit: Kit, now: Now) -> Message:
+    probe, last = pond.water.values.get("ammonia"), pond.kit
+    if kit.valid_until <= max(now.monotonic, last.valid_until - 1 if last else 0):
+        return say("{ammonia} mg/L of ammonia is recorded", ammonia=f"{kit.ammonia:g}")
+    pond.kit = kit = Kit(kit.ammonia, last.ph if last and kit.ph is None else kit.ph, kit.valid_until)
+    if probe is None:
+        # The means then follow only the pH and the temperature: the test before this one no longer counts.
+        pond.nh3_hour, pond.nh3_day = (
+            Mean(mean.value * kit.ammonia / last.ammonia, mean.seconds) if last and last.ammonia else Mean()
+            for mean in (pond.nh3_hour, pond.nh3_day)
+        )
+    if (fraction := water.unionised_fraction(pond, pond.water.values)) is None:
+        return say("the ammonia is recorded, but its toxic share is unknown without the pH and the temperature")
+    nh3, limit = f"{kit.ammonia * fraction:.3f}", pond.config.limits.nh3_warn
+    answer = say("that is {nh3} mg/L of toxic NH3-N just now, and the limit is {limit}", nh3=nh3, limit=f"{limit:g}")
+    if probe is not None and abs(probe - kit.ammonia) > max(0.25, 0.3 * kit.ammonia):
+        return say(
+            "{answer}, and the probe disagrees ({value} mg/L): calibrate it", answer=answer, value=f"{probe:.2f}"
+        )
+    return answer
+
+
+def _take_salinity(pond: PondState, salinity: float) -> Message:
+    if abs(salinity - pond.config.salinity) <= SALINITY_TOLERANCE:
+        return say("a salinity of {salinity} g/kg is recorded", salinity=f"{salinity:g}")
+    return say(
+        "a salinity of {salinity} g/kg is recorded, but oxygen is corrected for {setting}: change the pond's salinity",
+        salinity=f"{salinity:g}",
+        setting=f"{pond.config.salinity:g}",
+    )
