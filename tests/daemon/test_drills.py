@@ -220,3 +220,48 @@ def test_damaged_memory_keeps_no_daemon_from_starting(make_farm):
     store.close()
     farm.spawn()
     protects(farm)
+
+
+def test_an_overloaded_aerator_is_not_restarted_and_someone_is_called(make_farm):
+    farm = make_farm(fast=True)
+    farm.do["north"] = 2.0
+    farm.start()
+    farm.advance(120)
+    relay = farm.relays["north"]
+    relay.overload()
+    eventually(lambda: farm.status().farm.ponds[0].aerators[0].confirmed is False)
+    farm.advance(30 * 60)
+    assert [on for _, on in relay.relays[0].history] == [True, False]
+    assert farm.alarms()["aerator_failed"].severity == "critical"
+    assert "aerator_switched_off" not in farm.alarms()
+    relay.press(True)
+    eventually(lambda: farm.status().farm.ponds[0].aerators[0].confirmed)
+    farm.advance(10 * 60)
+    assert "aerator_failed" not in farm.alarms()
+
+
+def test_a_relay_that_restarts_unnoticed_is_started_again_and_blames_nobody(make_farm, listener):
+    farm = make_farm(fast=True)
+    farm.do["north"] = 3.0
+    farm.start()
+    farm.advance(120)
+    farm.relays["north"].power_cycle(unnoticed=True)
+    eventually(lambda: farm.status().farm.ponds[0].aerators[0].confirmed is False or farm.relays["north"].running)
+    farm.advance(120)
+    assert farm.relays["north"].running
+    assert not listener.json("pondcast/test/+/alarm/#")
+
+
+def test_a_relay_that_takes_two_minutes_to_find_the_gateway_again_calls_nobody(make_farm, listener):
+    farm = make_farm(fast=True)
+    farm.do["north"] = 3.0
+    farm.start()
+    farm.advance(120)
+    farm.stop()
+    farm.relays["north"].close()
+    farm.start(relays_answer=False)
+    farm.advance(120)
+    farm.relays["north"].start()
+    eventually(lambda: farm.status().farm.ponds[0].aerators[0].confirmed)
+    farm.advance(120)
+    assert not listener.json("pondcast/test/+/alarm/#")

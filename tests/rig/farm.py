@@ -82,13 +82,14 @@ class Farm(ExitStack):
         self.callback(process.kill)
         return process
 
-    def start(self):
+    def start(self, relays_answer=True):
         self.clock.stop_at = self.clock.now().monotonic
         self.daemon = Daemon(read_config(self.path), self.clock)
         self._thread = threading.Thread(target=self.daemon.run)
         self._thread.start()
         self.callback(self.stop)
-        eventually(lambda: all(aerator.confirmed is not None for aerator in self._aerators()) and self._aerators())
+        if relays_answer:
+            eventually(lambda: all(aerator.confirmed is not None for aerator in self._aerators()) and self._aerators())
 
     def stop(self):
         self.daemon.stop()
