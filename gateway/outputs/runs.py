@@ -1,8 +1,9 @@
 """When an aerator ran, from the record of its condition."""
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from gateway.store.history import History
+from gateway.store.history import History, Outage
 
 
 class Run(NamedTuple):
@@ -12,11 +13,22 @@ class Run(NamedTuple):
 
 
 def aerator_runs(history: History, pond: str, aerator: str, since: float, until: float) -> list[Run]:
-    changes = history.aerator_changes(pond, aerator, since)
+    """Only what is known. While the gateway is off its aerators should run, but nothing has seen them do so."""
+    changes, outages = history.aerator_changes(pond, aerator, since, until), history.outages(since, until)
     ends = [time for time, _ in changes[1:]] + [until]
-    runs = (
-        Run(max(start, since), min(end, until), status.watts)
-        for (start, status), end in zip(changes, ends, strict=False)
+    return [
+        Run(start, end, status.watts)
+        for (changed, status), lasted in zip(changes, ends, strict=False)
         if status.runs
-    )
-    return [run for run in runs if run.end > run.start]
+        for start, end in _between(outages, max(changed, since), min(lasted, until))
+    ]
+
+
+def _between(outages: Sequence[Outage], start: float, end: float) -> Iterator[tuple[float, float]]:
+    for outage in outages:
+        if outage.start < end and outage.end > start:
+            if outage.start > start:
+                yield start, outage.start
+            start = outage.end
+    if end > start:
+        yield start, end

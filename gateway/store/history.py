@@ -102,12 +102,14 @@ class History:
         statement = f"SELECT {', '.join(Hour._fields)} FROM hours WHERE pond = ? AND time >= ? ORDER BY time"
         return list(map(Hour._make, self._query(statement, pond, since)))
 
-    def aerator_changes(self, pond: str, name: str, since: float) -> list[tuple[float, AeratorStatus]]:
+    def aerator_changes(
+        self, pond: str, name: str, since: float, until: float = inf
+    ) -> list[tuple[float, AeratorStatus]]:
         """In the order of time, beginning with the state that it was in at `since`."""
         mine = "FROM aerators WHERE pond = ?1 AND name = ?2"
         first = f"coalesce((SELECT max(time) {mine} AND time <= ?3), ?3)"
-        rows = self._query(f"SELECT time, body {mine} AND time >= {first} ORDER BY time, id", pond, name, since)
-        return _decoded(rows, AeratorStatus)
+        statement = f"SELECT time, body {mine} AND time BETWEEN {first} AND ?4 ORDER BY time, id"
+        return _decoded(self._query(statement, pond, name, since, until), AeratorStatus)
 
     def alarms(self, pond: str | None = None, limit: int = 50) -> list[tuple[float, Alarm]]:
         """The newest first, each as it last stood and with the time of that change."""
