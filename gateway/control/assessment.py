@@ -12,7 +12,7 @@ from gateway.control.probes import water
 from gateway.control.state import PondState, State
 from gateway.core.alarms import SEVERITY_RANK, Alarm, AlarmKind
 from gateway.core.forecast import Forecast
-from gateway.core.formatting import listing, mg, rough_clock
+from gateway.core.formatting import duration, listing, mg, rough_clock
 from gateway.core.message import Message, say
 from gateway.core.status import FarmStatus, Level, Low, PondStatus, ProbeStatus
 from gateway.core.time import DAWN_HOUR, DUSK_HOUR, Now
@@ -42,8 +42,17 @@ def farm_status(state: State, now: Now) -> FarmStatus:
     night = not DAWN_HOUR <= datetime.fromtimestamp(now.wall, farm.zone).hour < DUSK_HOUR
     verdict = _farm_trouble(ponds, [alarm for alarm in alarms if not alarm.pond]) or _farm_ahead(state, ponds, night)
     return FarmStatus(
-        farm.name, now.wall, farm.timezone, farm.poll_seconds, *verdict, night, tuple(ponds), tuple(alarms), state.mains
+        *(farm.name, now.wall, farm.timezone, farm.poll_seconds, *verdict, night),
+        *(tuple(ponds), _worst(ponds), tuple(alarms), state.mains),
     )
+
+
+def _worst(ponds: Sequence[PondStatus]) -> str | None:
+    if ponds[0].troubled:
+        return ponds[0].name
+    lows = ((pond, pond.low.do if pond.low else pond.values.get("do")) for pond in ponds if pond.level != "empty")
+    margins = {pond.name: low - pond.limits.do_warn for pond, low in lows if low is not None}
+    return min(margins, key=margins.__getitem__, default=None)
 
 
 def _place(pond: PondState, status: PondStatus) -> tuple[int, ...]:
@@ -68,6 +77,7 @@ def _pond_status(state: State, pond: PondState, alarms: Sequence[Alarm], now: No
         alarms=tuple(alarms),
         values=pond.water.values,
         age=None if pond.believed_at is None else time - pond.believed_at,
+        caveat=_caveat(pond, time),
         minutes_left=water.minutes_left(pond),
         forecast=forecast,
         low=_low(pond, forecast, now.wall),
@@ -85,6 +95,29 @@ def _pond_status(state: State, pond: PondState, alarms: Sequence[Alarm], now: No
         ),
         aerators=tuple(aerator.status for aerator in pond.aerators.values() if aerator.status),
     )
+
+
+def _caveat(pond: PondState, now: float) -> Message | None:
+    do, check = pond.water.do, pond.handheld
+    if do is None or "do" not in pond.water.values:
+        if check and now - check.read_at < water.HANDHELD_STANDS_IN_SECONDS and do in (None, check.do):
+            return say("{do} mg/L by hand, {time} ago", do=mg(check.do), time=duration(now - check.read_at))
+        return None if do is None else say("may be as low as {do} mg/L", do=mg(do))
+    if _is_late(pond, now):
+        return say("read {time} ago", time=duration(now - (pond.believed_at or 0)))
+    if pond.water.doubted:
+        return say("may be wrong: the probe is being checked")
+    for probe in pond.probes.values():
+        if probe.is_believed and probe.correction and water.corrected_do(pond, probe) == do:
+            if probe.correction.gap < 0:
+                return say("may be too low: a handheld meter read more")
+            shown = water.corrected_do(pond, probe, by_handheld=False)
+            return say("corrected by a handheld meter; the probe shows {do}", do=mg(shown))
+    return None
+
+
+def _is_late(pond: PondState, now: float) -> bool:
+    return pond.believed_at is not None and now - pond.believed_at > max(LATE_SECONDS, 1.5 * pond.interval)
 
 
 def _low(pond: PondState, forecast: Forecast | None, wall: float) -> Low | None:
@@ -128,11 +161,7 @@ def _present(state: State, pond: PondState, alarms: Sequence[Alarm], now: float)
         (any(not alarm.active for alarm in alarms), "warning", say("Had a critical alarm")),
         (pond.mode == "cleaning", "waiting", say("Probe being cleaned")),
         (do is None or pond.water.unknown, "waiting", say("No reading yet")),
-        (
-            pond.believed_at is not None and now - pond.believed_at > max(LATE_SECONDS, 1.5 * pond.interval),
-            "waiting",
-            say("The reading is late"),
-        ),
+        (_is_late(pond, now), "waiting", say("The reading is late")),
         (pond.water.doubted, "waiting", say("Checking the probe")),
     )
     return next(((level, headline) for holds, level, headline in rows if holds), None)

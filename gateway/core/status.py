@@ -97,6 +97,7 @@ class PondStatus(Struct, frozen=True):
     alarms: tuple[Alarm, ...]  # its own, and those of the farm that strike it
     values: dict[str, float]  # log columns and `nh3`; what cannot be believed just now is absent
     age: float | None  # of the last believable DO
+    caveat: Message | None  # what must be said beside that DO, or in its place
     minutes_left: float | None  # until critical DO, at the present rate of fall
     forecast: Forecast | None  # None once it is too old, or a reading has disproved it
     low: Low | None
@@ -121,5 +122,6 @@ class FarmStatus(Struct, frozen=True):
     detail: Message | None  # the ponds or alarms behind the headline
     sees_the_night: bool  # the forecasts reach past dawn
     ponds: tuple[PondStatus, ...]  # worst first
+    worst_pond: str | None  # the first of them; with no trouble, the one that comes closest to its warning limit
     alarms: tuple[Alarm, ...]  # active, or critical and cleared but not yet acknowledged; worst first
     mains: bool | None
