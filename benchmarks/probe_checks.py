@@ -3,7 +3,7 @@
 .tools/bin/uv run --no-sync --with ioos_qc python benchmarks/probe_checks.py [--seed N] [SET...]
 
 Both go through ../shared/probe_trials.py, on the same polls. A QARTOD flag of "suspect" starts the aerator and one of
-"fail" is an alarm. Its flat-line test also runs on the share of saturation, so that it can see a probe in air, and it is
+"fail" is an alarm. Its flat-line test also runs on the share of saturation, so that it can see a probe in air. It is
 excused where the DO is already low. Its settings are the best of a grid for each set, chosen with hindsight.
 """
 
