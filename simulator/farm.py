@@ -63,6 +63,8 @@ class SimulatedFarm:
         self.aeration = dict.fromkeys(waters, 0.0)  # the share of each pond's aerators that turn
         self._outputs = outputs
         self._in_gap: set[tuple[str, str]] = set()
+        # After Ctrl-C has interrupted one `Thread.join`, Python 3.11 takes the thread for ended and never waits again.
+        self._ended = threading.Event()
 
     def __enter__(self) -> Self:
         with ExitStack() as parts:
@@ -75,9 +77,8 @@ class SimulatedFarm:
             self._follow(self.clock.now())
 
             self.daemon = Daemon(self.config, self.clock, self._outputs)
-            self._thread = threading.Thread(target=self.daemon.run, name="daemon", daemon=True)
-            self._thread.start()
-            parts.callback(self._thread.join)
+            threading.Thread(target=self._run_daemon, name="daemon", daemon=True).start()
+            parts.callback(self._ended.wait)
             parts.callback(self.daemon.stop)
             self._await_relays()
             self._parts = parts.pop_all()
@@ -93,9 +94,14 @@ class SimulatedFarm:
             self._pause()
             meanwhile()
 
+    def _run_daemon(self) -> None:
+        try:
+            self.daemon.run()
+        finally:
+            self._ended.set()
+
     def _pause(self) -> None:
-        self._thread.join(0.1)
-        if not self._thread.is_alive():
+        if self._ended.wait(0.1):
             raise PondcastError("The daemon stopped by itself; the lines above say why.")
 
     def _await_relays(self) -> None:

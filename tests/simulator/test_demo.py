@@ -45,7 +45,9 @@ def test_the_demo_tells_of_a_warning_then_an_aerator_then_oxygen_held(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_replay_leaves_its_page_up_until_ctrl_c(log):
+def test_a_replay_leaves_its_page_up_until_ctrl_c_and_no_file_after_it(log, tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
     with ExitStack() as stack:
         command = [*PONDCAST, "demo", "--replay", log, "--hours", "14", "--seconds", "0"]
         demo = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True))
@@ -60,6 +62,7 @@ def test_a_replay_leaves_its_page_up_until_ctrl_c(log):
         assert (demo.communicate(timeout=60)[1], demo.returncode) == ("", 0)
     assert "AERATOR ON  [red]a-b" in story
     assert "CRITICAL" in story
+    assert not list(scratch.rglob("*"))
 
 
 def test_a_replay_keeps_the_clock_of_a_log_with_a_bare_offset_and_shortens_a_long_name(log):
