@@ -11,6 +11,8 @@ from gateway.core.time import Now
 from gateway.store import upkeep
 
 TABLES_WITH_BODIES = ("aerators", "forecasts", "alarms", "replies")
+DOUBTED_TABLES = ("readings", "uptimes", *TABLES_WITH_BODIES)
+ALARM_ENDS = ("answered", "ended")
 STANDING_ALARMS = 500  # an alarm that still changes is among the newest so many
 
 
@@ -29,15 +31,15 @@ class Doubt(Struct, frozen=True):
 
 def standing_doubt(connection: sqlite3.Connection) -> Doubt | None:
     for (text,) in connection.execute("SELECT value FROM memory WHERE key = 'doubt'").fetchall():
-        with suppress(DecodeError):
-            return json.decode(text, type=Doubt)
+        with suppress(DecodeError, UnicodeDecodeError, TypeError):
+            if (doubt := json.decode(text, type=Doubt)).last_ids.keys() >= set(DOUBTED_TABLES):
+                return doubt
     return None
 
 
 def begin_doubt(connection: sqlite3.Connection, now: Now, known_until: float) -> None:
     last_ids = {
-        table: connection.execute(f"SELECT coalesce(max(id), 0) FROM {table}").fetchone()[0]
-        for table in ("readings", "uptimes", *TABLES_WITH_BODIES)
+        table: connection.execute(f"SELECT coalesce(max(id), 0) FROM {table}").fetchone()[0] for table in DOUBTED_TABLES
     }
     alarm_times = dict(connection.execute("SELECT id, time FROM alarms ORDER BY id DESC LIMIT ?", (STANDING_ALARMS,)))
     doubt = Doubt(now.monotonic, now.wall - now.monotonic, known_until, last_ids, alarm_times)
@@ -53,22 +55,30 @@ def end_doubt(connection: sqlite3.Connection, seconds: float) -> None:
         return
     connection.execute("DELETE FROM memory WHERE key IN ('doubt', 'summarise_from')")
     if seconds:
-        connection.create_function("moved", 1, partial(_moved_body, seconds))
+        connection.create_function("moved", -1, partial(_moved_body, seconds))
         changes = dict.fromkeys(TABLES_WITH_BODIES, "time = time + ?, body = moved(body)")
         for table, change in (changes | {"readings": "time = time + ?", "uptimes": "offset = offset + ?"}).items():
             connection.execute(f"UPDATE {table} SET {change} WHERE id > ?", (seconds, doubt.last_ids[table]))
-        changed_since = "UPDATE alarms SET time = time + ? WHERE id = ? AND time != ?"
-        connection.executemany(changed_since, ((seconds, *alarm) for alarm in doubt.alarm_times.items()))
+        changed_since = "UPDATE alarms SET time = time + ?, body = moved(body, ?, time) WHERE id = ? AND time != ?"
+        began = doubt.since + doubt.offset
+        connection.executemany(changed_since, ((seconds, began, *alarm) for alarm in doubt.alarm_times.items()))
     if seconds or doubt.behind:
         upkeep.summarise_again(connection, doubt.known_until, doubt.last_ids["readings"])
 
 
-def _moved_body(seconds: float, body: bytes) -> bytes:
+def _moved_body(seconds: float, body: bytes, *doubted: float) -> bytes:
+    """Of an alarm from before the doubt, only an answer or an end within the `doubted` span moves."""
+
     def moved(item: Any, name: str = "") -> Any:
         if isinstance(item, dict):
             return {key: moved(value, key) for key, value in item.items()}
-        is_time = isinstance(item, float) and (name in ("since", "origin") or name.endswith(("_at", "_until")))
-        return item + seconds if is_time else item
+        if not isinstance(item, float):
+            return item
+        if doubted:
+            moves = name in ALARM_ENDS and doubted[0] <= item <= doubted[1]
+        else:
+            moves = name in ("since", "origin", *ALARM_ENDS) or name.endswith(("_at", "_until"))
+        return item + seconds if moves else item
 
     with suppress(DecodeError, UnicodeDecodeError, TypeError):
         return json.encode(moved(json.decode(body)))

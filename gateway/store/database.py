@@ -1,5 +1,6 @@
 """The database file: its format, and opening it."""
 
+import re
 import sqlite3
 from collections.abc import Callable
 from pathlib import Path
@@ -41,11 +42,22 @@ MIGRATIONS = (
 )
 SAVED_VALUES = "FROM memory WHERE typeof(value) = 'blob'"  # the other values there are the store's own
 LAST_READING = "(SELECT coalesce(max(id), 0) FROM main.readings)"
-LAST_MERGED = f"coalesce((SELECT value FROM memory WHERE key = 'merged'), {LAST_READING})"
+NOTES = ("migrated", "merged", "summarised", "summarise_from", "doubt")  # the keys of the store's own values
+SOUND_KEY = "typeof(key) = 'text'"
+SOUND_UPTIME = "typeof(boot) || typeof(began) || typeof(ended) || typeof(offset) = 'textrealrealreal'"
+
+
+def reading_id(note: str) -> str:
+    """SQL for a note that holds a reading's id. It is NULL if the note is absent or damaged."""
+    sound = f"typeof(value) = 'integer' AND value BETWEEN 0 AND {LAST_READING}"
+    return f"(SELECT value FROM memory WHERE key = '{note}' AND {sound})"
+
+
+LAST_MERGED = f"coalesce({reading_id('merged')}, {LAST_READING})"
 # The times of the first and the last reading that did not come through the spool, if there are any.
 FOREIGN_READINGS = f"""
 SELECT time, (SELECT time FROM main.readings WHERE id = {LAST_READING}) FROM main.readings
-WHERE id > coalesce((SELECT value FROM memory WHERE key = 'merged'), 0) ORDER BY id LIMIT 1
+WHERE id > coalesce((SELECT {LAST_MERGED} FROM memory WHERE key = 'merged'), 0) ORDER BY id LIMIT 1
 """
 
 Job = Callable[[sqlite3.Connection], object]
@@ -56,6 +68,7 @@ def open_for_writing(path: Path, migrations: int | None = None) -> sqlite3.Conne
     if not path.exists():
         path.touch()  # by the umask; SQLite's own mode would shut out the operators' group
     connection = sqlite3.connect(path, isolation_level=None)
+    connection.text_factory = _text
     try:
         connection.execute("PRAGMA page_size = 1024")  # every commit writes whole pages to the card
         done = migrations_done(connection)
@@ -80,6 +93,7 @@ def open_for_reading(path: Path) -> sqlite3.Connection | None:
         return None
     address = f"{path.absolute().as_uri()}?mode=ro"
     connection = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
+    connection.text_factory = _text
     connection.executescript("PRAGMA cache_size = -256; PRAGMA temp_store = MEMORY;")
     return connection if migrations_done(connection) else None
 
@@ -102,8 +116,17 @@ def set_aside(path: Path) -> Path:
 def migrations_done(connection: sqlite3.Connection) -> int:
     if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
         raise sqlite3.DatabaseError(f"it has format {version}, from a newer pondcast; upgrade this one")
-    counted = "SELECT coalesce(max(value), 1) FROM memory WHERE key = 'migrated'"
-    return int(version and connection.execute(counted).fetchone()[0])
+    if not version:
+        return 0
+    counted = "SELECT coalesce(max(value), 1) FROM memory WHERE key = 'migrated' AND typeof(value) = 'integer'"
+    done, present = int(connection.execute(counted).fetchone()[0]), set(tables(connection))
+    # The count can be damaged, and the tables tell what it must at least and can at most be.
+    for number, script in enumerate(MIGRATIONS, 1):
+        if created := set(re.findall(r"CREATE TABLE (\w+)", script)):
+            if not created & present:
+                return min(done, number - 1)
+            done = max(done, number)
+    return done
 
 
 def missing_columns(connection: sqlite3.Connection) -> list[str]:
@@ -113,6 +136,11 @@ def missing_columns(connection: sqlite3.Connection) -> list[str]:
 
 def tables(connection: sqlite3.Connection) -> list[str]:
     return [name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+
+
+def _text(content: bytes) -> str:
+    """Garbled text must not keep the rows beside it from being read."""
+    return content.decode(errors="replace")
 
 
 def columns(connection: sqlite3.Connection, table: str) -> list[str]:

@@ -11,7 +11,7 @@ from gateway.core.actions import Reply
 from gateway.core.alarms import Alarm
 from gateway.core.forecast import Forecast
 from gateway.core.status import AeratorStatus
-from gateway.store import database, spool
+from gateway.store import bookkeeping, database, spool
 from gateway.store.database import Job
 
 Item = Alarm | AeratorStatus | Forecast | Reply
@@ -27,7 +27,16 @@ class Disk(ExitStack):
         return int(self.connection.execute(f"SELECT {database.LAST_READING}").fetchone()[0])
 
     def saved_values(self) -> dict[str, bytes]:
-        return dict(self.connection.execute(f"SELECT key, value {database.SAVED_VALUES}"))
+        """One that is neither bytes nor text comes as no bytes, which cannot be read and so are reported."""
+        content = "CAST(CASE WHEN typeof(value) IN ('blob', 'text') THEN value ELSE '' END AS BLOB)"
+        rows = self.connection.execute(f"SELECT key, {content} FROM memory WHERE {database.SOUND_KEY}")
+        return {key: value for key, value in rows if key not in database.NOTES}
+
+    def mend(self) -> dict[str, bytes]:
+        self.connection.execute("BEGIN IMMEDIATE")
+        damaged = bookkeeping.mend(self.connection)
+        self.connection.execute("COMMIT")
+        return damaged
 
     def commit(self, jobs: Iterable[Job], values: Mapping[str, bytes | None], merges: bool = False) -> None:
         """A power cut may take the last seconds of the history, but no saved value and nothing that left the spool."""
@@ -53,10 +62,12 @@ def insert(item: Item, wall: float, connection: sqlite3.Connection) -> None:
     body = json.encode(item)
     match item:
         case Alarm():
-            # Its start stays as it is stored, because that may have been corrected.
+            # Its times stay as they are stored, because they may have been corrected.
             for (stored,) in connection.execute("SELECT body FROM alarms WHERE alarm = ?", (item.id,)).fetchall():
                 with suppress(DecodeError, UnicodeDecodeError, TypeError):
-                    body = json.encode(structs.replace(item, since=json.decode(stored, type=Alarm).since))
+                    old = json.decode(stored, type=Alarm)
+                    answered, ended = old.answered or item.answered, item.ended and (old.ended or item.ended)
+                    body = json.encode(structs.replace(item, since=old.since, answered=answered, ended=ended))
             connection.execute(
                 "INSERT INTO alarms (alarm, time, pond, body) VALUES (?, ?, ?, ?)"
                 " ON CONFLICT (alarm) DO UPDATE SET time = excluded.time, body = excluded.body",

@@ -1,6 +1,7 @@
 """The one way to keep a value through a restart: typed, versioned, and never lost without a word."""
 
 import logging
+import re
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -15,6 +16,7 @@ T = TypeVar("T")
 Receipt = Callable[[], None]
 
 SET_ASIDE = "unreadable/"  # then the time, a slash, and the key that the value had
+LOSS = re.compile(rf"{SET_ASIDE}(\d{{1,12}})/([^/]*)")
 STALE = "stale/"  # then the key of a value that may have missed a save
 LOSS_SECONDS = 24 * 3600  # for this long a loss is reported, through restarts too
 
@@ -66,8 +68,8 @@ class SavedValues:
     @property
     def loss(self) -> str | None:
         """The names of the values that could not be read lately."""
-        losses = (key.split("/") for key in self._values.copy() if key.startswith(SET_ASIDE))
-        names = {name for _, when, name, *_ in losses if abs(time.time() - int(when)) < LOSS_SECONDS}
+        losses = filter(None, map(LOSS.match, self._values.copy()))
+        names = {loss[2] for loss in losses if abs(time.time() - int(loss[1])) < LOSS_SECONDS}
         return ", ".join(sorted(names)) or None
 
     def load(self, saved: Saved[T], late: Callable[[T], None] | None = None) -> T | None:
@@ -97,7 +99,7 @@ class SavedValues:
                     except Exception as error:
                         log.error("The saved value %s cannot be read, and is set aside: %s", key, error)
                         self.delete(saved)
-                        self._put({f"{SET_ASIDE}{time.time():.0f}/{key}": content})
+                        self._set_aside(key, content)
             return None
 
     def load_all(self, family: Saved[T], late: Callable[[dict[str, T]], None] | None = None) -> dict[str, T]:
@@ -130,6 +132,9 @@ class SavedValues:
 
     def delete(self, saved: Saved[T]) -> None:
         self._put(dict.fromkeys(saved.keys().values()))
+
+    def _set_aside(self, key: str, content: bytes) -> None:
+        self._put({f"{SET_ASIDE}{time.time():.0f}/{key}": content})
 
     def _put(self, changes: Mapping[str, bytes | None], receipt: Receipt | None = None) -> None:
         with self._lock:

@@ -14,7 +14,7 @@ from msgspec import DecodeError, Struct, json
 
 from gateway.core.quantities import VARIABLES
 from gateway.store import database
-from gateway.store.database import COLUMNS, LAST_MERGED, LAST_READING
+from gateway.store.database import COLUMNS, LAST_MERGED, LAST_READING, SOUND_UPTIME
 
 FILE_NAME = "newest.spool"
 TABLES = {
@@ -107,10 +107,11 @@ def add_views(connection: sqlite3.Connection) -> None:
     """Let a reader see the spool's readings as `new_readings`, and an older file as if it had been migrated."""
     missing = database.missing_columns(connection)
     stored = ", ".join(f"NULL AS [{name}]" if name in missing else f"[{name}]" for name in VARIABLES)
+    ended = f"max(ended, coalesce({NEW_END}, ended))"
     views = {
         "readings": f"SELECT id, time, pond, {stored} FROM main.readings",
         "new_readings": NEW_READINGS,
-        "uptimes": f"SELECT id, boot, began, max(ended, coalesce({NEW_END}, ended)) AS ended, offset FROM main.uptimes",
+        "uptimes": f"SELECT id, boot, began, {ended} AS ended, offset FROM main.uptimes WHERE {SOUND_UPTIME}",
     }
     if not database.columns(connection, "uptimes"):
         views["uptimes"] = "SELECT 0 AS id, '' AS boot, 0 AS began, 0 AS ended, 0 AS offset WHERE 0"

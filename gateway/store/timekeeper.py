@@ -14,7 +14,7 @@ from msgspec import Struct
 from gateway.core.time import Now
 from gateway.store import correction
 from gateway.store.correction import Doubt
-from gateway.store.database import FOREIGN_READINGS, Job
+from gateway.store.database import FOREIGN_READINGS, SOUND_UPTIME, Job
 from gateway.system.clock import Clock, TimeSource
 
 SET_SECONDS = 0.5  # the two clocks are slewed together, so they part only when the wall clock is set
@@ -142,5 +142,6 @@ def note_foreign_uptime(connection: sqlite3.Connection) -> None:
 
 
 def _last_uptime(connection: sqlite3.Connection) -> Uptime | None:
-    row = connection.execute("SELECT boot, began, ended, offset FROM uptimes ORDER BY id DESC LIMIT 1").fetchone()
+    last = f"SELECT boot, began, ended, offset FROM uptimes WHERE {SOUND_UPTIME} ORDER BY id DESC LIMIT 1"
+    row = connection.execute(last).fetchone()
     return Uptime(*row) if row else None

@@ -2,6 +2,8 @@
 
 import sqlite3
 
+from gateway.store.database import reading_id
+
 AGEING_TABLES = ("readings", "forecasts", "aerators", "alarms", "replies", "uptimes")
 SUMMARY_SHARE = 0.2  # of the size limit
 SUMMARY_ROW_BYTES = 100
@@ -13,9 +15,9 @@ SELECT touched.pond, hour, min("do"), avg("do"), max("do"), avg(temp), avg(ph), 
 FROM ({hours}) touched CROSS JOIN readings ON readings.pond = touched.pond AND time >= hour AND time < hour + 3600
 GROUP BY touched.pond, hour
 """
-NEW_HOURS = """
+NEW_HOURS = f"""
 SELECT DISTINCT pond, CAST(time / 3600 AS INTEGER) * 3600 AS hour FROM readings NOT INDEXED
-WHERE id > coalesce((SELECT value FROM memory WHERE key = 'summarised'), 0)
+WHERE id > coalesce({reading_id("summarised")}, 0)
 AND time >= coalesce((SELECT value FROM memory WHERE key = 'summarise_from'), time)
 """
 DROP_OLD_FORECASTS = """

@@ -156,7 +156,7 @@ class Store(SavedValues):
                 while self._write(disk, closing):
                     pass
                 self._error = None
-            except (sqlite3.Error, OSError) as error:
+            except Exception as error:  # whatever a damaged file brings about, this thread goes on and reports it
                 if self._recover(error):
                     continue
             self._busy_since = None
@@ -183,6 +183,9 @@ class Store(SavedValues):
             self._take_loaded(values, save_was_lost)
         self._reserve.take_room()
         self._compare_with(stored)  # the file may be a new one, or have missed some saves
+        for name, content in disk.mend().items():
+            log.error("The history's own record %s was damaged, and is mended", name)
+            self._set_aside(name, content)
         timekeeper.note_foreign_uptime(disk.connection)
         disk.commit((), {}, merges=True)
         self.last_reading_id = disk.last_reading_id()
@@ -208,7 +211,7 @@ class Store(SavedValues):
                 disk.commit([*batch.jobs, batch.clock_job or self._tidy], values, merges=True)
             elif batch.jobs or values:
                 disk.commit(batch.jobs, values)
-        except (sqlite3.Error, OSError):
+        except Exception:
             self._put_back(batch, receipts)
             raise
         if merges:
