@@ -37,6 +37,7 @@ def replay(log, *options):
 
 
 def test_each_alarm_and_each_run_is_one_row(log):
+    log.with_name("events.csv").write_text("from an earlier run")
     events, said = replay(log, "--species", "tilapia", "--bundle", "none")
     assert list(events) == ["pond", "kind", "severity", "start", "end"]
     counts = {"aerating": 4, "low_do": 3, "do_falling": 3, "probe_lost": 1}

@@ -52,7 +52,7 @@ def replay(
     config = read_config(config_path) if config_path else None
     if out.is_dir():
         raise InputError(f"{out} is a folder: give the name of a file to write.")
-    refuse_overwriting(out, [*logs, Path(bundle), *filter(None, [config_path])])
+    refuse_overwriting(out, [*logs, *(path for path in (Path(bundle), config_path) if path and path.exists())])
     stock = None if config else _stock(str(species), 1 if aerators is None else aerators)
     log = read_logs(logs, read_options)
     click.echo(log.summary())

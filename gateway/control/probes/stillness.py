@@ -140,7 +140,7 @@ def weigh(pond: PondState, do: float, seconds: float, found: float, fault: Probe
     # Rich water, and a pond that has not been near its limit lately, can wait for more evidence.
     is_at_risk = could_be_low or habits.lowest - LOWER_TONIGHT <= limit
     is_pressing = could_be_low or (is_at_risk and (do <= limit + RICH or seconds >= PATIENT_CALL_SECONDS))
-    is_pressing |= seconds >= 2 * PATIENT_CALL_SECONDS
+    is_pressing |= seconds >= WATCHED_SECONDS
     if seconds >= CALL_SECONDS and found >= CALL_EVIDENCE * (1 if is_pressing else PATIENCE):
         return fault
     if could_be_low or (seconds >= DOUBT_SECONDS and found >= DOUBT_EVIDENCE * (1 if is_at_risk else PATIENCE)):
