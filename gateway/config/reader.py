@@ -14,7 +14,7 @@ from gateway.core.errors import InputError
 
 MAX_BYTES = 1 << 20
 PATH_KEYS = {"state_dir", "bundle", "ca_file", "cert_file", "key_file"}
-VERBATIM_KEYS = {"password", "payload_on", "payload_off"}
+VERBATIM_KEYS = {"password", "manager_password", "payload_on", "payload_off"}
 CHOICE_KEYS = {"relay", "model", "language"}
 TYPE_WORDS = {
     "str": "text in quotes",

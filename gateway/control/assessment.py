@@ -189,6 +189,8 @@ def _plan(state: State, pond: PondState, forecast: Forecast | None, aerated: boo
     if forecast.on and forecast.on.low.q50 <= limits.do_warn:
         return say("down to {low} mg/L even with every aerator", low=mg(forecast.on.low.q50))
     if not any(aerator.confirmed for aerator in everyone):
+        if any(aerator.wanted for aerator in everyone):
+            return None  # they are due now, whatever the forecast says
         start = forecast_rules.crossing(pond, forecast.off.q50, limits.do_aerate, now.monotonic)
         zone = state.config.farm.zone
         return None if start is None else say("aerators start about {time}", time=rough_clock(zone, now.wall_at(start)))

@@ -122,6 +122,8 @@ def _acknowledge(state: State, command: Acknowledge, now: Now, changed: list[Act
 def _shelve(state: State, command: Shelve, now: Now) -> Message:
     kind = _kind(command.kind, "farm" if command.pond is None else "pond")
     slot = (state.alarms if command.pond is None else _pond(state, command.pond).alarms).setdefault(kind, AlarmState())
+    if command.id not in (None, slot.alarm and slot.alarm.id):
+        raise RefusalError(say("Not shelved, because that alarm is over."))
     if slot.alarm and command.calls not in (None, slot.alarm.calls):
         raise RefusalError(say("Not shelved, because the alarm has become worse."))
     slot.shelved_until = now.monotonic + 60 * command.minutes

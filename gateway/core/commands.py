@@ -35,6 +35,7 @@ class Shelve(BaseCommand, frozen=True, kw_only=True, tag="shelve"):
     kind: str
     minutes: Minutes
     reason: Remark = ""
+    id: str | None = None  # with `calls`, the alarm as it was shown
     calls: int | None = None
 
 

@@ -33,8 +33,7 @@ def home_assistant(daemon: DaemonAccess) -> Output | None:
 
 
 def page(daemon: DaemonAccess) -> Output | None:
-    if not daemon.config.web.enabled:
-        return None
+    """Built even when it is switched off, since a changed password must still end its logins."""
     from gateway.outputs.web.output import Page
 
     return Page(daemon)

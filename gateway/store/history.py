@@ -91,6 +91,18 @@ class History:
         grouped = f"{statement} GROUP BY CAST((time - 0.001) / ?4 AS INTEGER) ORDER BY 2"
         return [_sample(row) for row in self._query(grouped, pond, since, until, seconds)]
 
+    def lows(self, pond: str, since: float, until: float, seconds: float) -> list[tuple[float, float]]:
+        """The lowest DO in each span of this length, with the time at which it was read."""
+        rows = _readings('pond = ?1 AND time BETWEEN ?2 AND ?3 AND "do" IS NOT NULL')
+        statement = f'SELECT time, min("do") FROM ({rows}) GROUP BY CAST(time / ?4 AS INTEGER) ORDER BY 1'
+        return self._query(statement, pond, since, until, seconds)
+
+    def extremes(self, pond: str, variable: str, since: float, until: float) -> tuple[float, float] | None:
+        """The lowest and the highest reading of a log column."""
+        rows = _readings("pond = ?1 AND time BETWEEN ?2 AND ?3")
+        found = self._query(f"SELECT min([{variable}]), max([{variable}]) FROM ({rows})", pond, since, until)
+        return next(((low, high) for low, high in found if low is not None), None)
+
     def unsent(self, after_id: int, through_id: int, limit: int) -> list[tuple[int, Sample]]:
         stored = "SELECT id FROM unsent_readings WHERE id > ?1 AND id <= ?2 AND id NOT IN spooled_sent"
         waiting = f"{stored} UNION ALL {spool.NEW_UNSENT} AND {spool.NEW_ID} BETWEEN ?1 + 1 AND ?2 ORDER BY 1 LIMIT ?3"
@@ -119,6 +131,25 @@ class History:
     def commands(self, limit: int = 50) -> list[tuple[float, Reply]]:
         """What people asked for and were told, the newest first."""
         return _decoded(self._query("SELECT time, body FROM replies ORDER BY id DESC LIMIT ?", limit), Reply)
+
+    def alarms_during(self, since: float, until: float, newest: float = inf) -> list[tuple[float, Alarm]]:
+        """Those that began before `until` and last changed after `since`, in the order of their beginnings.
+
+        Neither this nor `commands_during` has an index, so what is asked often should look only at the `newest` rows.
+        """
+        rows = f"FROM alarms WHERE {_among_newest('alarms')} AND time >= ?1 AND (time < ?2 OR {_field('since')} < ?2)"
+        return _decoded(self._query(f"SELECT time, body {rows} ORDER BY id", since, until, newest), Alarm)
+
+    def commands_during(self, since: float, until: float, newest: float = inf) -> list[tuple[float, Reply]]:
+        """Each with the time at which it was given. A record for an earlier time belongs to that time's span."""
+        done = f"min(time, coalesce({_field('command.time')}, time))"
+        rows = f"FROM replies WHERE {_among_newest('replies')} AND time >= ?1 AND {done} BETWEEN ?1 AND ?2"
+        return _decoded(self._query(f"SELECT time, body {rows} ORDER BY id", since, until, newest), Reply)
+
+    def starts(self, since: float, until: float) -> list[float]:
+        """When a daemon began, or found its clock set."""
+        statement = "SELECT began + offset AS time FROM uptimes WHERE time BETWEEN ? AND ? ORDER BY id"
+        return [time for (time,) in self._query(statement, since, until)]
 
     def outages(self, since: float, until: float) -> list[Outage]:
         """When no daemon ran, cut to this span, which must not reach into the future. Nothing is known of 0.1.0's."""
@@ -159,6 +190,15 @@ class History:
 def _readings(condition: str) -> str:
     """From the database and the spool. One view over both would keep some versions of SQLite from using the index."""
     return " UNION ALL ".join(f"SELECT * FROM {table} WHERE {condition}" for table in ("readings", "new_readings"))
+
+
+def _among_newest(table: str) -> str:
+    return f"id > (SELECT max(id) FROM {table}) - ?3"
+
+
+def _field(path: str) -> str:
+    """Of a row's body, which may be damaged."""
+    return f"CASE WHEN json_valid(CAST(body AS TEXT)) THEN json_extract(CAST(body AS TEXT), '$.{path}') END"
 
 
 def _sample(row: tuple[Any, ...]) -> Sample:

@@ -1,10 +1,9 @@
 """Who gets in, and what the page does when things around it go wrong."""
 
-import re
 import socket
 import subprocess
 import sys
-from http.client import HTTPConnection
+from hashlib import sha256
 from urllib.parse import urlencode
 
 import msgspec
@@ -14,35 +13,20 @@ from gateway.config.web import Web
 from gateway.core.actions import Sample
 from gateway.core.alarms import AlarmKind
 from gateway.core.events import Health
+from gateway.store.saved import Saved
 from tests.rig.programs import ROOT, eventually
+from tests.web.visitors import PASSWORDS, Visitor
 
 LOCKED = {"password": "long enough", "host": "127.0.0.1"}
 RUN = {"command": "aerator", "pond": "north", "state": "on"}
 
 
-class Visitor:
-    def __init__(self, bench):
-        self.port, self.cookie = bench.config.web.port, ""
-
-    def ask(self, path, form=None, **headers):
-        connection = HTTPConnection("127.0.0.1", self.port, timeout=60)
-        headers = {"Cookie": self.cookie, **{name.replace("_", "-"): value for name, value in headers.items()}}
-        connection.request("GET" if form is None else "POST", path, form and urlencode(form), headers)
-        response = connection.getresponse()
-        self.cookie = response.getheader("Set-Cookie", self.cookie).split(";")[0]
-        self.text = response.read().decode()
-        connection.close()
-        return response.status
-
-    def token(self):
-        assert self.ask("/") == 200
-        return {"token": re.search(r'name="token" value="(.*?)"', self.text)[1]}
-
-
 def test_only_a_password_opens_the_page_to_the_network():
     assert Web().address == "127.0.0.1"
     assert Web(password="long enough").address == "0.0.0.0"
-    for table in ({"host": "0.0.0.0"}, {"password": ""}, {"password": "short"}):
+    assert Web(manager_password="long enough").address == "0.0.0.0"
+    same = {"password": "long enough", "manager_password": "long enough"}
+    for table in ({"host": "0.0.0.0"}, {"password": ""}, {"password": "short"}, {"manager_password": "short"}, same):
         with pytest.raises(msgspec.ValidationError, match="password"):
             msgspec.convert(table, Web)
 
@@ -58,7 +42,7 @@ def test_without_a_password_only_the_pages_own_forms_act_and_none_stops_an_aerat
     assert visitor.ask("/act", RUN | token, Origin="http://127.0.0.1:1") == 403
     assert visitor.ask("/act", RUN | token, Sec_Fetch_Site="same-site") == 403
     assert visitor.ask("/act", RUN | token | {"state": "off"}) == 403
-    assert visitor.ask("/act", token | {"command": "mode", "pond": "north", "mode": "empty", "confirm": "north"}) == 400
+    assert visitor.ask("/act", token | {"command": "mode", "pond": "north", "mode": "empty", "confirm": "north"}) == 403
     assert visitor.ask(f"/act?{urlencode(RUN | token)}") == 405
     assert bench.replies == []
     assert visitor.ask("/act", RUN | token | {"source": "cli", "by": "boss"}, Host="localhost:9000") == 200
@@ -69,24 +53,83 @@ def test_with_a_password_nothing_is_shown_or_done_without_the_login(farm):
     bench = farm(web=LOCKED)
     owner, stranger = Visitor(bench), Visitor(bench)
     assert owner.ask("/login", {"password": "long enough"}) == 303
-    for path in ("/", "/pond?name=north", "/log.csv?name=north"):
+    for path in ("/", "/diary", "/record", *(f"/{each}?name=north" for each in ("pond", "log.csv", "settings"))):
         assert stranger.ask(path) == 303
     assert stranger.ask("/act", RUN | owner.token()) == 303
     assert owner.ask("/act", RUN) == 403
     assert bench.replies == []
-    stranger.cookie = owner.cookie
+    stranger.cookies = dict(owner.cookies)
     assert owner.ask("/logout", owner.token()) == 303
     assert stranger.ask("/") == 303
 
 
-def test_a_login_outlives_a_restart_but_not_a_new_password(farm):
+@pytest.mark.parametrize("meanwhile", [{"password": "another one"}, {"password": None, "enabled": False}])
+def test_a_login_outlives_a_restart_but_a_new_password_ends_it_for_good(farm, meanwhile):
+    bench = farm(web=PASSWORDS)
+    worker, manager = Visitor(bench, "worker"), Visitor(bench, "manager")
+    bench = farm.restart(bench)
+    assert (worker.ask("/"), manager.ask("/")) == (200, 200)
+    bench = farm.restart(bench, **meanwhile)  # and nobody visits
+    farm.restart(bench, **PASSWORDS, enabled=True)
+    assert (worker.ask("/"), manager.ask("/")) == (303, 200)
+
+
+def test_no_login_gains_rights_when_the_passwords_change_places(farm):
+    bench = farm(web=PASSWORDS)
+    worker, manager = Visitor(bench, "worker"), Visitor(bench, "manager")
+    farm.restart(bench, password=PASSWORDS["manager_password"], manager_password=PASSWORDS["password"])
+    assert (worker.ask("/"), manager.ask("/")) == (303, 303)
+
+
+def test_a_login_of_the_release_is_a_workers_and_ends_with_its_password(farm):
     bench = farm(web=LOCKED)
+    key = sha256(b"cookie\nlong enough").hexdigest()
+    bench.store.save(Saved("sessions", dict), {key: {"name": "Ravi", "began": bench.now().wall, "form_token": "t"}})
+    bench = farm.restart(bench, manager_password="the manager's")
     visitor = Visitor(bench)
-    visitor.ask("/login", {"password": "long enough"})
-    for password, status in (("long enough", 200), ("another one", 303)):
-        bench.close()
-        bench = farm(web=LOCKED | {"password": password, "port": visitor.port})
-        assert visitor.ask("/") == status
+    visitor.cookies[f"pondcast-{visitor.port}"] = "cookie"
+    assert visitor.act(**RUN | {"state": "off"}) != 403
+    assert "Ravi is logged in as a worker" in visitor.read("/")
+    farm.restart(farm.restart(bench, password="another one"), password="long enough")
+    assert visitor.ask("/") == 303
+
+
+@pytest.mark.parametrize("role", [None, "worker", "manager"])
+def test_anybody_adds_protection_a_worker_also_pauses_and_only_the_manager_takes_it_away(farm, role):
+    bench = farm(web=PASSWORDS if role else {})
+    bench.oxygen["south"] = 2.0
+    bench.run(420)
+    visitor, alarm = Visitor(bench, role), f"{bench.status().alarms[0].id}:1"
+    north = {"pond": "north"}
+    anybody = [
+        {"command": "aerator", "pond": "", "state": "on"},
+        {"command": "aerator", **north, "state": "auto"},
+        {"command": "ack", "alarm": alarm},
+        {"command": "record", **north, "feed_kg": "2"},
+        {"command": "mode", **north, "mode": "cleaning"},
+        {"command": "mode", **north, "mode": "normal"},
+        {"command": "repair", **north, "aerator": "paddle-1", "under_repair": "false"},
+    ]
+    manager = [
+        {"command": "shelve", "pond": "south", "kind": "low_do", "minutes": "30", "alarm": alarm},
+        {"command": "repair", **north, "aerator": "paddle-1"},
+        {"command": "configure", **north, "do_critical": "1.2"},
+        {"command": "mode", **north, "mode": "empty", "confirm": "north"},
+    ]
+    assert {visitor.act(**form) for form in anybody} == {200}
+    assert visitor.act(**RUN | {"state": "off"}) == (200 if role else 403)
+    assert {visitor.act(**form) for form in manager} == {200 if role == "manager" else 403}
+    assert len(bench.replies) == {None: 7, "worker": 8, "manager": 12}[role]
+    assert ("Save the limits" in visitor.read("/settings?name=north")) == (role == "manager")
+
+
+@pytest.mark.parametrize(
+    "onward", ["//localhost:1/", "http://localhost:1/", "\\\\localhost", "pond?a\r\nb: c", "javascript:1"]
+)
+def test_a_login_leads_nowhere_but_to_the_page(farm, onward):
+    visitor = Visitor(farm(web=LOCKED))
+    assert visitor.ask("/login", {"password": "long enough", "next": onward}) == 303
+    assert visitor.location == "./"
 
 
 def test_guessing_is_slowed_and_locks_nobody_out_who_is_in(farm):
@@ -112,7 +155,14 @@ def test_bad_requests_get_a_sentence(farm, capfd):
         ("/act", token | RUN | {"minutes": "nan"}, 400),
         ("/act", token | RUN | {"pond": b"\xff"}, 400),
         ("/act", token | RUN | {"pond": "west"}, 409),
-        ("/act", token | {"command": "ack", "id": "gone"}, 409),
+        ("/act", token | {"command": "ack", "alarm": "gone:1"}, 409),
+        ("/act", token | {"command": "ack"}, 400),
+        ("/act", token | {"command": "ack", "alarm": "no calls"}, 400),
+        ("/act", token | RUN | {"hours": "3"}, 400),
+        ("/act", token | {"command": "configure", "pond": "west"}, 404),
+        ("/diary?day=soon", None, 400),
+        ("/diary?day=0001-01-01", None, 200),
+        ("/diary?day=9999-12-31&x=%ff", None, 200),
     ):
         assert visitor.ask(path, form) == status, path
         assert "</html>" in visitor.text
@@ -127,6 +177,7 @@ def test_a_damaged_history_still_leaves_the_present(farm, tmp_path):
     visitor = Visitor(bench)
     for path in ("/", "/pond?name=north"):
         assert visitor.ask(path) == 200 and "<b>6.0<" in visitor.text
+    assert "The history cannot be read" in visitor.text
 
 
 def test_stalled_clients_and_a_stalled_download_hold_up_nobody(farm):
@@ -159,7 +210,7 @@ def test_a_taken_port_is_reported_and_tried_again(farm):
     assert Visitor(bench).ask("/") == 200
 
 
-def test_the_outlets_load_no_web_or_alert_library_until_it_is_needed():
+def test_the_outputs_load_no_web_or_alert_library_until_it_is_needed():
     code = "".join(f"import gateway.outputs.{name}.output; " for name in ("web", "phones", "home_assistant"))
     code += "import sys; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=ROOT, check=True).stdout

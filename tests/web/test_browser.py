@@ -1,43 +1,15 @@
 """The page in real Chromium, in front of the real controller and store."""
 
 import re
+from urllib.parse import urlencode
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from gateway.core.events import MainsReport
 from gateway.core.forecast import Skill
 from tests.rig.bench import at, pond
-from tests.rig.programs import program
-
-FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-PHONE, DESKTOP = 360, 1280
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=FLAGS, timeout=120_000)
-
-
-@pytest.fixture
-def page(browser):
-    page = browser.new_page(viewport={"width": PHONE, "height": 740})
-    page.set_default_timeout(60_000)
-    faults = []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-    yield page
-    page.context.close()
-    assert faults == []
-
-
-def card(page, name):
-    return page.locator(".card").filter(has=page.get_by_role("heading", name=name, exact=True))
-
-
-def tap(scope, label):
-    scope.get_by_role("button", name=label).click()
+from tests.web.visitors import DESKTOP, PHONE, card, tap
 
 
 @pytest.mark.parametrize("width", [PHONE, DESKTOP])
@@ -52,19 +24,19 @@ def test_a_night_can_be_watched_and_acknowledged(farm, page, width):
     bench.forecast("north", 5.0, 6.0)
     bench.forecast("south", 3.0, 5.0)
     expect(page.locator("h1")).to_have_text("Tonight needs the aerators")
-    expect(page.locator(".card h2")).to_have_text(["south", "north"])
+    expect(page.locator(".card h2")).to_have_text(["north", "south"])
     expect(card(page, "south")).to_contain_text(
         re.compile(r"3\.0mg/L\s+around 06:00 unless aerated.*start about", re.S)
     )
 
-    bench.oxygen["north"] = 1.2
+    bench.oxygen["south"] = 1.2
     bench.run(120)
     expect(page.locator("h1")).to_have_text("Act now")
-    expect(page.locator(".card h2")).to_have_text(["north", "south"])
-    expect(card(page, "north").locator(".state")).to_have_text("Critical oxygen")
-    expect(card(page, "north").locator(".chip")).to_have_text("paddle-1 on")
-    tap(card(page, "north"), "Acknowledge")
-    expect(card(page, "north").locator(".alarm em")).to_have_text("Acknowledged")
+    expect(page.locator(".card h2")).to_have_text(["south", "north"])
+    expect(card(page, "south").locator(".state")).to_have_text("Critical oxygen")
+    expect(card(page, "south").locator(".chip")).to_have_text("paddle-1 on")
+    tap(card(page, "south"), "Acknowledge")
+    expect(card(page, "south").locator(".answered")).to_have_text("Acknowledged by: page")
     assert [alarm.kind for alarm in bench.status().alarms if alarm.acknowledged] == ["low_do"]
 
 
@@ -83,8 +55,9 @@ def test_one_tap_runs_an_aerator_or_holds_for_cleaning_and_is_recorded(farm, pag
     bench.flush()
     page.get_by_role("link", name="北塘").click()
     expect(page.locator(".motor")).to_contain_text("Switched on by hand")
-    expect(page.locator(".entry").filter(has_text="On until 23:01. (page)")).to_have_count(1)
+    expect(page.locator(".entry").filter(has_text=re.compile(r"On until 23:01\.\s+By: page"))).to_have_count(1)
     expect(page.get_by_text("Stop an aerator")).to_have_count(0)
+    page.get_by_label("Language").click()
     page.get_by_role("link", name="中文").click()
     expect(page.locator(".motor")).to_contain_text("已手动临时开启")
     page.get_by_role("link", name="全部池塘").click()
@@ -106,13 +79,25 @@ def test_a_pond_shows_its_past_its_future_and_its_water(farm, page):
         assert page.locator(part).bounding_box()["width"] > 10
     expect(page.locator(".water")).to_contain_text(re.compile(r"29\.0°C.*8\.0.*0\.07\dmg/L", re.S))
     expect(page.get_by_text("no better than repeating the day before")).to_be_visible()
+    chart = page.locator("#chart")
+    for hours_ago, do, words in ((21, 3.3, "measured 3.3"), (40, 5, "no value"), (-8, 2, "06:00 forecast 2.0")):
+        box = chart.bounding_box()
+        chart.tap(position={"x": box["width"] * (48 - hours_ago) / 60, "y": box["height"] * (1 - do / 6)})
+        expect(page.locator("#readout")).to_contain_text(words)
+    bench.oxygen["north"] = 4.8
+    bench.run(300)
+    expect(page.locator(".now")).to_contain_text("4.8")
+    expect(page.locator("#readout")).to_contain_text("11 Jun 06:00 forecast 2.0")  # a refresh leaves it
+    bench.flush()
     with page.expect_download() as download:
         page.get_by_role("link", name="Download").click()
     lines = download.value.path().read_text().splitlines()
     assert lines[0].startswith("time,pond,do,temp,ph,") and lines[1].startswith("2026-06-09 22:05:00,north,3.3")
-    assert len(lines) == 1 + 22 * 12
+    assert len(lines) == 2 + 22 * 12
     page.get_by_role("link", name="1 year").click()
     expect(page.locator(".legend")).to_contain_text("daily low")
+    chart.tap(position={"x": box["width"] * (1 - 10 / 24 / 14), "y": 50})
+    expect(page.locator("#readout")).to_contain_text("10 Jun from 3.3 to 5.0")
 
 
 def test_a_lost_probe_a_lost_connection_and_a_frozen_guard_all_look_stale(farm, page):
@@ -155,13 +140,15 @@ def test_with_a_password_one_logs_in_and_is_told_to_lock_the_isolator(farm, page
     page.get_by_label("password").fill("鱼塘 password")
     tap(page, "Log in")
 
-    page.get_by_role("link", name="north").click()
     page.get_by_text("Stop an aerator").click()
+    bench.oxygen["north"] = 5.5
+    bench.run(30)
+    expect(page.locator(".now")).to_contain_text("5.5")
+    expect(page.locator(".isolate")).to_be_visible()  # a refresh leaves the panel open
     expect(page.locator("#stop")).to_contain_text("Lock the isolator")
     tap(page, "Stop paddle-1")
     expect(page.get_by_role("status")).to_contain_text("lock the isolator")
     expect(page.locator(".chip")).to_have_text("paddle-1 off by hand")
-    expect(page.locator(".isolate")).to_be_visible()  # a refresh leaves the panel open
     assert (bench.replies[0].command.source, bench.replies[0].command.by) == ("web", "Watch")
     tap(page, "Log out")
     page.goto(bench.address)
@@ -186,6 +173,32 @@ def test_24_ponds_with_odd_names_stay_text_and_fit_a_phone_in_150_kb(farm, page,
     for name in odd:
         page.goto(bench.address)
         assert page.evaluate("() => document.documentElement.scrollWidth") == PHONE
-        card(page, name).get_by_role("link").click()
+        page.locator(".head h2, .line strong").get_by_text(name, exact=True).click()
         expect(page.locator("h1")).to_have_text(name)
-        assert page.evaluate("() => document.documentElement.scrollWidth") == PHONE
+        for path in ("pond", "record", "settings", "diary"):
+            page.goto(f"{bench.address}/{path}?{urlencode({'name': name})}")
+            expect(page.locator("h1")).to_contain_text(name)
+            assert page.evaluate("() => document.documentElement.scrollWidth") == PHONE
+
+
+@pytest.mark.parametrize("night", ["quiet", "bad", "power cut"])
+def test_the_first_screen_of_24_ponds_has_the_worst_pond_and_its_numbers(farm, page, night):
+    names = [f"pond-{number}" for number in range(1, 25)]
+    bench = farm(names)
+    bench.oxygen |= {"pond-17": 4.6} if night == "quiet" else {**dict.fromkeys(names[4:20], 2.2), "pond-17": 1.1}
+    bench.run(420)
+    for number, name in enumerate(names):
+        bench.forecast(name, 3.1 if name == "pond-17" else 4 + number % 3, 5.0)
+    if night == "power cut":
+        bench.step(MainsReport(False))
+        bench.run(60)
+    page.set_viewport_size({"width": PHONE, "height": 560})
+    page.goto(bench.address)
+
+    first = page.locator(".card, .line").first
+    for part in ("h2, strong", "b >> nth=0"):
+        expect(first.locator(part)).to_be_in_viewport(ratio=1)
+    expect(first).to_contain_text(re.compile(r"pond-17.*4\.6.*3\.1" if night == "quiet" else r"pond-17.*1\.1", re.S))
+    calm = {"quiet": names, "bad": names[:4] + names[20:], "power cut": []}[night]
+    expect(page.locator("#calm strong")).to_have_text(calm)
+    assert page.evaluate("() => document.documentElement.scrollHeight") < (1800 if night == "quiet" else 4000)

@@ -1,36 +1,45 @@
-"""Who may see the page and act on it."""
+"""Who may see the page, and what each may do on it."""
 
-import hashlib
 import hmac
 import logging
 import math
-import secrets
 import threading
 from collections import deque
 from collections.abc import Mapping
+from typing import get_args
 
-from msgspec import Struct
-
-from gateway.outputs.protocol import DaemonAccess
-from gateway.store.saved import Saved
+from gateway.core.commands import Command, Configure, Override, Repair, SetMode, Shelve
+from gateway.core.message import Message, say
+from gateway.outputs.web.logins import Logins, Role, Session, random_token
+from gateway.system.clock import Clock
 
 log = logging.getLogger(__name__)
 
 LOCAL_NAMES = ("localhost", "127.0.0.1", "[::1]")
-SESSION_SECONDS = 90 * 86400
-MAX_SESSIONS = 50
 GUESS_WINDOW_SECONDS = 10 * 60
 GUESSES_PER_ADDRESS = 5
 GUESSES_IN_ALL = 30
 
 
-class Session(Struct, frozen=True):
-    name: str
-    began: float
-    form_token: str
+class RefusedError(Exception):
+    """The page did not do what was asked."""
+
+    def __init__(self, status: int, message: Message) -> None:
+        self.status, self.message = status, message
 
 
-SESSIONS = Saved("sessions", dict[str, Session])
+def role_needed(command: Command) -> Role:
+    """Anybody may add protection. Taking some away for longer than a pause is the manager's."""
+    match command:
+        case Shelve() | Configure() | Repair(under_repair=True) | SetMode(mode="empty"):
+            return "manager"
+        case Override(state="off"):
+            return "worker"
+    return "local"
+
+
+def has_role(session: Session | None, role: Role) -> bool:
+    return session is not None and get_args(Role).index(session.role) >= get_args(Role).index(role)
 
 
 def is_local_name(host: str) -> bool:
@@ -54,53 +63,35 @@ def same(given: str, expected: str) -> bool:
 class Access:
     """Without a password the page is on loopback, and being logged in to the gateway is the login."""
 
-    def __init__(self, daemon: DaemonAccess) -> None:
-        self._daemon = daemon
-        self.password = daemon.config.web.password
-        self._local = Session("", 0, secrets.token_urlsafe(16))
+    def __init__(self, logins: Logins, clock: Clock) -> None:
+        self._logins, self._clock = logins, clock
+        self._local = Session("", 0, random_token(), "local")
         self._guesses: deque[tuple[float, str]] = deque()
         self._lock = threading.Lock()
-        self._sessions: dict[str, Session] = daemon.store.load(SESSIONS, self._take_late) or {}
 
     def session(self, cookie: str) -> Session | None:
-        if not self.password:
-            return self._local
-        session = self._sessions.get(self._key(cookie))
-        return session if session and self._daemon.clock.now().wall - session.began < SESSION_SECONDS else None
+        return self._logins.session(cookie) if self._logins.passwords else self._local
+
+    def check_right(self, session: Session, command: Command) -> None:
+        if has_role(session, role := role_needed(command)):
+            return
+        if role == "worker":
+            raise RefusedError(403, say("Stopping an aerator from the page needs a password under [web]."))
+        raise RefusedError(403, say("Only the manager can do this, so nothing was done."))
 
     def log_in(self, password: str, name: str, address: str) -> str | int | None:
         """A new session's cookie; None for a wrong password; or the minutes to wait before another try is heard."""
-        now = self._daemon.clock.now()
+        now = self._clock.now().monotonic
         with self._lock:
-            while self._guesses and now.monotonic - self._guesses[0][0] >= GUESS_WINDOW_SECONDS:
+            while self._guesses and now - self._guesses[0][0] >= GUESS_WINDOW_SECONDS:
                 self._guesses.popleft()
             own = [guess for guess in self._guesses if guess[1] == address]
             for guesses, limit in ((own, GUESSES_PER_ADDRESS), (self._guesses, GUESSES_IN_ALL)):
                 if len(guesses) >= limit:
-                    return math.ceil((guesses[0][0] + GUESS_WINDOW_SECONDS - now.monotonic) / 60)
-            if not (self.password and same(password, self.password)):
-                self._guesses.append((now.monotonic, address))
-                log.warning("A wrong password for the page came from %s", address)
-                return None
-            cookie = secrets.token_urlsafe(32)
-            self._sessions[self._key(cookie)] = Session(name, now.wall, secrets.token_urlsafe(16))
-            self._save()
-            return cookie
-
-    def log_out(self, cookie: str) -> None:
-        with self._lock:
-            self._sessions.pop(self._key(cookie), None)
-            self._save()
-
-    def _key(self, cookie: str) -> str:
-        """The database holds nothing that logs in, and a new password ends every session."""
-        return hashlib.sha256(f"{cookie}\n{self.password}".encode()).hexdigest()
-
-    def _take_late(self, saved: dict[str, Session]) -> None:
-        with self._lock:
-            self._sessions = saved | self._sessions
-            self._save()
-
-    def _save(self) -> None:
-        self._sessions = dict(list(self._sessions.items())[-MAX_SESSIONS:])
-        self._daemon.store.save(SESSIONS, self._sessions)
+                    return math.ceil((guesses[0][0] + GUESS_WINDOW_SECONDS - now) / 60)
+            for role, expected in self._logins.passwords.items():
+                if same(password, expected):
+                    return self._logins.begin(name, role)
+            self._guesses.append((now, address))
+            log.warning("A wrong password for the page came from %s", address)
+            return None

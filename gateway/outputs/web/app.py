@@ -1,9 +1,11 @@
 """The page's addresses."""
 
 import gzip
+import re
 import threading
 from base64 import b64encode
 from collections.abc import Callable, Iterator
+from datetime import date
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
@@ -11,20 +13,20 @@ from typing import Any, NoReturn
 from urllib.parse import quote, urlencode
 
 import bottle
-import msgspec
 from bottle import request, response
 
-from gateway.core.commands import Acknowledge, Override, SetMode
-from gateway.core.errors import PondcastError
-from gateway.core.message import Message, say
-from gateway.core.status import FarmStatus
+from gateway.core.message import say
+from gateway.core.status import FarmStatus, PondStatus
 from gateway.locale.languages import LANGUAGES
 from gateway.outputs.protocol import DaemonAccess
-from gateway.outputs.web import views
-from gateway.outputs.web.access import SESSION_SECONDS, Access, Session, is_cross_site, is_local_name, same
+from gateway.outputs.web import forms, views
+from gateway.outputs.web.access import Access, RefusedError, is_cross_site, is_local_name, same
+from gateway.outputs.web.acting import Acting
+from gateway.outputs.web.logins import SESSION_SECONDS, Logins, Session, random_token
+from gateway.outputs.web.rendering import HERE, SCRIPT, View, link, render
 from gateway.store.history import LOG_HEADER, History, log_line
 
-SCRIPT_HASH = b64encode(sha256(views.SCRIPT.encode()).digest()).decode()
+SCRIPT_HASH = b64encode(sha256(SCRIPT.encode()).digest()).decode()
 HEADERS = {
     "Content-Security-Policy": (
         f"default-src 'self'; script-src 'sha256-{SCRIPT_HASH}'; base-uri 'none'; form-action 'self'; "
@@ -40,20 +42,18 @@ SPANS = {"2": 2, "14": 14, "91": 91, "365": 365}
 FROZEN_SECONDS = 120
 CSV_ROWS_AT_ONCE = 500
 NAME_LENGTH = 40
-
-
-class RefusedError(Exception):
-    def __init__(self, status: int, message: Message) -> None:
-        self.status, self.message = status, message
+LOST_TAP_SECONDS = 3600
+OWN_ADDRESS = re.compile(r"[a-z]+(\.[a-z]+)?(\?[!-~]*)?|\./(\?[!-~]*)?")
+ENVELOPE = ("token", "attempt", "back", "alarm")  # the fields of a form that are not those of its command
 
 
 class Pages:
-    def __init__(self, daemon: DaemonAccess, silence: Callable[[], float]) -> None:
-        self._silence = silence
-        self._daemon = daemon
+    def __init__(self, daemon: DaemonAccess, logins: Logins, silence: Callable[[], float]) -> None:
+        self._daemon, self._logins, self._silence = daemon, logins, silence
         self._config = daemon.config
-        self._access = Access(daemon)
+        self._access, self._acting = Access(logins, daemon.clock), Acting(daemon)
         self._cookie = f"pondcast-{daemon.config.web.port}"  # browsers do not keep cookies apart by port
+        self._lost_tap = f"{self._cookie}-lost-tap"
         self._download = threading.Lock()
         self.app = app = bottle.Bottle()
         app.install(self._guarded)
@@ -61,6 +61,9 @@ class Pages:
         app.default_error_handler = self._error
         app.get("/")(self._farm)
         app.get("/pond")(self._pond)
+        app.get("/record")(self._record)
+        app.get("/settings")(self._settings)
+        app.get("/diary")(self._diary)
         app.get("/log.csv")(self._log)
         app.get("/static/<name>")(self._asset)
         app.post("/act")(self._act)
@@ -69,7 +72,7 @@ class Pages:
 
     def _guarded(self, handler: Any) -> Any:
         def guarded(**arguments: str) -> Any:
-            if not self._access.password and not is_local_name(request.get_header("Host", "")):
+            if not self._config.web.needs_login and not is_local_name(request.get_header("Host", "")):
                 bottle.abort(421)
             try:
                 if request.method == "POST" and is_cross_site(request.headers):
@@ -77,7 +80,7 @@ class Pages:
                 return handler(**arguments)
             except RefusedError as refusal:
                 response.status = refusal.status
-                return self._page("message", message=refusal.message)
+                return self._page("message", message=refusal.message, back=_own_address(request.forms.back))
             except UnicodeError:
                 bottle.abort(400)
 
@@ -89,12 +92,33 @@ class Pages:
 
     def _pond(self) -> bytes:
         session, status = self._session(), self._daemon.status()
-        view = views.pond(self._config, status, self._named_pond(), SPANS.get(request.query.days, 2))
-        return self._live_page("pond", session, status, view)
+        pond, days = self._named_pond(status), SPANS.get(request.query.days, 2)
+        return self._live_page("pond", session, status, views.pond(self._config, status, pond, days), pond)
+
+    def _record(self) -> bytes:
+        session, status = self._session(), self._daemon.status()
+        if "name" not in request.query:
+            return self._live_page("choose", session, status, {"names": [pond.name for pond in self._config.ponds]})
+        pond = self._named_pond(status)
+        return self._live_page("record", session, status, views.record(self._config, status, pond), pond)
+
+    def _settings(self) -> bytes:
+        session, status = self._session(), self._daemon.status()
+        pond = self._named_pond(status)
+        return self._live_page("settings", session, status, views.settings(self._config, pond), pond)
+
+    def _diary(self) -> bytes:
+        session, status = self._session(), self._daemon.status()
+        name = self._named_pond(status).name if "name" in request.query else None
+        try:
+            last_day = date.fromisoformat(request.query.day) if request.query.day else None
+        except ValueError:
+            raise RefusedError(400, forms.NOT_UNDERSTOOD) from None
+        return self._page("diary", session, **views.diary(self._config, status, name, last_day))
 
     def _log(self) -> Iterator[str]:
         self._session()
-        name, zone = self._named_pond(), self._config.farm.zone
+        name, zone = self._named_pond(self._daemon.status()).name, self._config.farm.zone
         # A download holds a thread for as long as its reader takes, so only one is let in.
         if not self._download.acquire(blocking=False):
             raise RefusedError(503, say("Another download is under way. Try again in a minute."))
@@ -118,59 +142,42 @@ class Pages:
         if name not in ASSETS:
             bottle.abort(404)
         response.set_header("Cache-Control", "max-age=31536000, immutable")
-        return _compressed((views.HERE / "static" / name).read_bytes(), ASSETS[name])
+        return _compressed((HERE / "static" / name).read_bytes(), ASSETS[name])
 
     def _act(self) -> bytes:
-        session = self._acting_session()
-        fields = {key: value for key, value in request.forms.decode().items() if key != "token"}
-        fields |= {"source": "web", "by": session.name}
-        try:
-            command = msgspec.convert(fields, Acknowledge | Override | SetMode, strict=False)
-        except msgspec.ValidationError:
-            raise RefusedError(400, say("The page does not understand this request.")) from None
-        if isinstance(command, SetMode) and command.mode == "empty":
-            raise RefusedError(400, say("The page does not understand this request."))
-        if isinstance(command, Override) and command.state == "off" and not self._access.password:
-            raise RefusedError(403, say("Stopping an aerator from the page needs a password under [web]."))
-        try:
-            if isinstance(command, Acknowledge) and command.id:
-                return self._acknowledge(command, set(command.id.split()))
-            reply = self._daemon.ask(command)
-        except PondcastError:
-            raise RefusedError(503, say("The gateway is not answering. Go and check the ponds.")) from None
-        response.status = 200 if reply.accepted else 409
-        return self._page(
-            "message",
-            message=say("{what}: {answer}", what=command.pond or self._config.farm.name, answer=reply.message),
-        )
-
-    def _acknowledge(self, command: Acknowledge, ids: set[str]) -> bytes:
-        standing = [alarm.id for alarm in self._daemon.status().alarms if alarm.id in ids]
-        if not sum(self._daemon.ask(msgspec.structs.replace(command, id=each)).accepted for each in standing):
-            raise RefusedError(409, say("That alarm is already over."))
-        return self._page("message", message=say("Acknowledged. The calls stop; the aerators carry on."))
+        session, form = self._acting_session(), request.forms.decode()
+        fields = {key: value for key, value in form.items() if key not in ENVELOPE}
+        commands = forms.read_commands(fields, form.getall("alarm"), self._daemon.status(), session.name)
+        self._access.check_right(session, commands[0])
+        answer = self._acting.do(commands, tuple(form.allitems()) if form.get("attempt") else None)
+        return self._page("message", message=answer, back=_own_address(request.forms.back))
 
     def _login(self) -> bytes:
-        if not self._access.password:
-            _go_to("./")
+        onward = _own_address(request.params.next)
+        if not self._config.web.needs_login:
+            _go_to(onward)
         name, problem = " ".join(request.forms.name.split())[:NAME_LENGTH], None
         if request.method == "POST":
             address = request.environ["REMOTE_ADDR"]
             outcome = self._access.log_in(request.forms.password, name or address, address)
             if isinstance(outcome, str):
-                self._set_cookie(self._cookie, outcome)
-                _go_to("./")
+                self._logins.end(request.get_cookie(self._cookie, ""))
+                _set_cookie(self._cookie, outcome)
+                _go_to(onward)
             elif outcome is None:
                 response.status, problem = 403, say("That is not the password.")
             else:
                 response.status = 429
                 response.set_header("Retry-After", str(60 * outcome))
                 problem = say("Too many wrong passwords. Try again in {minutes} min.", minutes=str(outcome))
-        return self._page("login", name=name, problem=problem)
+        elif request.get_cookie(self._lost_tap):
+            problem = say("You were logged out, so your tap did nothing. Log in, and do it again.")
+        return self._page("login", name=name, problem=problem, onward=onward)
 
     def _logout(self) -> None:
-        self._acting_session()
-        self._access.log_out(request.get_cookie(self._cookie, ""))
+        if self._access.session(cookie := request.get_cookie(self._cookie, "")):
+            self._acting_session()
+            self._logins.end(cookie)
         response.delete_cookie(self._cookie, path="/")
         _go_to("login")
 
@@ -181,11 +188,17 @@ class Pages:
         if error.status_code == 404:
             return self._page("message", message=say("There is no such page."))
         if error.status_code < 500:
-            return self._page("message", message=say("The page does not understand this request."))
+            return self._page("message", message=forms.NOT_UNDERSTOOD)
         return self._page("message", message=say("The page failed. The ponds are still guarded."))
 
     def _session(self) -> Session:
-        return self._access.session(request.get_cookie(self._cookie, "")) or _go_to("login")
+        return self._access.session(request.get_cookie(self._cookie, "")) or self._ask_for_login()
+
+    def _ask_for_login(self) -> NoReturn:
+        if request.method != "POST":
+            _go_to(link("login", next=_here()))
+        _set_cookie(self._lost_tap, "1", LOST_TAP_SECONDS)
+        _go_to(link("login", next=_own_address(request.forms.back)))
 
     def _acting_session(self) -> Session:
         session = self._session()
@@ -193,33 +206,47 @@ class Pages:
             raise RefusedError(403, say("This page was out of date, so nothing was done. Try again."))
         return session
 
-    def _named_pond(self) -> str:
-        name: str = request.query.name
-        if all(pond.name != name for pond in self._config.ponds):
-            raise RefusedError(404, say("There is no such pond."))
-        return name
+    def _named_pond(self, status: FarmStatus) -> PondStatus:
+        return forms.named_pond(status, request.query.name)
 
-    def _live_page(self, template: str, session: Session, status: FarmStatus, view: views.View) -> bytes:
+    def _live_page(
+        self, template: str, session: Session, status: FarmStatus, view: View, pond: PondStatus | None = None
+    ) -> bytes:
         age = self._silence()
-        return self._page(template, session, status=status, frozen_for=age if age > FROZEN_SECONDS else None, **view)
+        view |= {"status": status, "pond": pond, "frozen_for": age if age > FROZEN_SECONDS else None}
+        # Visitors from elsewhere may be on a poor connection.
+        return self._page(template, session, refresh_seconds=5 if self._config.web.needs_login else 2, **view)
 
     def _page(self, template: str, session: Session | None = None, **view: Any) -> bytes:
-        chosen = request.query.lang
+        chosen, farm = request.query.lang, self._config.farm
         if chosen in LANGUAGES:
-            self._set_cookie("language", chosen)
-        choices = (chosen, request.get_cookie("language"), self._config.farm.language)
-        language = next(choice for choice in choices if choice in LANGUAGES)
-        others = [
-            (code, label, f"?{urlencode({**request.query.decode(), 'lang': code})}")
-            for code, label in LANGUAGES.items()
-            if code != language and template != "message"
-        ]
-        # Visitors from elsewhere may be on a poor connection.
-        view |= {"session": session, "other_languages": others, "refresh_seconds": 5 if self._access.password else 2}
-        return _compressed(views.render(template, self._config, language, view).encode(), "text/html; charset=utf-8")
+            _set_cookie("language", chosen)
+        language = next(each for each in (chosen, request.get_cookie("language"), farm.language) if each in LANGUAGES)
+        if template != "message":
+            view["other_languages"] = [
+                (code, label, _here(lang=code)) for code, label in LANGUAGES.items() if code != language
+            ]
+        if session:
+            view |= {"session": session, "farm_name": farm.name, "here": _here(), "attempt": random_token()}
+            if request.get_cookie(self._lost_tap):
+                response.delete_cookie(self._lost_tap, path="/")
+                view["notice"] = say("Your last tap did nothing, because you were logged out. Do it again.")
+        return _compressed(render(template, farm.zone, language, view).encode(), "text/html; charset=utf-8")
 
-    def _set_cookie(self, name: str, value: str) -> None:
-        response.set_cookie(name, value, max_age=SESSION_SECONDS, path="/", httponly=True, samesite="lax")
+
+def _here(**more: str) -> str:
+    """The address that was asked for. Bottle holds each of its bytes as one Latin-1 character."""
+    query = urlencode({key: value for key, value in request.query.items() if key != "lang"} | more, encoding="latin1")
+    return (request.path[1:] or "./") + (f"?{query}" if query else "")
+
+
+def _own_address(text: str) -> str:
+    """Nobody is sent on to another site."""
+    return text if OWN_ADDRESS.fullmatch(text) else "./"
+
+
+def _set_cookie(name: str, value: str, seconds: int = SESSION_SECONDS) -> None:
+    response.set_cookie(name, value, max_age=seconds, path="/", httponly=True, samesite="lax")
 
 
 def _go_to(place: str) -> NoReturn:

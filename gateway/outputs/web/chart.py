@@ -9,7 +9,7 @@ from typing import TypeVar
 from gateway.core.time import DAWN_HOUR, DUSK_HOUR
 
 WIDTH, HEIGHT = 1000, 400
-MAX_POINTS = 500
+MAX_POINTS = 360
 
 Point = tuple[float, float]
 Range = tuple[float, float, float]  # time, low, high
@@ -36,7 +36,7 @@ class Frame:
 
     def line(self, points: Sequence[Point], max_gap: float = math.inf) -> str:
         """An SVG path that breaks where readings are missing. A lone reading becomes a dot."""
-        pieces = (self._trace(self._thinned(piece)) for piece in _pieces(points, max_gap))
+        pieces = (self._trace(piece) for piece in _pieces(points, max_gap))
         return "".join(f"M{piece}h0" for piece in pieces)
 
     def band(self, ranges: Sequence[Range], max_gap: float = math.inf) -> str:
@@ -72,6 +72,12 @@ class Frame:
             ticks = [(day, index % 2 == 0) for index, day in enumerate(list(self._days(zone))[::step])]
         return [tick for tick in ticks if 0.03 * WIDTH < self.x(tick[0].timestamp()) < 0.97 * WIDTH]
 
+    def thinned(self, points: Sequence[Point]) -> list[Point]:
+        """Of readings too close to tell apart, the lowest is drawn: thinning must never hide a dip."""
+        step = (self.end - self.start) / MAX_POINTS
+        crowds = groupby(points, key=lambda point: point[0] // step)
+        return [min(crowd, key=lambda point: point[1]) for _, crowd in crowds]
+
     def _days(self, zone: tzinfo) -> Iterator[datetime]:
         day = datetime.fromtimestamp(self.start - 86400, zone).replace(hour=0, minute=0, second=0, microsecond=0)
         while day.timestamp() < self.end:
@@ -80,12 +86,6 @@ class Frame:
 
     def _trace(self, points: Iterable[Point]) -> str:
         return " ".join(f"{self.x(time)},{self.y(value)}" for time, value in points)
-
-    def _thinned(self, points: Sequence[Point]) -> Iterator[Point]:
-        """Of readings too close to tell apart, the lowest is drawn: thinning must never hide a dip."""
-        step = (self.end - self.start) / MAX_POINTS
-        for _, crowd in groupby(points, key=lambda point: point[0] // step):
-            yield min(crowd, key=lambda point: point[1])
 
 
 def oxygen_frame(start: float, end: float, values: Iterable[float]) -> Frame:

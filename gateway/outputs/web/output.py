@@ -12,6 +12,7 @@ from gateway.core.actions import Action
 from gateway.core.alarms import AlarmKind
 from gateway.core.events import Health
 from gateway.outputs.protocol import DaemonAccess
+from gateway.outputs.web.logins import Logins
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +28,7 @@ def page_address(web: Web) -> str:
 class Page:
     def __init__(self, daemon: DaemonAccess) -> None:
         self._daemon = daemon
+        self._logins = Logins(daemon)
         self._thread: threading.Thread | None = None
         self._retry_at = self._ticked_at = daemon.clock.now().monotonic
         self._problem: str | None = None
@@ -75,4 +77,4 @@ class Page:
                 from gateway.outputs.web.app import Pages
                 from gateway.outputs.web.http import serve
 
-                serve(Pages(self._daemon, self._silence).app, listener, self._closed)
+                serve(Pages(self._daemon, self._logins, self._silence).app, listener, self._closed)

@@ -1,168 +1,150 @@
 """What each page is given to show."""
 
-from collections.abc import Iterable, Iterator
-from datetime import datetime
-from functools import cache, partial
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime, time, timedelta
 from pathlib import Path
-from typing import Any, NamedTuple
-from urllib.parse import urlencode
-from zlib import crc32
-
-import bottle
+from typing import NamedTuple
 
 from gateway.config.schema import Config
-from gateway.core import formatting
-from gateway.core.actions import Reply
-from gateway.core.alarms import Alarm, AlarmKind
-from gateway.core.commands import Acknowledge, Override, SetMode, Shelve
+from gateway.core.commands import Record
 from gateway.core.formatting import duration
 from gateway.core.message import Message, say
 from gateway.core.status import PROBE_LABELS, FarmStatus, PondStatus
-from gateway.locale.languages import translator
-from gateway.outputs.web import chart, plots
-from gateway.store.history import History
+from gateway.outputs.web import forms, plots
+from gateway.outputs.web.diary import Diary
+from gateway.outputs.web.plots import DAY, ReadableHistory
+from gateway.outputs.web.rendering import View, unanswered
 
-HERE = Path(__file__).parent
-SCRIPT = (HERE / "static" / "page.js").read_text(encoding="utf-8")
-MAX_SKETCHES = 24
-DIARY_ENTRIES = 12
-SEVERITIES = {"critical": say("Critical alarm"), "warning": say("Warning"), "notice": say("Notice")}
-SOURCES = {"cli": say("command line"), "web": say("page"), "mqtt": say("MQTT"), "phone": say("phone")}
-
-View = dict[str, Any]
+MAX_CARDS = 3
+POND_DIARY_DAYS, FARM_DIARY_DAYS = 7, 2
+LATEST_ENTRIES = 6
+LATEST_ROWS = 3000  # alarms, and commands, that a page which refreshes looks through
 
 
 class Tile(NamedTuple):
     label: Message
     value: str | None
     unit: str
-    note: Message
+    notes: tuple[Message, ...]
     outside: bool = False
 
 
-class Entry(NamedTuple):
-    time: float
-    text: Message
-
-
-def render(name: str, config: Config, language: str, view: View) -> str:
-    """Templates escape every value. `_` translates a literal, `t` a message."""
-    translate = translator(language)
-    months = translate("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec").split()
-
-    def date(time: float) -> str:
-        moment = datetime.fromtimestamp(time, config.farm.zone)
-        return translate("{day} {month}").format(day=moment.day, month=months[moment.month - 1])
-
-    html: str = _template(name).render(
-        _=lambda text, **values: Message(text, values).render(translate),
-        t=lambda message: message.render(translate).replace(" mg/L", "\N{NO-BREAK SPACE}mg/L"),
-        config=config,
-        language=language,
-        clock=partial(formatting.clock, config.farm.zone),
-        rough_clock=partial(formatting.rough_clock, config.farm.zone),
-        date=date,
-        mg=formatting.mg,
-        duration=duration,
-        severities=SEVERITIES,
-        unanswered=unanswered,
-        asset=asset,
-        script=SCRIPT,
-        anchor=lambda kind, name: f"{kind}-{crc32(name.encode()):08x}",
-        pond_link=lambda name, path="pond": f"{path}?{urlencode({'name': name})}",
-        box=f"0 0 {chart.WIDTH} {chart.HEIGHT}",
-        **view,
-    )
-    return html
-
-
 def farm(config: Config, status: FarmStatus) -> View:
-    with plots.ReadableHistory(Path(config.farm.state_dir)) as history:
-        sketched = (pond for pond in status.ponds[:MAX_SKETCHES] if pond.level != "empty")
-        return {"sketches": {pond.name: plots.sketch(config, history, pond, status.time) for pond in sketched}}
+    """The worst ponds have cards, and so has each of a small farm's. Those without trouble never change places."""
+    by_name = {pond.name: pond for pond in status.ponds}
+    troubled = [pond for pond in status.ponds if pond.troubled]
+    calm = [by_name[pond.name] for pond in config.ponds if not by_name[pond.name].troubled]
+    cards, calm = (troubled + calm, []) if len(status.ponds) <= MAX_CARDS else (troubled[:MAX_CARDS], calm)
+    farm_alarms = [alarm for alarm in status.alarms if alarm.pond is None]
+    waiting = unanswered(status.alarms)
+    places = {alarm.pond for alarm in waiting}
+    one_button_does = len(places) <= 1 and places <= {None, *(pond.name for pond in cards)}
+    worst_card_is_next = len(status.ponds) == 1 or (cards and not farm_alarms)
+    state_dir, zone = Path(config.farm.state_dir), config.farm.zone
+    return {
+        "worst": None if worst_card_is_next else by_name.get(status.worst_pond or ""),
+        "waiting": [] if one_button_does else waiting,
+        "farm_alarms": farm_alarms,
+        "cards": cards,
+        "troubled": troubled[MAX_CARDS:],
+        "calm": calm,
+        "sketches": {
+            pond.name: plots.sketch(state_dir, zone, pond, status.time) for pond in cards if pond.level != "empty"
+        },
+    }
 
 
-def pond(config: Config, status: FarmStatus, name: str, days: int) -> View:
-    pond = next(pond for pond in status.ponds if pond.name == name)
-    with plots.ReadableHistory(Path(config.farm.state_dir)) as history:
+def pond(config: Config, status: FarmStatus, pond: PondStatus, days: int) -> View:
+    now, zone = status.time, config.farm.zone
+    with ReadableHistory(Path(config.farm.state_dir)) as history:
+        latest = Diary(history, status, zone, pond.name, now - POND_DIARY_DAYS * DAY, now, LATEST_ROWS)
+        records = latest.records()
+        checks = [(when, record.do) for when, record in records if record.do is not None]
         return {
-            "pond": pond,
-            "elsewhere": any(a.wakes_someone and a not in pond.alarms for a in status.alarms),
+            "chart": plots.chart(history, zone, pond, now, days, checks),
             "days": days,
-            "chart": plots.chart(config, history, pond, status.time, days),
-            "hours": plots.hours_ahead(pond, status.time),
-            "tiles": list(_tiles(pond)),
+            "hours": plots.hours_ahead(pond, now),
+            "aerated_hours": plots.hours_ahead(pond, now, aerated=True),
+            "tiles": [*_water(pond, records, now), _feed(records, plots.midnight_before(now, zone))],
             "conditions": PROBE_LABELS,
-            "diary": _diary(history, name),
+            "entries": latest.entries()[:LATEST_ENTRIES],
+            "unreadable": history.has_failed,
         }
 
 
-def unanswered(alarms: Iterable[Alarm]) -> list[str]:
-    """A button names alarms by id, so that one raised after the page was drawn is not acknowledged unseen."""
-    return [a.id for a in alarms if a.severity != "notice" and not a.acknowledged and a.shelved_until is None]
+def record(config: Config, status: FarmStatus, pond: PondStatus) -> View:
+    """The next pond is that of the configuration, so that a round of feeding goes the same way each day."""
+    stocked = {each.name for each in status.ponds if each.mode != "empty"}
+    names = [each.name for each in config.ponds]
+    now, zone = status.time, config.farm.zone
+    with ReadableHistory(Path(config.farm.state_dir)) as history:
+        latest = Diary(history, status, zone, pond.name, now - POND_DIARY_DAYS * DAY, now, LATEST_ROWS)
+        return {
+            "readings": forms.READINGS,
+            "next_pond": next((name for name in names[names.index(pond.name) + 1 :] if name in stocked), None),
+            "today": datetime.fromtimestamp(now, zone).date(),
+            "entries": latest.entries(only_records=True)[:LATEST_ENTRIES],
+            "unreadable": history.has_failed,
+        }
 
 
-@cache
-def asset(name: str) -> str:
-    """The address changes with the content, so browsers may keep it for good."""
-    return f"static/{name}?{crc32((HERE / 'static' / name).read_bytes()):08x}"
+def settings(config: Config, pond: PondStatus) -> View:
+    return {
+        "fields": forms.SETTINGS,
+        "values": forms.settings_of(pond),
+        "bounds": forms.bounds_of(pond),
+        "has_manager": bool(config.web.manager_password),
+    }
 
 
-@cache
-def _template(name: str) -> Any:
-    return bottle.SimpleTemplate(name=name, lookup=[str(HERE / "templates")])
+def diary(config: Config, status: FarmStatus, name: str | None, last_day: date | None) -> View:
+    zone, span = config.farm.zone, timedelta(POND_DIARY_DAYS if name else FARM_DIARY_DAYS)
+    today = datetime.fromtimestamp(status.time, zone).date()
+    last_day = min(max(last_day or today, date(2000, 1, 1)), today)
+    end = datetime.combine(last_day + timedelta(1), time(), zone)
+    since, until = (end - span).timestamp(), end.timestamp() - 0.001
+    with ReadableHistory(Path(config.farm.state_dir)) as history:
+        return {
+            "entries": Diary(history, status, zone, name, since, until).entries(),
+            "unreadable": history.has_failed,
+            "name": name,
+            "since": since,
+            "until": until,
+            "today": today,
+            "last_day": last_day,
+            "earlier": last_day - span,
+            "later": last_day + span if last_day < today else None,
+        }
 
 
-def _tiles(pond: PondStatus) -> Iterator[Tile]:
-    limits, values = pond.limits, pond.values
-    for key, label, unit, decimals, low, high in (
-        ("temp", say("Temperature"), "°C", 1, limits.temp_low, limits.temp_high),
-        ("ph", say("pH"), "", 1, limits.ph_low, limits.ph_high),
-        ("nh3", say("Toxic NH₃"), "mg/L", 3, None, limits.nh3_warn),
-    ):
-        if key not in values:
-            yield Tile(label, None, unit, say("no reading"))
+def _water(pond: PondStatus, records: Sequence[tuple[float, Record]], now: float) -> Iterator[Tile]:
+    """A probe's value, or else the last one by hand."""
+    limits, ahead = pond.limits, pond.forecast and pond.forecast.ammonia
+    rising = say("up to {high} within 12 h", high=f"{max(ahead.q50):.2f}") if ahead else say("as nitrogen")
+    setting = say("oxygen is corrected for {salinity}", salinity=f"{pond.salinity:g}")
+    rows: tuple[tuple[str, Message, str, int, Message | tuple[float, float]], ...] = (
+        ("temp", say("Temperature"), "°C", 1, (limits.temp_low, limits.temp_high)),
+        ("ph", say("pH"), "", 1, (limits.ph_low, limits.ph_high)),
+        ("nh3", say("Toxic NH₃"), "mg/L", 3, (0, limits.nh3_warn)),
+        ("ammonia", say("Total ammonia"), "mg/L", 2, rising),
+        ("salinity", say("Salinity"), "g/kg", 1, setting),
+    )
+    for key, label, unit, decimals, note in rows:
+        value, notes, outside = pond.values.get(key), [], False
+        by_hand = [(when, found) for when, record in records if (found := getattr(record, key, None)) is not None]
+        if value is None and by_hand:
+            when, value = by_hand[-1]
+            notes.append(say("by hand, {time} ago", time=duration(now - when)))
+        if value is None:
+            yield from [Tile(label, None, unit, (say("no reading"),))] if isinstance(note, tuple) else []
             continue
-        note = say("limit {high}", high=f"{high:g}")
-        if low is not None:
+        if isinstance(note, tuple):
+            low, high = note
+            outside = not low <= value <= high
             note = say("limits {low}–{high}", low=f"{low:g}", high=f"{high:g}")
-        yield Tile(label, f"{values[key]:.{decimals}f}", unit, note, not (low or 0) <= values[key] <= high)
-    if "ammonia" in values:
-        ahead = pond.forecast and pond.forecast.ammonia
-        note = say("up to {high} within 12 h", high=f"{max(ahead.q50):.2f}") if ahead else say("as nitrogen")
-        yield Tile(say("Total ammonia"), f"{values['ammonia']:.2f}", "mg/L", note)
+        yield Tile(label, f"{value:.{decimals}f}", unit, (note, *notes), outside)
 
 
-def _diary(history: History, pond: str) -> list[Entry]:
-    alarms = history.alarms(pond, 4 * DIARY_ENTRIES)
-    entries = [Entry(alarm.since, _alarm_entry(alarm)) for _, alarm in alarms if alarm.severity != "notice"]
-    titles = {alarm.id: alarm.label for _, alarm in alarms}
-    for time, reply in history.commands(20 * DIARY_ENTRIES):
-        command = reply.command
-        if isinstance(command, Acknowledge) and command.id:
-            what = say("Acknowledged: {what}.", what=titles[command.id]) if command.id in titles else None
-        else:
-            what = _command_entry(reply) if command.pond in (pond, None) else None
-        if what:
-            who = SOURCES[command.source]
-            who = say("{first}, {next}", first=command.by, next=who) if command.by else who
-            entries.append(Entry(time, say("{what} ({who})", what=what, who=who)))
-    return sorted(entries, key=lambda entry: -entry.time)[:DIARY_ENTRIES]
-
-
-def _alarm_entry(alarm: Alarm) -> Message:
-    what = say("{label}: {names}.", label=SEVERITIES[alarm.severity], names=alarm.label)
-    return what if alarm.active else say("{what} It is over.", what=what)
-
-
-def _command_entry(reply: Reply) -> Message:
-    command, answer = reply.command, reply.message
-    if not reply.accepted:
-        return say("Refused: {answer}", answer=answer)
-    if isinstance(command, Override):
-        return say("{what}: {answer}", what=command.aerator or say("Aerators"), answer=answer)
-    if isinstance(command, SetMode) and command.mode == "cleaning":
-        return say("Probe cleaning began.")
-    if isinstance(command, Shelve):
-        return say("{what}: {answer}", what=AlarmKind[command.kind.upper()].rule.label, answer=answer)
-    return answer
+def _feed(records: Sequence[tuple[float, Record]], midnight: float) -> Tile:
+    given = [record.feed_kg for when, record in records if record.feed_kg is not None and when >= midnight]
+    return Tile(say("Feed today"), f"{sum(given):g}" if given else None, "kg", () if given else (say("none entered"),))

@@ -1,6 +1,6 @@
 % level, headline, detail = status.level, status.headline, status.detail
-% rebase("layout", live=True, title=f"{t(headline)} · {config.farm.name}")
-<section class="verdict {{level}}">
+% rebase("layout", title=f"{t(headline)} · {status.name}")
+<section id="verdict" class="verdict {{level}}">
 <svg class="icon"><use href="#{{level}}"/></svg>
 <div>
 <h1>{{t(headline)}}</h1>
@@ -8,17 +8,38 @@
 <p>{{t(detail)}}</p>
 % end
 </div>
-% ids = unanswered(status.alarms)
-% if len({alarm.pond for alarm in status.alarms if alarm.id in ids}) > 1:
-% include("button", label=_("Acknowledge all {count}", count=str(len(ids))), fields={"command": "ack", "id": " ".join(ids)})
-% end
 </section>
-% include("alarms", alarms=[alarm for alarm in status.alarms if alarm.pond is None])
-% troubled = sum(pond.troubled for pond in status.ponds)
-% for group in filter(None, (status.ponds[:troubled], status.ponds[troubled:])):
-<div class="cards">
-% for pond in group:
+% if worst:
+% include("lines", part="worst", heading=_("The worst pond") if worst.troubled else _("Closest to its limit"), ponds=[worst])
+% end
+% if waiting:
+% # It is not refreshed while it is open, so the button covers only what was there to be read.
+<details id="waiting" class="more boxed" data-still>
+<summary><svg class="icon"><use href="#ringing"/></svg>{{_("Acknowledge all ({count})", count=str(len(waiting)))}}</summary>
+<ul>
+% for alarm in waiting:
+<li class="alarm {{alarm.severity}}"><svg class="icon" role="img" aria-label="{{t(severities[alarm.severity])}}"><use href="#{{alarm.severity}}"/></svg>
+<span>{{_("{what}: {answer}", what=alarm.pond or status.name, answer=alarm.label) if alarm.active else _("{place}: {alarm} (over)", place=alarm.pond or status.name, alarm=alarm.label)}}</span></li>
+% end
+</ul>
+% include("button", label=_("Acknowledge the alarms in this list"), look="strong", fields={"command": "ack"}, shown=as_shown(waiting))
+</details>
+% end
+% include("alarms", place=None, alarms=farm_alarms, offers_shelf=True)
+% if cards:
+<div id="cards" class="cards">
+% for pond in cards:
 % include("card", pond=pond)
 % end
 </div>
 % end
+% if troubled:
+% include("lines", part="troubled", heading=_("Also in trouble"), ponds=troubled)
+% end
+% include("tools")
+% if calm:
+% include("lines", part="calm", heading=_("The other ponds") if cards else _("All ponds"), ponds=calm)
+% end
+<nav id="papers" class="actions">
+<a class="button" href="diary">{{_("The farm's diary")}}</a>
+</nav>

@@ -9,6 +9,12 @@
 <symbol id="empty" viewBox="0 0 24 24"><path d="M2 8l4 10h12l4-10"/></symbol>
 <symbol id="notice" viewBox="0 0 24 24"><circle cx="12" cy="12" r="10"/><path d="M12 11v6m0-10v0"/></symbol>
 <symbol id="off" viewBox="0 0 24 24"><path d="M8 6v12m8-12v12"/></symbol>
+<symbol id="hand" viewBox="0 0 24 24"><circle cx="12" cy="7.5" r="4"/><path d="M4 21a8 7 0 0 1 16 0"/></symbol>
+<symbol id="refused" viewBox="0 0 24 24"><path d="M6 6l12 12M18 6L6 18"/></symbol>
+<symbol id="done" viewBox="0 0 24 24"><path d="M4 12.5l5.5 5.5L20 6.5"/></symbol>
+<symbol id="ringing" viewBox="0 0 24 24"><path d="M4 17.5h16l-2-3V10a6 6 0 0 0-12 0v4.5zM10.5 21h3"/></symbol>
+<symbol id="write" viewBox="0 0 24 24"><path d="M4 20l1-5L16 4l4 4L9 19z"/></symbol>
+<symbol id="language" viewBox="0 0 24 24"><g stroke-width="1.7"><circle cx="12" cy="12" r="10"/><ellipse cx="12" cy="12" rx="4.3" ry="10"/><path d="M2 12h20"/></g></symbol>
 <symbol id="next" viewBox="0 0 24 24"><path d="M9 5l7 7-7 7"/></symbol>
 <symbol id="back" viewBox="0 0 24 24"><path d="M15 5l-7 7 7 7"/></symbol>
 </svg>

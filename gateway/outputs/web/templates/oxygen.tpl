@@ -4,16 +4,20 @@
 <span class="label">{{_("Oxygen now")}}</span>
 % if do is not None:
 <b>{{mg(do)}}<small>mg/L</small></b>
+% if pond.caveat:
+<span class="note caveat">{{t(pond.caveat)}}</span>
+% end
 % if pond.minutes_left is not None and 0 < pond.minutes_left <= 120:
-<span class="note urgent">{{_("critical in about {time}", time=duration(60 * max(1, pond.minutes_left)))}}</span>
-% elif pond.age is not None and pond.age > max(90, 1.5 * status.poll_seconds):
-<span class="note urgent">{{_("read {time} ago", time=duration(pond.age))}}</span>
-% elif "temp" in pond.values:
+<span class="note urgent">{{_("at this rate, critical in about {time}", time=duration(60 * max(1, pond.minutes_left)))}}</span>
+% elif "temp" in pond.values and not pond.caveat:
 <span class="note">{{_("water {temp} °C", temp=f"{pond.values['temp']:.1f}")}}</span>
 % end
 % else:
 <b class="missing">{{"?" if pond.level == "unknown" else "–"}}</b>
-% if pond.age is not None:
+% if pond.caveat:
+<span class="note caveat">{{t(pond.caveat)}}</span>
+% end
+% if pond.age is not None and pond.mode != "empty":
 <span class="note urgent">{{_("last read {time} ago", time=duration(pond.age))}}</span>
 % end
 % if pond.forecast and pond.forecast.estimate:
@@ -26,7 +30,9 @@
 <span class="label">{{_("Tonight's low") if status.sees_the_night else _("Low in next 12 h")}}</span>
 % if pond.low:
 <b>{{mg(pond.low.do)}}<small>mg/L</small></b>
-% if pond.aerators and pond.low.do <= pond.limits.do_aerate:
+% if pond.low.time == status.time:
+<span class="note">{{_("now, which is below the forecast")}}</span>
+% elif pond.aerators and pond.low.do <= pond.limits.do_aerate:
 <span class="note">{{_("around {time} unless aerated", time=rough_clock(pond.low.time))}}</span>
 % else:
 <span class="note">{{_("around {time}", time=rough_clock(pond.low.time))}}</span>

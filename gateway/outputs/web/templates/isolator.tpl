@@ -1,0 +1,1 @@
+<p class="isolate"><svg class="icon"><use href="#warning"/></svg><span>{{_("Off here is not isolation: the motor can start at any moment. Lock the isolator before anyone enters the water.")}}</span></p>
