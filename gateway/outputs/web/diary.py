@@ -113,7 +113,8 @@ class Diary:
 
     def _ending(self, alarm: Alarm, ended: float | None) -> Message:
         if ended is None:
-            return say("It is not over yet.")
+            stands = any(each.id == alarm.id for each in self._status.alarms)
+            return say("It is not over yet.") if stands else say("Its end was not recorded.")
         return say("It ended at {time}, after {span}.", time=self._clock(ended), span=duration(ended - alarm.since))
 
     def _answers(self, alarm: Alarm, answers: list[tuple[float, str]]) -> Iterator[Message]:

@@ -17,7 +17,7 @@ from gateway.outputs.web.rendering import View, unanswered
 
 MAX_CARDS = 3
 POND_DIARY_DAYS, FARM_DIARY_DAYS = 7, 2
-LATEST_ENTRIES = 6
+LATEST_ENTRIES = 8
 LATEST_ROWS = 3000  # alarms, and commands, that a page which refreshes looks through
 
 
