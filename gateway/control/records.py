@@ -80,7 +80,8 @@ def _take_handheld(pond: PondState, check: Point, age: float) -> Message:
     for each in heard:
         if abs(water.corrected_do(pond, each, by_handheld=False) - check.do) <= tolerance:
             each.correction = None
-            quality.vouch(each, is_calm=each.condition != "good")
+            if each.condition != "good":
+                quality.vouch(each, is_calm=True)
     if abs(reading - check.do) <= tolerance:
         return say("the probe agrees ({do} mg/L)", do=mg(reading))
     if not probe.is_believed:

@@ -9,7 +9,7 @@ from simulator.trials.mishaps import LEFT_TO_THE_LEASE, MET_WITH_DOUBT, NO_DAEMO
 REACTION_SECONDS = 120
 CALLING_SECONDS = 5 * 60
 DOUBTING_SECONDS = 4.25 * 3600  # before a reading that has stopped moving must call someone
-REMINDING_SECONDS = 20 * 60  # where nothing can show that a generator has died
+REMINDING_SECONDS = 20 * 60  # where nothing can show that a generator or a motor has stopped
 LONGEST_LEASE_SECONDS = 15 * 60
 
 
@@ -66,7 +66,7 @@ class Referee:
         wait = self._open.get((pond, None)) or self._begin((pond, None), now)
         wait.hidden_by |= mishaps & self._hiding.keys() - LEFT_TO_THE_LEASE
         hidden = sum(DOUBTING_SECONDS if kind in MET_WITH_DOUBT else self._hiding[kind] for kind in wait.hidden_by)
-        hidden += REMINDING_SECONDS if self._is_unmetered and Kind.POWER_CUT in mishaps else 0
+        hidden += REMINDING_SECONDS if self._is_unmetered and mishaps & {Kind.POWER_CUT, Kind.MOTOR_TRIPPED} else 0
         wait.seconds, wait.allowed = now - wait.since, hidden + CALLING_SECONDS + self._interval + self._stagger
 
     def _begin(self, key: tuple[str, str | None], now: float) -> Wait:

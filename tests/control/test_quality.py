@@ -341,3 +341,13 @@ def test_a_probe_that_is_wiped_and_put_straight_back_calls_nobody(minutes):
         bench.set_do(do, temp=temp)
         bench.run(spell * MINUTE)
     assert not bench.told("warning", "critical")
+
+
+@pytest.mark.parametrize("command", [Record(pond="north", do=3.2), Record(pond="north", in_water=True)])
+def test_a_probe_that_is_lifted_just_after_a_check_is_still_noticed(command):
+    bench = Bench(do=3.2)
+    bench.run(30 * MINUTE)
+    bench.send(command)
+    bench.set_do(8.4, temp=24)
+    bench.run(30 * MINUTE)
+    assert (condition(bench), bench.turning()) == ("in_air", ["a1"])

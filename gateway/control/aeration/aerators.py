@@ -3,7 +3,7 @@
 from math import inf
 
 from gateway.control.state import AeratorState, PondState, State
-from gateway.core.alarms import DO_DEADBAND, AlarmKind
+from gateway.core.alarms import AlarmKind
 from gateway.core.events import RelayReport
 from gateway.core.message import say
 from gateway.core.status import AeratorCondition, AeratorStatus
@@ -144,11 +144,10 @@ def is_missed(pond: PondState, aerator: AeratorState, now: float) -> bool:
 
 def stakes(pond: PondState, lacking: list[AeratorState]) -> set[str]:
     """What a pond has lost, as the culprits of an alarm: each further one is news, whatever was acknowledged."""
-    name, do = pond.config.name, pond.water.do
     has_none = len(lacking) == sum(not aerator.under_repair for aerator in pond.aerators.values())
-    is_low = do is not None and do <= pond.config.limits.do_warn + (DO_DEADBAND if pond.alarm(AlarmKind.LOW_DO) else 0)
+    is_low = pond.critical or pond.alarm(AlarmKind.LOW_DO) is not None
     found = {"aerator": True, "all": has_none, "low": is_low}
-    return {f"{name}/{what}" for what, holds in found.items() if holds and lacking}
+    return {f"{pond.config.name}/{what}" for what, holds in found.items() if holds and lacking}
 
 
 def status_of(state: State, pond: PondState, aerator: AeratorState, override_until: float | None) -> AeratorStatus:

@@ -13,7 +13,8 @@ from gateway.core.time import Now
 
 FURTHER_FALL = 0.5
 STILL_CRITICAL_SECONDS = 20 * 60
-MENDED_SECONDS = 60  # a culprit that has been well for this long is a new one if it fails again
+SETTLING_SECONDS = 150  # after a start, relays that have not yet answered only seem well
+MENDED_SECONDS = 10  # a culprit that has been well for this long is a new one if it fails again
 REWORD_SECONDS = 30 * 60
 UNSEEN_SECONDS = 24 * 3600  # how long a critical alarm that ended by itself waits to be seen
 
@@ -80,7 +81,7 @@ def _hold(state: State, pond: str | None, kind: AlarmKind, slot: AlarmState, tro
     else:
         alarm = _regraded(slot, alarm, trouble, time, time >= due)
     if trouble.culprits or slot.culprits_seen_at:
-        _note_culprits(slot, trouble if trouble.severity == alarm.severity else None, time)
+        _note_culprits(state, slot, trouble if trouble.severity == alarm.severity else None, time)
     slot.alarm, slot.trouble = _described(state, slot, alarm, trouble), trouble
 
 
@@ -109,8 +110,9 @@ def _has_deepened(slot: AlarmState, alarm: Alarm, trouble: Trouble, now: float) 
     return alarm.severity == "critical" and now - slot.acknowledged_at >= STILL_CRITICAL_SECONDS
 
 
-def _note_culprits(slot: AlarmState, trouble: Trouble | None, now: float) -> None:
-    recent = {name: at for name, at in slot.culprits_seen_at.items() if now - at < MENDED_SECONDS}
+def _note_culprits(state: State, slot: AlarmState, trouble: Trouble | None, now: float) -> None:
+    is_settling = now - state.began.monotonic < SETTLING_SECONDS
+    recent = {name: at for name, at in slot.culprits_seen_at.items() if is_settling or now - at < MENDED_SECONDS}
     slot.culprits_seen_at = recent | dict.fromkeys(trouble.culprits if trouble else (), now)
 
 
@@ -142,7 +144,7 @@ def _ease(state: State, kind: AlarmKind, slot: AlarmState, now: Now) -> Alarm | 
     slot.met_at = slot.critical_at = None
     if not (alarm := slot.alarm):
         return None
-    _note_culprits(slot, None, now.monotonic)
+    _note_culprits(state, slot, None, now.monotonic)
     if not _has_eased(kind, slot, now.monotonic):
         if not alarm.easing:
             what, advice = say("{alarm} seems to be over", alarm=alarm.label), say("The alarm ends if it stays so.")

@@ -41,7 +41,9 @@ def watch(pond: PondState, probe: ProbeState, saturation: float) -> ProbeConditi
         return "good"
     if probe.air_share is not None:
         return "in_air"
-    if probe.leapt_at is None and point.read_at >= probe.returning_until:
+    if probe.leapt_at is None:
+        if point.read_at < probe.returning_until:
+            trail = tuple(earlier for earlier in trail if earlier.do < AIR_SHARES[0] * saturation - LEAP)
         probe.left = next((earlier for earlier in trail if _is_leap(earlier, point)), None)
         probe.leapt_at, probe.settled, probe.leapt_sharply = point.read_at if probe.left else None, None, False
     if probe.leapt_at is not None and probe.settled is None:
@@ -62,7 +64,7 @@ def forget(probe: ProbeState, is_calm: bool) -> None:
 
 
 def _believe(probe: ProbeState) -> None:
-    """Going back into the water is a leap too."""
+    """Going back into the water is a leap too, so for a while only one out of poor water counts."""
     probe.leapt_at = probe.air_share = probe.left = None
     probe.returning_until = probe.heard_at + RETURNING_SECONDS
 
