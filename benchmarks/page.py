@@ -1,7 +1,8 @@
-"""The farm's page with a year of history, and what the outlets add to the guard: `python -m benchmarks.page`.
+"""The farm's page with a year of history, and what the outputs add to the daemon: `python -m benchmarks.page`.
 
 `pondcast run` guards 24 simulated ponds. The pond whose page is timed has a reading for every 30 s of the year, and the
-others one for every 10 minutes; each has a year of aerator runs and alarms. The history is synthetic.
+others one for every 10 minutes; each has a year of aerator runs and alarms, and five records a day. The history is
+synthetic.
 """
 
 import compileall
@@ -13,13 +14,16 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import date, timedelta
 from pathlib import Path
 from urllib.parse import urlencode
 from urllib.request import Request, urlopen
 
 from msgspec import json
 
+from gateway.core.actions import Reply
 from gateway.core.alarms import Alarm
+from gateway.core.commands import Record
 from gateway.core.message import say
 from gateway.core.status import AeratorStatus
 from gateway.store import database, upkeep
@@ -52,6 +56,9 @@ def write_year(state_dir: Path, now: float) -> None:
                 alarm = Alarm(f"{pond} {day}", pond, "low_do", "warning", night, say("Low oxygen"), active=False)
                 entry = (alarm.id, night, pond, json.encode(alarm))
                 connection.execute("INSERT INTO alarms VALUES (NULL, ?, ?, ?, ?)", entry)
+                fed = json.encode(Reply(Record(pond=pond, feed_kg=25, by="Watch"), True, say("the feed is recorded")))
+                rows = [(night + 3600 * hours, fed) for hours in range(5)]
+                connection.executemany("INSERT INTO replies VALUES (NULL, ?, ?)", rows)
         upkeep.tidy(connection, sys.maxsize)
         connection.execute("COMMIT")
 
@@ -82,14 +89,22 @@ def fetch(url: str, form: dict[str, str] | None = None) -> tuple[float, bytes]:
     return 1000 * (time.perf_counter() - began), body
 
 
-def time_pages(address: str) -> None:
+def cpu_seconds(pid: int) -> float:
+    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
+def time_pages(address: str, pid: int) -> None:
     pond = f"pond?name={PONDS[0]}"
     assets = ("static/page.css", "static/icon.svg")
-    for path in ("", pond, f"{pond}&days=14", f"{pond}&days=365", *assets):
+    diaries = (f"diary?name={PONDS[0]}", "diary", f"diary?day={date.today() - timedelta(360)}")
+    for path in ("", pond, f"{pond}&days=14", f"{pond}&days=365", f"record?name={PONDS[0]}", *diaries, *assets):
         first, body = fetch(address + path)
+        before = cpu_seconds(pid)
         times = [fetch(address + path)[0] for _ in range(REPEATS)]
+        cpu = 1000 * (cpu_seconds(pid) - before) / REPEATS
         sizes = f"{len(gzip.decompress(body)) / 1000:.1f} kB, {len(body) / 1000:.1f} kB sent"
-        print(f"/{path}: first {first:.0f} ms, then a median of {statistics.median(times):.0f} ms; {sizes}")
+        median = statistics.median(times)
+        print(f"/{path}: first {first:.0f} ms, then a median of {median:.0f} ms and {cpu:.0f} ms of CPU; {sizes}")
 
 
 def time_commands_during_a_download(address: str) -> None:
@@ -120,7 +135,7 @@ def main(folder: Path) -> None:
         contact = f'[[contact]]\nname = "a"\nurl = "json://127.0.0.1:{free_port()}"\n'
         with guarding(farm, text.replace("enabled = false", f"port = {port}") + contact):
             show_memory("all three, before the first visit", farm)
-            time_pages(f"http://127.0.0.1:{port}/")
+            time_pages(f"http://127.0.0.1:{port}/", farm.process.pid)
             show_memory("after these visits", farm)
             time_commands_during_a_download(f"http://127.0.0.1:{port}/")
             show_memory("after the download", farm)

@@ -132,19 +132,27 @@ class History:
         """What people asked for and were told, the newest first."""
         return _decoded(self._query("SELECT time, body FROM replies ORDER BY id DESC LIMIT ?", limit), Reply)
 
-    def alarms_during(self, since: float, until: float, newest: float = inf) -> list[tuple[float, Alarm]]:
+    def alarms_during(
+        self, since: float, until: float, newest: float = inf, pond: str | None = None
+    ) -> list[tuple[float, Alarm]]:
         """Those that began before `until` and last changed after `since`, in the order of their beginnings.
 
-        Neither this nor `commands_during` has an index, so what is asked often should look only at the `newest` rows.
+        With `pond`, those of other ponds are left out. Neither this nor `commands_during` has an index, so what is
+        asked often should look only at the `newest` rows.
         """
-        rows = f"FROM alarms WHERE {_among_newest('alarms')} AND time >= ?1 AND (time < ?2 OR {_field('since')} < ?2)"
-        return _decoded(self._query(f"SELECT time, body {rows} ORDER BY id", since, until, newest), Alarm)
+        began = f"(time < ?2 OR {_field('since')} < ?2)"
+        rows = f"FROM alarms WHERE {_among_newest('alarms')} AND time >= ?1 AND coalesce(pond = ?4, 1) AND {began}"
+        return _decoded(self._query(f"SELECT time, body {rows} ORDER BY id", since, until, newest, pond), Alarm)
 
-    def commands_during(self, since: float, until: float, newest: float = inf) -> list[tuple[float, Reply]]:
+    def commands_during(
+        self, since: float, until: float, newest: float = inf, pond: str | None = None
+    ) -> list[tuple[float, Reply]]:
         """Each with the time at which it was given. A record for an earlier time belongs to that time's span."""
         done = f"min(time, coalesce({_field('command.time')}, time))"
-        rows = f"FROM replies WHERE {_among_newest('replies')} AND time >= ?1 AND {done} BETWEEN ?1 AND ?2"
-        return _decoded(self._query(f"SELECT time, body {rows} ORDER BY id", since, until, newest), Reply)
+        own = f"coalesce(folded({_field('command.pond')}) = ?4, 1)" if pond else "?4 IS NULL"
+        rows = f"FROM replies WHERE {_among_newest('replies')} AND time >= ?1 AND {own} AND {done} BETWEEN ?1 AND ?2"
+        found = self._query(f"SELECT time, body {rows} ORDER BY id", since, until, newest, _folded(pond))
+        return _decoded(found, Reply)
 
     def starts(self, since: float, until: float) -> list[float]:
         """When a daemon began, or found its clock set."""
@@ -174,6 +182,7 @@ class History:
         try:
             if not self._connection and (connection := database.open_for_reading(self.path)):
                 spool.add_views(connection)
+                connection.create_function("folded", 1, _folded, deterministic=True)
                 self._connection, self._spool_seen = connection, None
             if self._connection and (version := spool.version(self._spool)) != self._spool_seen:
                 spool.load(self._connection, self._spool)
@@ -194,6 +203,11 @@ def _readings(condition: str) -> str:
 
 def _among_newest(table: str) -> str:
     return f"id > (SELECT max(id) FROM {table}) - ?3"
+
+
+def _folded(name: object) -> str | None:
+    """A command may name its pond in any case."""
+    return name.casefold() if isinstance(name, str) else None
 
 
 def _field(path: str) -> str:

@@ -201,3 +201,13 @@ def test_reloading_the_answer_to_a_form_does_not_send_it_again(farm):
     for _ in range(2):
         assert visitor.ask("/act", form | {"command": "record", "pond": "north", "feed_kg": "25"}) == 200
     assert len(bench.replies) == 1 and "already been done" in visitor.words
+
+
+def test_a_warning_that_was_critical_and_over_before_the_tap_stays_to_be_seen(farm):
+    bench = farm(["north"])
+    for do in (2.2, 1.0, 6.0):
+        bench.oxygen["north"] = do
+        bench.run(900)
+    visitor = Visitor(bench)
+    assert visitor.act(command="ack", alarm=f"{bench.status().alarms[0].id}:1") == 409
+    assert "this was critical, and is over" in visitor.read("/")

@@ -47,7 +47,8 @@ class Acting:
         if not shown:
             raise RefusedError(409, say("That alarm is already over."))
         for command, alarm in shown:
-            if not alarm.acknowledged:
+            # The controller would accept any count for one that is over, though it may have turned critical unseen.
+            if not alarm.acknowledged and (alarm.active or alarm.calls == command.calls):
                 self._daemon.ask(command)
         asked, left = {alarm.id for _, alarm in shown}, self._daemon.status().alarms
         worse = [alarm for alarm in left if alarm.id in asked and not alarm.acknowledged]

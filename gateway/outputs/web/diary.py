@@ -51,14 +51,14 @@ class Diary:
         self._history, self._status, self._pond = history, status, pond
         self._since, self._until, self._newest = since, min(until, status.time), newest
         self._clock = partial(formatting.clock, zone)
-        self._replies = history.commands_during(since, self._until, newest)
+        self._replies = history.commands_during(since, self._until, newest, pond)
 
     def records(self) -> list[tuple[float, Record]]:
         """What staff entered, in the order in which it was done."""
         found = [
             (_done_at(time, reply), reply.command)
             for time, reply in self._replies
-            if reply.accepted and isinstance(reply.command, Record) and self._concerns(reply.command.pond)
+            if reply.accepted and isinstance(reply.command, Record)
         ]
         return sorted(found, key=lambda pair: pair[0])
 
@@ -73,7 +73,7 @@ class Diary:
         return self._pond is None or (name or "").casefold() == self._pond.casefold()
 
     def _alarms(self) -> Iterator[Entry]:
-        stored = self._history.alarms_during(self._since, self._until + SAME_MOMENT_SECONDS, self._newest)
+        stored = self._history.alarms_during(self._since, self._until + SAME_MOMENT_SECONDS, self._newest, self._pond)
         # A standing alarm is stored only now and then, so the status knows better.
         alarms = {alarm.id: (time, alarm) for time, alarm in stored}
         alarms |= {alarm.id: (self._status.time, alarm) for alarm in self._status.alarms if alarm.active}

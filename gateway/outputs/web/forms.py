@@ -45,11 +45,9 @@ SETTINGS = {
     "temp_high": Field(say("Highest temperature"), "°C"),
     "salinity": READINGS["salinity"],
 }
-# What the command itself allows in each field.
-RECORD_TYPES: dict[str, Any] = {
-    field.name: getattr(field.type, "types", [field.type])[0]
-    for field in getattr(msgspec.inspect.type_info(Record), "fields")  # noqa: B009
-}
+_RECORD: Any = msgspec.inspect.type_info(Record)
+# What the command itself allows in each field, other than None.
+RECORD_TYPES = {field.name: getattr(field.type, "types", [field.type])[0] for field in _RECORD.fields}
 
 
 def named_pond(status: FarmStatus, name: str) -> PondStatus:

@@ -165,7 +165,10 @@ def _with_forecast(
         plot.band = frame.band([(hour.time, hour.q10, hour.q90) for hour in present + ahead])
         plot.ahead = frame.line(_middle(present + ahead))
         for time, low, do, high in ahead:
-            text = say("forecast {do} mg/L, likely from {low} to {high}", do=mg(do), low=mg(low), high=mg(high))
+            figures = {"do": mg(do), "low": mg(low), "high": mg(high)}
+            text = say("forecast {do} mg/L, likely from {low} to {high}", **figures)
+            if aerated:
+                text = say("forecast {do} mg/L without aeration, likely from {low} to {high}", **figures)
             plot.spots.append(Spot(time, do, text))
     if aerated and any(hour.q50 <= pond.limits.do_aerate for hour in ahead):
         plot.aerated = frame.line(_middle(present + aerated))

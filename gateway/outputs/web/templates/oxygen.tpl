@@ -17,7 +17,7 @@
 % if pond.caveat:
 <span class="note caveat">{{t(pond.caveat)}}</span>
 % end
-% if pond.age is not None and pond.mode != "empty":
+% if (pond.age or 0) >= 60 and pond.mode != "empty":
 <span class="note urgent">{{_("last read {time} ago", time=duration(pond.age))}}</span>
 % end
 % if pond.forecast and pond.forecast.estimate:

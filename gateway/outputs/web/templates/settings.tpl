@@ -12,7 +12,7 @@
 % end
 <section id="limits" class="panel column">
 <h1>{{_("The limits of {pond}", pond=pond.name)}}</h1>
-<form id="{{anchor('limits', pond.name)}}" class="fields" method="post" action="act" autocomplete="off" data-draft>
+<form id="{{anchor('limits', pond.name)}}" class="fields" method="post" action="act" autocomplete="off">
 % include("hidden", fields=[("command", "configure"), ("pond", pond.name)])
 % for key, field in fields.items():
 % low, high = bounds[key]

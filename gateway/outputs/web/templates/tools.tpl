@@ -1,6 +1,5 @@
 % aerators = [aerator for pond in status.ponds if pond.mode != "empty" for aerator in pond.aerators]
 <nav id="tools" class="tools">
-<a class="button" href="{{link('record', name=status.ponds[0].name if len(status.ponds) == 1 else None)}}"><svg class="icon"><use href="#write"/></svg>{{_("Enter readings or feed")}}</a>
 % if aerators and len(status.ponds) > 1:
 <details id="everywhere" class="more boxed">
 <summary><svg class="icon"><use href="#aerate"/></svg>{{_("Aerate every pond")}}</summary>
@@ -15,4 +14,5 @@
 % end
 </details>
 % end
+<a class="button" href="{{link('record', name=status.ponds[0].name if len(status.ponds) == 1 else None)}}"><svg class="icon"><use href="#write"/></svg>{{_("Enter readings or feed")}}</a>
 </nav>
