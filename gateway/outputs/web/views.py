@@ -37,9 +37,9 @@ def farm(config: Config, status: FarmStatus) -> View:
     cards, calm = (troubled + calm, []) if len(status.ponds) <= MAX_CARDS else (troubled[:MAX_CARDS], calm)
     farm_alarms = [alarm for alarm in status.alarms if alarm.pond is None]
     waiting = unanswered(status.alarms)
-    places = {alarm.pond for alarm in waiting}
-    one_button_does = len(places) <= 1 and places <= {None, *(pond.name for pond in cards)}
-    worst_card_is_next = len(status.ponds) == 1 or (cards and not farm_alarms)
+    first_place = None if farm_alarms or not cards else cards[0].name
+    one_button_does = [alarm.pond for alarm in waiting] == [first_place]  # and it is on the first screen
+    worst_card_is_next = len(status.ponds) == 1 or (troubled and not farm_alarms)
     state_dir, zone = Path(config.farm.state_dir), config.farm.zone
     return {
         "worst": None if worst_card_is_next else by_name.get(status.worst_pond or ""),
