@@ -238,6 +238,7 @@ class SavedPond(Struct, kw_only=True, omit_defaults=True):
     believed_at: float | None = None
     trail: tuple[Point, ...] = ()  # the last half hour or so
     rate: float | None = None  # mg/L an hour
+    is_low: bool = False  # at the warning limit, with a deadband
     habits: Habits = Habits()
     stage: int = 0  # how many aerators the measured DO asks for
     staged_at: float = -inf

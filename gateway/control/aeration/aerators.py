@@ -3,7 +3,6 @@
 from math import inf
 
 from gateway.control.state import AeratorState, PondState, State
-from gateway.core.alarms import AlarmKind
 from gateway.core.events import RelayReport
 from gateway.core.message import say
 from gateway.core.status import AeratorCondition, AeratorStatus
@@ -145,8 +144,7 @@ def is_missed(pond: PondState, aerator: AeratorState, now: float) -> bool:
 def stakes(pond: PondState, lacking: list[AeratorState]) -> set[str]:
     """What a pond has lost, as the culprits of an alarm: each further one is news, whatever was acknowledged."""
     has_none = len(lacking) == sum(not aerator.under_repair for aerator in pond.aerators.values())
-    is_low = pond.critical or pond.alarm(AlarmKind.LOW_DO) is not None
-    found = {"aerator": True, "all": has_none, "low": is_low}
+    found = {"aerator": True, "all": has_none, "low": has_none and pond.is_low}
     return {f"{pond.config.name}/{what}" for what, holds in found.items() if holds and lacking}
 
 

@@ -13,7 +13,7 @@ from gateway.core.time import Now
 
 FURTHER_FALL = 0.5
 STILL_CRITICAL_SECONDS = 20 * 60
-SETTLING_SECONDS = 150  # after a start, relays that have not yet answered only seem well
+SETTLING_SECONDS = 25  # after a start, relays that have not yet answered only seem well
 MENDED_SECONDS = 10  # a culprit that has been well for this long is a new one if it fails again
 REWORD_SECONDS = 30 * 60
 UNSEEN_SECONDS = 24 * 3600  # how long a critical alarm that ended by itself waits to be seen

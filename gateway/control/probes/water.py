@@ -7,6 +7,7 @@ from math import inf
 from gateway.control.probes import stillness
 from gateway.control.state import Cycle, Mean, Point, PondState, PondWater, ProbeState, State
 from gateway.core import chemistry
+from gateway.core.alarms import DO_DEADBAND
 
 ION_SELECTIVE_MAX_SALINITY = 2.0
 ASSUMED_TEMP = 32.0  # without a thermometer; warm, so that saturation is not overrated
@@ -82,6 +83,8 @@ def assess(state: State, pond: PondState, now: float) -> None:
     doubted = not unknown and all(probe.condition == "doubted" for probe in believed)
     awaited = any(probe.condition == "waiting" and probe.measures_do for probe in pond.probes.values())
     pond.water = PondWater(values, do, "do" not in values, doubted, awaited)
+    if do is not None:
+        pond.is_low = do <= pond.config.limits.do_warn + (DO_DEADBAND if pond.is_low else 0)
 
     if do is not None and "do" in values:
         pond.believed_at = read_at = max(probe.heard_at for probe in believed)
