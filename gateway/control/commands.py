@@ -103,8 +103,10 @@ def _acknowledge(state: State, command: Acknowledge, now: Now, changed: list[Act
         if alarm.acknowledged:
             continue
         name = say("{title} ({ponds})", title=alarm.label, ponds=alarm.pond or state.config.farm.name)
-        is_newer = command.calls not in (None, alarm.calls) or now.monotonic - slot.called_at < command.older_than
-        if alarm.active and is_newer:
+        is_newer = command.calls not in (None, alarm.calls) or (
+            alarm.active and now.monotonic - slot.called_at < command.older_than
+        )
+        if is_newer:
             missed.append(name)
         else:
             covered.append(name)
@@ -146,9 +148,13 @@ def _override(state: State, command: Override, now: Now) -> Message:
             raise RefusalError(say("The relay's safety timer is not confirmed, so it stays on. Use the isolator."))
     minutes = min(command.minutes, MAX_OFF_MINUTES) if command.state == "off" else command.minutes
     for _, aerator in chosen:
+        # One more tap on "Aerate" does not cut a longer run short.
+        runs_until = (
+            aerator.override_until if aerator.override == command.state == "on" and command.source == "web" else 0
+        )
         aerator.override = None if command.state == "auto" else command.state
-        aerator.override_until = now.monotonic + 60 * minutes
-    until = clock(state.config.farm.zone, now.wall + 60 * minutes)
+        aerator.override_until = max(runs_until, now.monotonic + 60 * minutes)
+    until = clock(state.config.farm.zone, now.wall_at(min(aerator.override_until for _, aerator in chosen)))
     if command.state == "on":
         return _started(state, chosen, until)
     if command.state == "auto":

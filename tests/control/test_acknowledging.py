@@ -89,6 +89,7 @@ def test_a_critical_night_that_recovers_slowly_is_still_there_in_the_morning():
         bench.ramp(do, 3600 * hours)
     (alarm,) = bench.status().alarms
     assert (alarm.active, alarm.severity, alarm.lowest_do) == (False, "critical", pytest.approx(1.1, abs=0.01))
+    assert not bench.send(Acknowledge(id=alarm.id, calls=1)).accepted  # a tap on the evening's warning
     assert bench.status().ponds[0].headline.render() == "Had a critical alarm"
 
 

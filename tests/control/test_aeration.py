@@ -377,3 +377,9 @@ def test_an_aerator_that_the_generator_does_not_feed_takes_none_of_its_power():
     bench.set_do(3.4)
     bench.run(2 * MINUTE)
     assert bench.turning() == ["a2"]
+
+
+def test_a_tap_on_the_page_does_not_cut_a_longer_run_short():
+    bench = Bench()
+    bench.send(Override(pond="north", state="on", minutes=360))
+    assert bench.send(Override(pond="north", state="on", source="web")).message.render() == "On until 00:00."
