@@ -30,6 +30,8 @@ def export(
     with History(Path(farm.state_dir)) as history:
         if not (stored := history.ponds()):
             raise InputError(f"{farm.state_dir} holds no readings yet: run the gateway first.")
+        any_case = {name.casefold(): name for name in stored}
+        ponds = tuple(pond if pond in stored else any_case.get(pond.casefold(), pond) for pond in ponds)
         if unknown := [pond for pond in ponds if pond not in stored]:
             raise InputError(f"There are no readings of {unknown[0]!r}: choose from {', '.join(stored)}.")
         series = (history.samples(pond, start) for pond in dict.fromkeys(ponds or stored))

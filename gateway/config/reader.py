@@ -1,9 +1,7 @@
-"""Reads the configuration file, and explains in one sentence what is wrong with it."""
+"""Reads the configuration file."""
 
-import re
-from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -16,14 +14,9 @@ MAX_BYTES = 1 << 20
 PATH_KEYS = {"state_dir", "bundle", "ca_file", "cert_file", "key_file"}
 VERBATIM_KEYS = {"password", "manager_password", "payload_on", "payload_off"}
 CHOICE_KEYS = {"relay", "model", "language"}
-TYPE_WORDS = {
-    "str": "text in quotes",
-    "int": "a whole number",
-    "float": "a number",
-    "bool": "true or false",
-    "array": "a list in [brackets], or tables headed with [[double brackets]]",
-    "object": "one table, headed with [single brackets]",
-}
+SHORTHAND_KEYS = {"defaults", "bus", "aerators", "hp", "area_acres", "depth_ft"}
+
+T = TypeVar("T")
 
 
 def read_config(path: Path, folder: Path | None = None, *, to_run: bool = True) -> Config:
@@ -38,6 +31,11 @@ def read_config(path: Path, folder: Path | None = None, *, to_run: bool = True) 
         raise InputError(f"{path} cannot be read ({error.strerror}): `pondcast init` writes a configuration.") from None
     if len(data) > MAX_BYTES:
         raise InputError(f"{path} is over 1 MB, which no configuration is: name the farm's TOML file.")
+    return parse_config(data, path, folder, to_run=to_run)
+
+
+def parse_config(data: bytes, path: Path, folder: Path | None = None, *, to_run: bool = True) -> Config:
+    """As if `data` were saved at `path`."""
     try:
         tables = _tidied(parse_toml(data), (folder or path.parent).absolute())
     except ValueError as error:
@@ -46,21 +44,37 @@ def read_config(path: Path, folder: Path | None = None, *, to_run: bool = True) 
         raise InputError(f"{path} nests its tables too deeply to be a configuration.") from None
     if isinstance(farm := tables.get("farm"), dict):
         farm.setdefault("state_dir", _tidied("state", (folder or path.parent).absolute(), "state_dir"))
-    config = _converted(path, tables)
+    if _has_shorthand(tables):
+        from gateway.config import shorthand  # only a farm that uses it pays for it
+
+        _converted(path, tables, shorthand.file_type())
+        try:
+            tables = shorthand.written_out(tables)
+        except ValueError as error:
+            raise InputError(f"{path}: {error}.") from None
+    config = _converted(path, tables, Config)
     if config.farm.normally_closed is not None:
         for aerator in (aerator for pond in tables["pond"] for aerator in pond.get("aerator", ())):
             aerator.setdefault("normally_closed", config.farm.normally_closed)
-        config = _converted(path, tables)
+        config = _converted(path, tables, Config)
     if to_run and (problems := unsafe_statements(config, tables)):
         raise InputError(f"{path}: {' '.join(problems)}")
     return config
 
 
-def _converted(path: Path, tables: dict[str, Any]) -> Config:
+def _converted(path: Path, tables: dict[str, Any], kind: type[T]) -> T:
     try:
-        return msgspec.convert(tables, Config, strict=False)
+        return msgspec.convert(tables, kind, strict=False)
     except msgspec.ValidationError as error:
-        raise InputError(f"{path}: {_explained(str(error), tables)}.") from None
+        from gateway.config.mistakes import explained
+
+        raise InputError(f"{path}: {explained(str(error), tables, kind)}.") from None
+
+
+def _has_shorthand(value: Any) -> bool:
+    if isinstance(value, dict):
+        return bool(value.keys() & SHORTHAND_KEYS) or any(map(_has_shorthand, value.values()))
+    return isinstance(value, list) and any(map(_has_shorthand, value))
 
 
 def _tidied(value: Any, folder: Path, key: str = "") -> Any:
@@ -86,53 +100,3 @@ def _tidied_text(text: str, folder: Path, key: str) -> Any:
     if key == "schedule":
         return [text]
     return text.lower() if key in CHOICE_KEYS else text
-
-
-def _explained(message: str, tables: dict[str, Any]) -> str:
-    problem, _, location = message.replace(" - at `key` in `$", " - at `$").partition(" - at `$")
-    if "values" in (steps := re.findall(r"\w+", location))[2:]:  # msgspec does not say which of a table's keys it was
-        place, expected = _located(steps[: steps.index("values") + 1], tables)
-        return f"in {place}, {_explained_values(problem, expected)}"
-    place, expected = _located(steps, tables)
-    if match := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
-        known = [field.encode_name for field in expected.fields]
-        close = get_close_matches(match[1].lower(), known, n=1)
-        fix = f"did you mean {close[0]!r}? Correct or remove it" if close else f"the keys here are {', '.join(known)}"
-        return f"{place} has an unknown key {match[1]!r}; {fix}"
-    if match := re.fullmatch(r"Object missing required field `(.*)`", problem):
-        return f"{place} lacks {match[1]!r}; add it"
-    if "matching regex" in problem:
-        return f"{place} must not contain / + # or control characters, since it becomes part of an MQTT topic"
-    if problem.startswith("Invalid enum value"):
-        return f"{place} must be one of {', '.join(map(str, expected.values))}"
-    if match := re.fullmatch(r"Expected `(\w+)[^`]*`(.*?)(, got .*)?", problem):
-        bounds = match[2].replace(">=", "at least").replace("<=", "at most").replace(">", "above")
-        return f"{place} must be {TYPE_WORDS.get(match[1], match[1])}{',' if bounds else ''}{bounds}"
-    return f"in {place}, {problem}"
-
-
-def _explained_values(problem: str, expected: Any) -> str:
-    if problem.startswith("Invalid enum value"):
-        return f"{problem.split(maxsplit=3)[3]} is unknown; the quantities are {', '.join(expected.key_type.values)}"
-    example = 'do = "object.oxygen" or temp = { path = "object.t", unit = "F" }'
-    return f"{problem[0].lower()}{problem[1:]}; write each like {example}, with `scale`, `offset` or `topic` if need be"
-
-
-def _located(steps: list[str], tables: dict[str, Any]) -> tuple[str, Any]:
-    """A place in the file, in words, and the type that belongs there."""
-    from msgspec import inspect
-
-    expected: Any = inspect.type_info(Config)
-    value: Any = tables
-    words: list[str] = []
-    for step in steps:
-        if step.isdigit():
-            value, expected = value[int(step)], expected.item_type
-            name = value.get("name") if isinstance(value, dict) else None
-            words[-1] += f" {name!r}" if name else f" {int(step) + 1}"
-        else:
-            value, expected = value[step], next(field.type for field in expected.fields if field.encode_name == step)
-            words.append(f"[{step}]" if isinstance(value, dict) else step)
-        if isinstance(expected, inspect.UnionType):
-            expected = next(kind for kind in expected.types if not isinstance(kind, inspect.NoneType))
-    return ", ".join(words) or "the file", expected

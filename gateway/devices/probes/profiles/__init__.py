@@ -1,6 +1,5 @@
 """Probe profiles: one TOML file for each model, here or wherever a user keeps their own."""
 
-import difflib
 from pathlib import Path
 
 import msgspec
@@ -22,7 +21,9 @@ def load_profile(model: str) -> Profile:
     elif model in shipped_models():
         path = SHIPPED / f"{model}.toml"
     else:
-        near = difflib.get_close_matches(model.lower(), shipped_models(), 1)
+        from difflib import get_close_matches  # the daemon is spared its memory
+
+        near = get_close_matches(model.lower(), shipped_models(), 1)
         choice = f"write {near[0]!r}" if near else f"choose one of {', '.join(shipped_models())}"
         raise InputError(f"The probe model {model!r} is unknown: {choice}, or give the path of your own .toml profile.")
     try:
