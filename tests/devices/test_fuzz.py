@@ -145,7 +145,7 @@ def payloads(noise):
 
 
 def configurations(noise):
-    from gateway.commissioning.template import first_configuration
+    from gateway.commissioning.first_file.template import first_configuration
 
     keys = {
         "name": "f",

@@ -15,14 +15,14 @@ from gateway.config.species import SPECIES
 from gateway.core.errors import InputError
 from gateway.devices.probes.profiles import shipped_models
 
+TEMPLATE = Path(__file__).with_suffix(".toml")
+CALLING_EXAMPLES = "# [[contact]]"  # from here on
+
 
 def first_configuration(**values: str | bool | float) -> str:
     """Give `name`, `timezone`, `species`, `port`, `normally_closed` and `salinity`."""
-    template = Template(Path(__file__).with_suffix(".toml").read_text("utf-8"))
-    trimmed = {key: value.strip() if isinstance(value, str) else value for key, value in values.items()}
-    quoted = {key: json.dumps(value, ensure_ascii=False) for key, value in trimmed.items()}  # as TOML writes them
-    # An example that is only uncommented must not be a secret that every farm shares.
-    quoted |= {"ntfy_url": f'"ntfy://pondcast-{secrets.token_hex(10)}"', "page_password": f'"{secrets.token_hex(6)}"'}
+    quoted = {key: toml_value(value) for key, value in values.items()} | _secrets()
+    template = Template(TEMPLATE.read_text("utf-8"))
     text = template.substitute(quoted, all_species=comment(SPECIES), all_models=comment(shipped_models()))
     try:
         msgspec.convert(tomllib.loads(text), Config)
@@ -32,6 +32,26 @@ def first_configuration(**values: str | bool | float) -> str:
             problem = "the name and the port must be short, plain text, and the name must not contain / + or #"
         raise InputError(f"Nothing was written: {problem}.") from None
     return text
+
+
+def calling_examples() -> str:
+    text = TEMPLATE.read_text("utf-8")
+    return Template(text[text.index(CALLING_EXAMPLES) :]).substitute(_secrets())
+
+
+def toml_value(value: object) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{key} = {toml_value(item)}' for key, item in value.items())} }}" if value else "{}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(toml_value, value))}]"
+    if isinstance(value, float):
+        return f"{value:g}"
+    return json.dumps(value.strip() if isinstance(value, str) else value, ensure_ascii=False)
+
+
+def _secrets() -> dict[str, str]:
+    """An example that is only uncommented must not be a secret that every farm shares."""
+    return {"ntfy_url": f'"ntfy://pondcast-{secrets.token_hex(10)}"', "page_password": f'"{secrets.token_hex(6)}"'}
 
 
 def comment(choices: Iterable[str]) -> str:
