@@ -18,10 +18,13 @@ class Entry(NamedTuple):
 
 COMMANDS = {
     "On the gateway": {
-        "init": Entry("gateway.commands.init:init", "Write a commented configuration."),
+        "init": Entry("gateway.commands.init:init", "Write a configuration, also from a list of ponds."),
         "scan": Entry("gateway.commands.scan:scan", "Find what answers on an RS485 port."),
+        "address": Entry("gateway.commands.address:address", "Give new probes and relay boards their addresses."),
         "check": Entry("gateway.commands.check:check", "Read every probe and relay once."),
         "run": Entry("gateway.commands.run:run", "Guard the ponds."),
+        "commission": Entry("gateway.commands.commission:commission", "Walk the farm, and prove each device."),
+        "calibrate": Entry("gateway.commands.calibrate:calibrate", "Calibrate a probe in air or in buffers."),
         "status": Entry("deploy.commands.status:status", "Show ponds and alarms, here or on other gateways."),
         "ack": Entry("gateway.commands.operate:ack", "Acknowledge or shelve alarms."),
         "set": Entry("gateway.commands.operate:set_", "Switch aerators, or change a pond's mode or limits."),
@@ -44,7 +47,7 @@ COMMANDS = {
         "restore": Entry("deploy.commands.backup:restore", "Put a backup on a gateway, also on a fresh card."),
     },
     "Without a farm": {
-        "demo": Entry("simulator.commands.demo:demo", "Watch the gateway guard a simulated farm.", "demo"),
+        "demo": Entry("simulator.commands.demo:demo", "Watch the gateway guard a simulated farm, or yours.", "demo"),
         "simulate": Entry("simulator.commands.simulate:simulate", "Compare ways to aerate over a season.", "demo"),
     },
 }

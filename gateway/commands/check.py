@@ -8,9 +8,12 @@ from unicodedata import east_asian_width
 
 import click
 
+from gateway.commands.installing import state_dir_of
 from gateway.commissioning.check import findings
+from gateway.commissioning.check_record import record_findings
 from gateway.commissioning.finding import Finding, Result
 from gateway.commissioning.read_once import Readout
+from gateway.commissioning.record import InstallerRecord
 from gateway.config.reader import read_config
 from gateway.config.schema import Config
 from gateway.core.errors import PondcastError
@@ -21,9 +24,9 @@ from gateway.outputs.phones.test_call import try_contacts
 COLOURS = {"ok": "green", "note": "yellow", "FIX": "red"}
 
 
-def running_daemon(config: Config) -> FarmStatus | None:
+def running_daemon(state_dir: Path) -> FarmStatus | None:
     try:
-        return requests.status(Path(config.farm.state_dir)).farm
+        return requests.status(state_dir).farm
     except PondcastError:
         return None
 
@@ -68,9 +71,10 @@ def check(path: Path, notify: bool, wait: bool) -> None:
     """
     logging.disable(logging.WARNING)  # the table says it all
     config = read_config(path)
-    seen = Readout(config, running_daemon(config), wait)
+    state_dir = state_dir_of(config)
+    seen = Readout(config, running_daemon(state_dir), wait)
     seen.read(lambda seconds: click.echo(f"Waiting up to {seconds / 60:.0f} min for the sensors on MQTT.", err=True))
-    rows = [*findings(seen), *ways_to_call(config, notify)]
+    rows = [*findings(seen), *record_findings(config, InstallerRecord(state_dir)), *ways_to_call(config, notify)]
     show(rows)
     faults = sum(row.result.mark == "FIX" for row in rows)
     click.echo(f"\n{faults} to fix." if faults else "\nNothing to fix.")

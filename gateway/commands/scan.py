@@ -2,15 +2,18 @@
 
 import re
 import sys
+from pathlib import Path
 from typing import get_args
 
 import click
 
+from gateway.commands.installing import state_dir_of
+from gateway.commands.options import config_option, find_config
+from gateway.commissioning.access import SharedPort
 from gateway.commissioning.scan import Find, Scanner
 from gateway.config.devices import Baud, Parity, bridge_of
 from gateway.core.errors import InputError, PondcastError
-from gateway.devices.modbus import make_port
-from gateway.devices.modbus.port import BusError, Station
+from gateway.devices.modbus.port import Station
 
 USUAL_ADDRESSES = "1-32,55"
 # Most devices answer a read of register 0, if only to refuse it. Some ignore all but their own registers; asking
@@ -26,6 +29,16 @@ def parse_addresses(text: str) -> list[int]:
             raise InputError(f"{text!r} names no addresses from 1 to 254: write them like {USUAL_ADDRESSES}.")
         addresses += range(int(match[1]), int(match[2] or match[1]) + 1)
     return list(dict.fromkeys(addresses))
+
+
+def daemon_of(config_path: Path | None) -> Path | None:
+    """A scan often comes before there is a configuration."""
+    try:
+        return state_dir_of(find_config(config_path))
+    except InputError:
+        if config_path:
+            raise
+        return None
 
 
 def show(find: Find, bridged: bool) -> None:
@@ -48,19 +61,26 @@ def show(find: Find, bridged: bool) -> None:
 @click.option("--parity", type=click.Choice(get_args(Parity)), default="none", show_default=True)
 @click.option("--stop-bits", type=click.IntRange(1, 2), default=1, show_default=True)
 @click.option("--timeout", type=click.IntRange(20, 3000), default=200, show_default=True, help="For an answer, in ms.")
-def scan(port: str, addresses: str, bauds: tuple[int, ...], parity: Parity, stop_bits: int, timeout: int) -> None:
+@config_option
+def scan(
+    port: str,
+    addresses: str,
+    bauds: tuple[int, ...],
+    parity: Parity,
+    stop_bits: int,
+    timeout: int,
+    config_path: Path | None,
+) -> None:
     """Find what answers at PORT: an RS485 adapter, tcp://HOST:502 or rtu+tcp://HOST:PORT.
 
-    Nothing is written to any device. Stop the daemon first, since a bus has only one master.
+    Nothing is written to any device. On a port of the running daemon, it asks through the daemon, between its polls.
     """
     wanted = parse_addresses(addresses)
     try:
-        bridged, line = bool(bridge_of(port)), make_port(port)
-        line.open()
+        bridged, line = bool(bridge_of(port)), SharedPort(port, daemon_of(config_path))
+        line.try_out()
     except ValueError as error:
         raise InputError(f"{port} is no port: {error}.") from None
-    except BusError:
-        raise InputError(line.problem) from None
     scanner, found = Scanner(line), 0
     tried = f"addresses {addresses}" + ("" if bridged else f" at {' and '.join(map(str, bauds))} baud")
     bauds = (max(get_args(Baud)),) if bridged else bauds  # a bridge has its own, which is not known here
@@ -74,7 +94,6 @@ def scan(port: str, addresses: str, bauds: tuple[int, ...], parity: Parity, stop
             if find:
                 found += 1
                 show(find, bridged)
-    line.close()
     if not found:
         more = "the bridge's speed, and swapping tcp:// and rtu+tcp://" if bridged else "--baud"
         raise PondcastError(

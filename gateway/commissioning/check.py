@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from gateway.commissioning.check_probes import check_probe
-from gateway.commissioning.check_relays import check_aerator, check_feedback, check_mains, check_siren, is_proven
+from gateway.commissioning.check_relays import check_aerator, check_feedback, check_mains, check_siren
 from gateway.commissioning.finding import Finding, Result
 from gateway.commissioning.read_once import Readout
 from gateway.config.devices import bridge_of
@@ -98,14 +98,7 @@ def _generator(config: Config, generator_kw: float) -> Result:
 
 def _wiring(seen: Readout) -> Iterator[tuple[str, Result]]:
     """What no software can see."""
-    aerators = {(pond.name, aerator.name): aerator for pond in seen.config.ponds for aerator in pond.aerators}
-    if unproven := sum(not is_proven(seen, key, aerator) for key, aerator in aerators.items()):
-        advice = (
-            "Go and see that each is on or off as shown above. If it is the other way round, correct its "
-            "`normally_closed`. With `feedback`, the gateway can see this itself."
-        )
-        yield "wiring", Result("note", f"{unproven} of {len(aerators)} known only by the relay's word", advice)
-    if any(aerator.port and aerator.normally_closed for aerator in aerators.values()):
+    if any(aerator.port and aerator.normally_closed for pond in seen.config.ponds for aerator in pond.aerators):
         advice = (
             "Cut its power while an aerator rests: the aerator must start. A latching board, model (C), fails this."
         )

@@ -56,12 +56,6 @@ def check_feedback(seen: Readout, key: AeratorKey, aerator: Aerator) -> Result:
     return Result("FIX", f"{found} while switched on", f"{NOT_TURNING} If it turns when switched off, {wiring}.")
 
 
-def is_proven(seen: Readout, key: AeratorKey, aerator: Aerator) -> bool:
-    """False if its row says "on" or "off" with nothing behind that but the relay's word."""
-    state = _state(seen, key)
-    return bool(aerator.feedback) or state.running is None or state.watts is not None
-
-
 def check_siren(seen: Readout, siren: Relay) -> Result:
     return _unreachable(seen, None, siren) or Result("ok", _words(_state(seen, None)))
 

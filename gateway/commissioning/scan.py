@@ -4,11 +4,11 @@ from contextlib import suppress
 
 from msgspec import Struct, structs
 
+from gateway.commissioning.access import SharedPort
 from gateway.commissioning.readings import describe, impossible
 from gateway.config.devices import bridge_of
-from gateway.core.errors import PondcastError
 from gateway.devices.modbus.frames import READ_COILS, READ_REGISTERS
-from gateway.devices.modbus.port import BusError, Port, Station
+from gateway.devices.modbus.port import BusError, Station
 from gateway.devices.probes.modbus import measure
 from gateway.devices.probes.oxygen import corrected
 from gateway.devices.probes.profiles import load_profile, shipped_models
@@ -22,7 +22,7 @@ class Find(Struct, frozen=True):
 
 
 class Scanner:
-    def __init__(self, port: Port) -> None:
+    def __init__(self, port: SharedPort) -> None:
         self._port = port
         # Without its trigger, a probe shows its last measurement.
         self._profiles = {model: structs.replace(load_profile(model), trigger=None) for model in shipped_models()}
@@ -32,8 +32,6 @@ class Scanner:
             try:
                 self._port.ask(station, bytes([function]) + start.to_bytes(2) + count.to_bytes(2))
             except BusError as error:
-                if error.cause == "port":
-                    raise PondcastError(self._port.problem) from None
                 if error.cause == "silent":
                     continue
                 if error.cause in ("garbled", "stale"):

@@ -90,6 +90,7 @@ def _pond_status(state: State, pond: PondState, alarms: Sequence[Alarm], now: No
                 probe.condition,
                 time - probe.heard_at if probe.heard_at > -inf else None,
                 probe.correction.gap if probe.correction else None,
+                probe.values,
             )
             for label, probe in pond.probes.items()
         ),

@@ -213,18 +213,22 @@ def _set_mode(pond: PondState, command: SetMode, now: Now) -> Message:
     name, before = pond.config.name, pond.mode
     if command.mode == "empty" and command.confirm.strip().casefold() != name.casefold():
         raise RefusalError(say("To mark a pond empty, type its name: {pond}.", pond=name))
-    if command.mode == "cleaning" and before == "empty":
+    if before == "empty" and (command.mode == "cleaning" or command.probe):
         raise RefusalError(say("{pond} is marked empty; set it to normal first.", pond=name))
+    probes = records.probes_named(pond, command.probe)
     if command.mode != before:
         pond.cycle = Cycle()
     pond.mode, pond.mode_until, pond.commanded_at = command.mode, inf, now.monotonic
     if command.mode == "normal":
-        for probe in pond.probes.values() if before != "normal" else ():
+        for probe in (probe for probe in probes if before != "normal" or probe.lifted):
             quality.vouch(probe, is_calm=False)
         return say("{pond} is guarded as normal.", pond=name)
     if command.mode == "cleaning":
         pond.mode_until = now.monotonic + policy.CLEANING_SECONDS
-        records.note_cleaning(pond, now.wall)
+        if command.probe:
+            probes[0].lifted = True
+        else:
+            records.note_cleaning(pond, probes, now.wall)
         if policy.cleaning_starts_aerator(pond):
             return say("Stand clear: an aerator is about to start, because oxygen may fall low while you clean.")
         return say(

@@ -2,7 +2,7 @@
 
 from gateway.control.probes import quality, water
 from gateway.control.refusal import RefusalError
-from gateway.control.state import Correction, Kit, Mean, Point, PondState
+from gateway.control.state import Correction, Kit, Mean, Point, PondState, ProbeState
 from gateway.core.commands import Record
 from gateway.core.formatting import mg
 from gateway.core.message import Message, say
@@ -42,8 +42,16 @@ def record(pond: PondState, command: Record, now: Now) -> Message:
     return say("{pond}: {answers}.", pond=command.pond, answers=tuple(answers))
 
 
-def note_cleaning(pond: PondState, wall: float) -> None:
-    for probe in pond.probes.values():
+def probes_named(pond: PondState, label: str | None) -> list[ProbeState]:
+    if label is not None and label not in pond.probes:
+        raise RefusalError(
+            say("There is no probe {name}; choose from {known}.", name=label, known=", ".join(pond.probes))
+        )
+    return [probe for name, probe in pond.probes.items() if label in (None, name)]
+
+
+def note_cleaning(pond: PondState, probes: list[ProbeState], wall: float) -> None:
+    for probe in probes:
         probe.cleaned_wall = max(probe.cleaned_wall, wall)
     pond.probes_apart = Mean()
 
@@ -51,8 +59,8 @@ def note_cleaning(pond: PondState, wall: float) -> None:
 def _upkeep(pond: PondState, command: Record, now: Now, age: float) -> list[Message]:
     answers = []
     if command.cleaned or command.calibrated:
-        note_cleaning(pond, now.wall - age)
-        for probe in pond.probes.values():
+        note_cleaning(pond, probes := probes_named(pond, command.probe), now.wall - age)
+        for probe in probes:
             if probe.correction and probe.correction.checked_at <= now.monotonic - age:
                 probe.correction = None
         answers.append(say("the calibration is recorded") if command.calibrated else say("the cleaning is recorded"))

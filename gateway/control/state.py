@@ -96,6 +96,7 @@ class SavedProbe(Struct, kw_only=True, omit_defaults=True):
     leapt_sharply: bool = False
     settled: Spell | None = None  # of that share, since the leap
     air_share: float | None = None  # set while it is in air
+    lifted: bool = False  # somebody took it out, and nobody has said that it is back
 
 
 class ProbeState(SavedProbe, kw_only=True):
@@ -301,6 +302,7 @@ class State(Struct):
     relays_lost: bool = False  # in several ponds at once
     mains: bool | None = None
     siren: bool | None = None
+    siren_test_until: float = -inf
     next_start_at: float = -inf
     next_retry_at: float = -inf
     renew_at: float = -inf

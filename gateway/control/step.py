@@ -15,11 +15,22 @@ from gateway.control.state import AeratorState, PondState, ProbeState, State
 from gateway.core import chemistry
 from gateway.core.actions import Action, Reforecast, Siren
 from gateway.core.alarms import AlarmKind
-from gateway.core.events import Event, FarmTraits, Health, MainsReport, ProbeFailed, Reading, RelayReport, Shutdown
+from gateway.core.events import (
+    Event,
+    FarmTraits,
+    Health,
+    MainsReport,
+    ProbeFailed,
+    Reading,
+    RelayReport,
+    Shutdown,
+    SirenTest,
+)
 from gateway.core.forecast import Forecast
 from gateway.core.time import Now
 
 CLOCK_JUMP_SECONDS = 60
+SIREN_TEST_SECONDS = 10
 
 
 def start(config: Config, traits: FarmTraits, now: Now) -> State:
@@ -96,6 +107,8 @@ class Turn:
                 state.health = {**state.health, event.part: event.problem}
                 if event.part == AlarmKind.MAINS and event.problem:
                     state.mains = None  # an old power-cut report must not keep aerators off
+            case SirenTest():
+                self._whole_farm, state.siren_test_until = True, now.monotonic + SIREN_TEST_SECONDS
             case Shutdown():
                 self._whole_farm = self._stopping = True
             case _:
@@ -210,7 +223,9 @@ class Turn:
 
     def _sound_siren(self) -> None:
         alarms = (slot.alarm for slot in self.state.alarm_slots() if slot.alarm)
-        sounding = not self._stopping and any(alarm.wakes_someone for alarm in alarms)
+        if is_tested := self.now.monotonic < self.state.siren_test_until:
+            self.state.wake_at = min(self.state.wake_at, self.state.siren_test_until)
+        sounding = not self._stopping and (is_tested or any(alarm.wakes_someone for alarm in alarms))
         if self._whole_farm or sounding != self.state.siren:
             self.state.siren = sounding
             self.actions.append(Siren(sounding))

@@ -50,6 +50,7 @@ class SetMode(BaseCommand, frozen=True, kw_only=True, tag="mode"):
     pond: str
     mode: Mode
     confirm: str = ""  # `empty` needs the pond's name typed here
+    probe: str | None = None  # with `cleaning`, it is out of the water until somebody says that it is back
 
 
 class Record(BaseCommand, frozen=True, kw_only=True, tag="record"):
@@ -64,6 +65,7 @@ class Record(BaseCommand, frozen=True, kw_only=True, tag="record"):
     note: Annotated[str, Meta(max_length=500)] = ""
     cleaned: bool = False
     calibrated: bool = False
+    probe: str | None = None  # the one that was cleaned or calibrated; None for all
     in_water: bool = False  # the probes hang in the water and read true, whatever the gateway suspects
     time: float | None = None  # Unix time, if it was done earlier
 

@@ -67,8 +67,12 @@ class Health(Struct, frozen=True):
     problem: str | None
 
 
+class SirenTest(Struct, frozen=True):
+    """An installer wants to hear the siren."""
+
+
 class Shutdown(Struct, frozen=True):
     """The daemon is about to stop."""
 
 
-Event = Reading | ProbeFailed | RelayReport | MainsReport | Forecast | Health | Shutdown | Command
+Event = Reading | ProbeFailed | RelayReport | MainsReport | Forecast | Health | SirenTest | Shutdown | Command

@@ -77,6 +77,7 @@ class ProbeStatus(Struct, frozen=True):
     condition: ProbeCondition
     age: float | None
     correction: float | None = None  # how far it read above a handheld meter
+    last_reading: dict[str, float] = {}  # believed or not: only for telling which probe is which
 
 
 class Low(Struct, frozen=True):

@@ -28,7 +28,7 @@ from gateway.daemon.forecaster_process import Responded
 from gateway.daemon.health import Vitals
 from gateway.daemon.listener import Listener
 from gateway.daemon.outputs import OUTPUTS, OutputMaker
-from gateway.daemon.requests import ActivateRequest, GatewayStatus, Outcome, Request, StatusRequest
+from gateway.daemon.requests import ActivateRequest, GatewayStatus, InstallerRequest, Outcome, Request, StatusRequest
 from gateway.daemon.supervisor import Activation, Supervisor
 from gateway.outputs.protocol import Output
 from gateway.store.saved import Saved
@@ -225,7 +225,7 @@ class Daemon:
             self.store.add(action, now.wall)
             journal.note(action)
 
-    def _serve(self, request: Request) -> GatewayStatus | Outcome | Reply:
+    def _serve(self, request: Request) -> object:
         if isinstance(request, StatusRequest):
             name, path = self._supervisor.bundle_name, self._supervisor.bundle_path
             return GatewayStatus(__version__, name, path, self.config.farm.language, self.status())
@@ -233,6 +233,10 @@ class Daemon:
             outcomes: SimpleQueue[Outcome] = SimpleQueue()
             self._inbox.put(Activation(Path(request.path), outcomes.put))
             return outcomes.get()
+        if isinstance(request, InstallerRequest):
+            from gateway.daemon import installer  # it is needed on a few days of a farm's life
+
+            return installer.serve(request, self.config, self._devices, self.emit)
         return self.ask(structs.replace(request, source="cli"))
 
     def _leave(self) -> None:

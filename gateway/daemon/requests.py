@@ -5,10 +5,11 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from msgspec import DecodeError, Struct, json
 
+from gateway.config.devices import Address, Wired
 from gateway.core.actions import Reply
 from gateway.core.alarms import Alarm
 from gateway.core.commands import Command
@@ -31,6 +32,15 @@ class StatusRequest(Struct, frozen=True, tag_field="command", tag="status"):
 
 class ActivateRequest(Struct, frozen=True, tag_field="command", tag="activate"):
     path: str
+
+
+class InstallerRequest(Struct, frozen=True, tag_field="command", tag="installer"):
+    """See `installer`. A job on a bus has the other three fields."""
+
+    job: Literal["wiring", "siren", "modbus"]
+    line: Wired | None = None
+    address: Address = 1
+    request: bytes = b""
 
 
 class GatewayStatus(Struct, frozen=True):
@@ -68,7 +78,7 @@ class Outcome(Struct, frozen=True):
     message: str  # the bundle's name, or why not
 
 
-Request = StatusRequest | ActivateRequest | Command
+Request = StatusRequest | ActivateRequest | InstallerRequest | Command
 
 
 def status(state_dir: Path) -> GatewayStatus:
@@ -86,6 +96,10 @@ def command(state_dir: Path, request: Command) -> Reply:
 def activate(state_dir: Path, bundle: Path) -> Outcome:
     """Have the daemon try a bundle that it can read, and keep a copy as the current one if a forecast follows."""
     return _exchange(state_dir, ActivateRequest(str(bundle.absolute())), Outcome, 1800)
+
+
+def installer(state_dir: Path, request: InstallerRequest, answer_type: type[T]) -> T:
+    return _exchange(state_dir, request, answer_type, 60)
 
 
 @contextmanager

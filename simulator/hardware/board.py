@@ -10,6 +10,7 @@ from simulator.hardware.bus import Slave
 from simulator.hardware.contact import Contact, Now
 
 PLAIN, FLASH_ON, FLASH_OFF = 0, 2, 4  # the high byte of a coil's address
+ADDRESS_REGISTER = b"\x40\x00"
 
 
 class SimulatedBoard(Slave):
@@ -20,11 +21,16 @@ class SimulatedBoard(Slave):
     """
 
     def __init__(
-        self, address: int = 1, now: Now = time.monotonic, normally_closed: bool = False, baud: int = 9600
+        self,
+        address: int = 1,
+        now: Now = time.monotonic,
+        normally_closed: bool = False,
+        baud: int = 9600,
+        channels: int = 8,
     ) -> None:
         super().__init__(address, baud)
-        self.relays = [Contact(now, normally_closed) for _ in range(8)]
-        self.inputs = [False] * 8
+        self.relays = [Contact(now, normally_closed) for _ in range(channels)]
+        self.inputs = [False] * channels
         self.knows_flash = True
         self.write_ends_flash = True
         self.latching = self.feedback = False
@@ -35,6 +41,9 @@ class SimulatedBoard(Slave):
             relay.set(self.latching and relay.on)
 
     def answer(self, function: int, data: bytes) -> bytes | ExcCodes:
+        if function in (3, 6) and data[:2] == ADDRESS_REGISTER:
+            self.address = int.from_bytes(data[2:]) if function == 6 else self.address
+            return data if function == 6 else struct.pack(">BH", 2, self.address)
         if function not in (1, 2, 5) and not (function in (3, 4) and any(self.registers)):
             return ExcCodes.ILLEGAL_FUNCTION
         start, value = struct.unpack(">HH", data)
@@ -48,7 +57,7 @@ class SimulatedBoard(Slave):
         bits = [relay.on for relay in self.relays] if function == 1 else inputs
         if start + value > len(bits):
             return ExcCodes.ILLEGAL_ADDRESS
-        return b"\x01" + pack_bitstring(bits[start : start + value])
+        return bytes([(value + 7) // 8]) + pack_bitstring(bits[start : start + value])
 
     def _write(self, kind: int, index: int, value: int) -> ExcCodes | None:
         if index >= len(self.relays) or kind not in ((PLAIN, FLASH_ON, FLASH_OFF) if self.knows_flash else (PLAIN,)):

@@ -26,6 +26,7 @@ class Slave(ABC):
         self.fault: Fault | None = None
         self.delay_seconds = 0.0
         self.requests = 0
+        self.moves_at_once = False  # it confirms a new address from that address
         self.ignored_functions: set[int] = set()  # the standard asks for a refusal, which cheap devices leave out
 
     @abstractmethod
@@ -58,12 +59,12 @@ class Slaves:
 
     def _reply(self, slave: Slave, function: int, data: bytes) -> bytes:
         slave.requests += 1
-        fault = slave.fault
+        fault, address = slave.fault, slave.address
         if fault == "silent" or function in slave.ignored_functions:
             return b""
         answer = ExcCodes.DEVICE_FAILURE if fault == "refuses" else slave.answer(function, data)
         body = bytes([function | 0x80, answer]) if isinstance(answer, ExcCodes) else bytes([function]) + answer
-        frame = self._framer.intern_encode(bytes([slave.address]) + body, 0)
+        frame = self._framer.intern_encode(bytes([slave.address if slave.moves_at_once else address]) + body, 0)
         if fault == "garbage":
             return self._noise.randbytes(len(frame))
         return b"\x00" + frame if fault == "stray byte" else frame

@@ -7,6 +7,7 @@ from pymodbus import ExcCodes
 
 from gateway.core.chemistry import saturation
 from simulator.hardware.bus import Slave
+from simulator.hardware.probe_settings import Settings
 
 Values = Mapping[str, float]
 Registers = dict[int, bytes]  # runs of registers, by their first address
@@ -71,7 +72,8 @@ class SimulatedProbe(Slave):
     """Shows the water it is in: `values`, or what `source` returns at each request, in the log's units.
 
     Like a real probe it knows nothing of the pond's `salinity` or of `pressure_atm`, so in salt water its own mg/L
-    is too high, unless `own_salinity` has been set. While `stuck`, it repeats its last answer.
+    is too high, unless `own_salinity` has been set. While `stuck`, it repeats its last answer. Its `settings` hold
+    its calibration and its drift. A model that is not in `MODELS` comes with its own `registers`.
     """
 
     def __init__(
@@ -80,14 +82,16 @@ class SimulatedProbe(Slave):
         address: int,
         source: Callable[[], Values] | None = None,
         baud: int | None = None,
+        registers: Callable[[Values], Registers] | None = None,
         **values: float,
     ) -> None:
-        shipped_baud, self._map = MODELS[model]
+        shipped_baud, self._map = (9600, registers) if registers else MODELS[model]
         super().__init__(address, baud or shipped_baud)
         self.values = USUAL | values
         self.source = source
         self.own_salinity = 0.0
         self.stuck = False
+        self.settings = Settings(model, self)
         self._needs_trigger = model == "aqualabo-optod"
         self._registers = self._map(self._sensed(self.values))
 
@@ -96,21 +100,37 @@ class SimulatedProbe(Slave):
         if self._needs_trigger and function == 16 and start == 1:
             self._measure()
             return data[:4]
+        if function in (6, 16):
+            written = data[2:] if function == 6 else data[5:]
+            return self.settings.write(function, start, written, self._raw(self._water())) or data[:4]
         if function not in (3, 4):
             return ExcCodes.ILLEGAL_FUNCTION
         if not self._needs_trigger:
             self._measure()
-        for first, run in self._registers.items():
+        for first, run in (self._registers | self.settings.registers()).items():
             if first <= start and 2 * (start + count - first) <= len(run):
                 return bytes([2 * count]) + run[2 * (start - first) :][: 2 * count]
         return ExcCodes.ILLEGAL_ADDRESS
 
     def _measure(self) -> None:
         if not self.stuck:
-            self._registers = self._map(self._sensed({**self.values, **(self.source() if self.source else {})}))
+            self._registers = self._map(self._sensed(self._water()))
+
+    def _water(self) -> Values:
+        return {**self.values, **(self.source() if self.source else {})}
+
+    def _raw(self, water: Values) -> Values:
+        share = water["do"] / saturation(water["temp"], water["salinity"], water.get("pressure_atm", 1.0))
+        return {"share": share * self.settings.drift, "ph": water["ph"] + self.settings.ph_drift}
 
     def _sensed(self, water: Values) -> Values:
         own_full = saturation(water["temp"], self.own_salinity)
-        share = water["do"] / saturation(water["temp"], water["salinity"], water.get("pressure_atm", 1.0))
-        share = min(share, CEILING / own_full)
-        return {**water, "share": share, "own_do": share * own_full, "own_salinity": self.own_salinity}
+        shown = self.settings.calibrated(self._raw(water))
+        share = min(shown["share"], CEILING / own_full)
+        return {
+            **water,
+            "ph": shown["ph"],
+            "share": share,
+            "own_do": share * own_full,
+            "own_salinity": self.own_salinity,
+        }

@@ -23,7 +23,9 @@ def take_reading(pond: PondState | None, probe: ProbeState, reading: Reading, pr
     probe.previous_do = None if probe.misses else before.get("do")
     probe.values, probe.heard_at, probe.misses = possible, now, 0
 
-    if not ("do" in possible if probe.measures_do else 0 < len(possible) == len(reading.values)):
+    if probe.lifted:
+        probe.condition = "in_air"
+    elif not ("do" in possible if probe.measures_do else 0 < len(possible) == len(reading.values)):
         probe.condition = "out_of_range"
     elif pond and probe.measures_do:
         probe.condition = _judge_oxygen(pond, probe, before, reading.at_ceiling, pressure_atm)
@@ -53,6 +55,7 @@ def is_overdue(probe: ProbeState, now: float, since: float) -> bool:
 
 def vouch(probe: ProbeState, is_calm: bool) -> None:
     """Somebody at the pond has seen it in the water. With `is_calm`, they also say that its steady reading is true."""
+    probe.lifted = False
     air.forget(probe, is_calm)
     stillness.forget(probe, is_calm)
     if probe.condition in ("doubted", "stuck", "in_air"):

@@ -90,6 +90,12 @@ class Bus:
                 queue.append(device)
             self._changed.notify()
 
+    def serve_in_turn(self, device: BusDevice) -> None:
+        """Once, behind the switches and the polls that wait."""
+        with self._changed:
+            self._answering.append(device)
+            self._changed.notify()
+
     def close(self) -> None:
         """Switches that wait are still sent; polls are dropped."""
         with self._changed:

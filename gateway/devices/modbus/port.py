@@ -56,7 +56,32 @@ class Station(Struct, frozen=True):
         return Station(self.address, *line, wired.timeout_seconds, wired.gap_seconds)
 
 
-class Port(ABC):
+class Master(ABC):
+    """What can be asked of the devices on one bus."""
+
+    path: str
+
+    @abstractmethod
+    def ask(self, station: Station, request: bytes) -> bytes: ...
+
+    def registers(self, station: Station, start: int, count: int, function: int = READ_REGISTERS) -> bytes:
+        return self.read(station, struct.pack(">BHH", function, start, count))[2:]
+
+    def bit(self, station: Station, function: int, index: int) -> bool:
+        """A coil or an input. Read with its seven neighbours, the only request that every board's manual shows."""
+        return bool(self.read(station, struct.pack(">BHH", function, index - index % 8, 8))[2] >> index % 8 & 1)
+
+    def write(self, station: Station, function: int, address: int, value: int | bytes) -> None:
+        """Bytes may fill several registers, with function 16."""
+        data = value.to_bytes(2) if isinstance(value, int) else value
+        sizes = struct.pack(">HB", len(data) // 2, len(data)) if function == WRITE_REGISTERS else b""
+        self.ask(station, struct.pack(">BH", function, address) + sizes + data)
+
+    def read(self, station: Station, request: bytes) -> bytes:
+        return self.ask(station, request)
+
+
+class Port(Master):
     """Opens on first use and again after every failure. For one thread at a time."""
 
     timeout_seconds: float
@@ -86,21 +111,6 @@ class Port(ABC):
     @abstractmethod
     def _note(self, address: int, answered: bool) -> None:
         """How the last request ended."""
-
-    def registers(self, station: Station, start: int, count: int, function: int = READ_REGISTERS) -> bytes:
-        return self.read(station, struct.pack(">BHH", function, start, count))[2:]
-
-    def bit(self, station: Station, function: int, index: int) -> bool:
-        """A coil or an input. Read with its seven neighbours, the only request that every board's manual shows."""
-        return bool(self.read(station, struct.pack(">BHH", function, index - index % 8, 8))[2] >> index % 8 & 1)
-
-    def write(self, station: Station, function: int, address: int, value: int) -> None:
-        many = function == WRITE_REGISTERS
-        data = struct.pack(">HHBH", address, 1, 2, value) if many else struct.pack(">HH", address, value)
-        self.ask(station, bytes([function]) + data)
-
-    def read(self, station: Station, request: bytes) -> bytes:
-        return self.ask(station, request)
 
     def ask(self, station: Station, request: bytes) -> bytes:
         retries = self.retries

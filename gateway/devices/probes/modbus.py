@@ -7,14 +7,14 @@ from gateway.config.schema import Config, Pond
 from gateway.core.events import ProbeFailed, ProbeTraits
 from gateway.devices.connections import Connections, Emit
 from gateway.devices.modbus.bus import BusDevice
-from gateway.devices.modbus.port import BusError, Cause, Port, Station
+from gateway.devices.modbus.port import BusError, Cause, Master, Port, Station
 from gateway.devices.probes.profiles.schema import Profile
 from gateway.devices.probes.source import Source
 
 LONGEST_MEASUREMENT_SECONDS = 2  # a switch may be waiting
 
 
-def measure(port: Port, station: Station, profile: Profile) -> dict[str, float]:
+def measure(port: Master, station: Station, profile: Profile) -> dict[str, float]:
     """What the probe itself says, in the profile's quantities."""
     if trigger := profile.trigger:
         wait = trigger.wait_seconds

@@ -3,7 +3,7 @@
 import math
 import struct
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
@@ -15,12 +15,14 @@ Sensed = Quantity | Literal["saturation"]
 # "decimals" is a whole number followed by a register that says how many of its digits are decimals.
 FORMATS = {"uint16": ">H", "int16": ">h", "uint32": ">I", "int32": ">i", "float": ">f", "decimals": ">hH"}
 MOST_DECIMALS = 6
+Evidence = Literal["manual", "third-party", "unconfirmed"]
+Order = Literal["ABCD", "CDAB", "BADC", "DCBA"]  # of four bytes on the wire; A is the highest
 
 
 class Value(Section, frozen=True, kw_only=True, dict=True):
     register: Register
     type: Literal["uint16", "int16", "uint32", "int32", "float", "decimals"]
-    order: Literal["ABCD", "CDAB", "BADC", "DCBA"] = "ABCD"  # of the four bytes on the wire; A is the highest
+    order: Order = "ABCD"
     scale: Factor = 1
     offset: Factor = 0
 
@@ -71,7 +73,7 @@ class Trigger(Section, frozen=True, kw_only=True):
 
 class Profile(Section, frozen=True, kw_only=True):
     title: str
-    evidence: Literal["manual", "third-party", "unconfirmed"] = "unconfirmed"
+    evidence: Evidence = "unconfirmed"
     source: str = ""
     note: str = ""
     address: Address = 1  # as shipped
@@ -81,6 +83,9 @@ class Profile(Section, frozen=True, kw_only=True):
     do_ceiling: Positive | None = None
     ion_selective: bool = False
     trigger: Trigger | None = None
+    # See `upkeep`. The daemon has no use for them, so a mistake in them never stops it.
+    addressing: dict[str, Any] | None = None
+    calibration: dict[str, Any] | None = None
     blocks: Annotated[tuple[Block, ...], Meta(min_length=1, max_length=8)] = field(name="read")
 
     def __post_init__(self) -> None:

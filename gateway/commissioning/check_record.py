@@ -1,0 +1,40 @@
+"""What `check` says of the installer's record: what has failed, and what was never proved."""
+
+from collections.abc import Iterator
+
+from gateway.commissioning.finding import Finding, Result
+from gateway.commissioning.record import InstallerRecord
+from gateway.commissioning.walk.steps import Step, steps_of
+from gateway.config.schema import Config
+
+MOST_NAMED = 6
+UNKNOWN = {
+    "probe": "it hangs in that pond",
+    "aerator": "it turns and stops when told to",
+    "siren": "it sounds",
+    "phone": "it rings",
+    "mains": "it shows a power cut",
+}
+
+
+def record_findings(config: Config, record: InstallerRecord) -> Iterator[Finding]:
+    steps, unproved = list(steps_of(config)), dict[str, list[Step]]()
+    for step in steps:
+        place, proof = step.subject.pond or "farm", record.latest(step.kind, step.subject)
+        if not proof:
+            unproved.setdefault(step.kind, []).append(step)
+        elif not proof.passed:
+            advice = "Put that right, and run `pondcast commission` again."
+            yield Finding(place, f"{step.subject.name} proof", Result("FIX", proof.found, advice))
+        if (calibration := record.latest("calibration", step.subject)) and not calibration.passed:
+            advice = "It may read wrongly: run `pondcast calibrate` again."
+            yield Finding(place, f"{step.subject.name} calibration", Result("FIX", calibration.found, advice))
+    for kind, left in unproved.items():
+        names = ["/".join(filter(None, step.subject[:2])) for step in left]
+        more = f" and {len(names) - MOST_NAMED} more" if names[MOST_NAMED:] else ""
+        advice = f"Nobody has seen that {UNKNOWN[kind]}, as it is configured now: run `pondcast commission`."
+        yield Finding(
+            "farm", f"{kind} proof", Result("note", f"never proved: {', '.join(names[:MOST_NAMED])}{more}", advice)
+        )
+    if not unproved and all((proof := record.latest(step.kind, step.subject)) and proof.passed for step in steps):
+        yield Finding("farm", "proof", Result("ok", f"all {len(steps)} devices were proved on the farm"))
