@@ -30,6 +30,7 @@ COMMANDS = {
         "set": Entry("gateway.commands.operate:set_", "Switch aerators, or change a pond's mode or limits."),
         "record": Entry("gateway.commands.operate:record", "Note a reading by hand, the feed or a cleaning."),
         "export": Entry("gateway.commands.export:export", "Write the history as a log."),
+        "report": Entry("gateway.commands.report:report", "Write a month's report, to print or for a spreadsheet."),
     },
     "Logs and models": {
         "import": Entry("trainer.commands.import_:import_", "Turn logger exports into one log.", "logs"),

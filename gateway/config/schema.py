@@ -13,6 +13,7 @@ from gateway.config.devices import Aerator, Mains, Probe, Relay
 from gateway.config.fields import Name, Positive, Section, TcpPort
 from gateway.config.schedule import minutes_of
 from gateway.config.species import limits_of
+from gateway.config.tariff import Tariff
 from gateway.config.web import Web
 from gateway.core import chemistry
 from gateway.core.forecast import Site
@@ -128,6 +129,7 @@ class Config(Section, frozen=True, kw_only=True):
     siren: Relay | None = None
     web: Web = Web()
     alerts: Alerts = Alerts()
+    tariff: Tariff = Tariff()
     contacts: tuple[Contact, ...] = field(default=(), name="contact")
 
     def __post_init__(self) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from gateway.outputs.protocol import DaemonAccess, Output
+from gateway.outputs.report.recorder import SetupRecorder
 
 OutputMaker = Callable[[DaemonAccess], Output | None]
 
@@ -39,4 +40,4 @@ def page(daemon: DaemonAccess) -> Output | None:
     return Page(daemon)
 
 
-OUTPUTS: tuple[OutputMaker, ...] = (mqtt, phones, home_assistant, page)
+OUTPUTS: tuple[OutputMaker, ...] = (mqtt, phones, home_assistant, page, SetupRecorder)

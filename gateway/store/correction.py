@@ -10,7 +10,7 @@ from msgspec import DecodeError, Struct, json
 from gateway.core.time import Now
 from gateway.store import upkeep
 
-TABLES_WITH_BODIES = ("aerators", "forecasts", "alarms", "replies")
+TABLES_WITH_BODIES = ("aerators", "forecasts", "alarms", "replies", "setups")
 DOUBTED_TABLES = ("readings", "uptimes", *TABLES_WITH_BODIES)
 ALARM_ENDS = ("answered", "ended")
 STANDING_ALARMS = 500  # an alarm that still changes is among the newest so many

@@ -39,6 +39,7 @@ MIGRATIONS = (
     END;
     """,
     "CREATE TABLE uptimes (id INTEGER PRIMARY KEY, boot TEXT, began REAL, ended REAL, offset REAL);",
+    "CREATE TABLE setups (id INTEGER PRIMARY KEY, time REAL NOT NULL, body);",
 )
 SAVED_VALUES = "FROM memory WHERE typeof(value) = 'blob'"  # the other values there are the store's own
 LAST_READING = "(SELECT coalesce(max(id), 0) FROM main.readings)"

@@ -13,8 +13,9 @@ from gateway.core.forecast import Forecast
 from gateway.core.status import AeratorStatus
 from gateway.store import bookkeeping, database, spool
 from gateway.store.database import Job
+from gateway.store.setup import Setup
 
-Item = Alarm | AeratorStatus | Forecast | Reply
+Item = Alarm | AeratorStatus | Forecast | Reply | Setup
 
 
 class Disk(ExitStack):
@@ -79,3 +80,6 @@ def insert(item: Item, wall: float, connection: sqlite3.Connection) -> None:
             connection.execute("INSERT INTO forecasts VALUES (NULL, ?, ?, ?)", (wall, item.pond, body))
         case Reply():
             connection.execute("INSERT INTO replies VALUES (NULL, ?, ?)", (wall, body))
+        case Setup():
+            last = "(SELECT body FROM setups ORDER BY id DESC LIMIT 1)"
+            connection.execute(f"INSERT INTO setups SELECT NULL, ?1, ?2 WHERE ?2 IS NOT {last}", (wall, body))

@@ -115,6 +115,8 @@ def add_views(connection: sqlite3.Connection) -> None:
     }
     if not database.columns(connection, "uptimes"):
         views["uptimes"] = "SELECT 0 AS id, '' AS boot, 0 AS began, 0 AS ended, 0 AS offset WHERE 0"
+    if not database.columns(connection, "setups"):
+        views["setups"] = "SELECT 0 AS id, 0 AS time, '' AS body WHERE 0"
     if not database.columns(connection, "replies"):
         views["replies"] = "SELECT * FROM commands"
     connection.executescript("".join(f"CREATE TEMP VIEW {name} AS {rows};" for name, rows in views.items()))

@@ -16,9 +16,9 @@ from gateway.core.commands import Acknowledge, Command, Configure, Override, Rec
 from gateway.core.formatting import duration, listing, mg
 from gateway.core.message import Message, say
 from gateway.core.status import FarmStatus
+from gateway.outputs.labels import SEVERITIES, who
 from gateway.outputs.web.forms import READINGS, SETTINGS, Field
 from gateway.outputs.web.plots import ReadableHistory
-from gateway.outputs.web.rendering import SEVERITIES, who
 from gateway.store.history import History
 
 ROUNDING_SECONDS = 10  # of an override's end, as the status gives it

@@ -12,15 +12,14 @@ import bottle
 
 from gateway.core import formatting
 from gateway.core.alarms import Alarm
-from gateway.core.message import Message, say
+from gateway.core.message import Message
 from gateway.locale.languages import translator
+from gateway.outputs.labels import SEVERITIES, who
 from gateway.outputs.web import chart
 from gateway.outputs.web.access import has_role
 
 HERE = Path(__file__).parent
 SCRIPT = "".join((HERE / "static" / name).read_text(encoding="utf-8") for name in ("page.js", "chart.js"))
-SEVERITIES = {"critical": say("Critical alarm"), "warning": say("Warning"), "notice": say("Notice")}
-SOURCES = {"cli": say("command line"), "web": say("page"), "mqtt": say("MQTT"), "phone": say("phone")}
 
 View = dict[str, Any]
 # Without a `session` no template draws a button, and without `refresh_seconds` the page does not refresh.
@@ -68,14 +67,6 @@ def link(path: str, **query: object) -> str:
     """Addresses are relative, so that the page also works behind a proxy."""
     given = urlencode({key: value for key, value in query.items() if value is not None})
     return f"{path}?{given}" if given else path
-
-
-def who(sender: str) -> Message:
-    """A command's `sender`, with its way in plain words."""
-    name, _, source = sender.removesuffix(")").rpartition(" (")
-    if source not in SOURCES:
-        return say("{parts}", parts=sender)
-    return say("{name} ({way})", name=name, way=SOURCES[source]) if name else SOURCES[source]
 
 
 def unanswered(alarms: Iterable[Alarm]) -> list[Alarm]:
