@@ -35,6 +35,7 @@ class Mark(Struct, frozen=True):
 class Pull(Struct, frozen=True, tag=True):
     after: Mark | None = None
     settings: dict[str, str] = {}  # the SHA-256 of each file that the operator has already
+    ledger: dict[str, Mark | None] = {}  # the tables that are wanted, each with its mark
 
 
 class Farm(Struct, frozen=True):
@@ -49,6 +50,14 @@ class Rows(Struct, frozen=True):
     lines: list[str]
     through: Mark
     from_the_start: bool  # of a database: these rows and all that follow may have been fetched before
+
+
+class LedgerRows(Struct, frozen=True):
+    """They follow the readings. The last answer, `covered`, gives the times for which all have been sent."""
+
+    table: str
+    rows: list[tuple[str | float | None, ...]]
+    through: Mark | None = None  # of those that will not change again
 
 
 class Backup(Struct, frozen=True, tag=True):

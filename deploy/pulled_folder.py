@@ -1,4 +1,4 @@
-"""The operator's copy of one gateway: a log that only grows, and the configuration."""
+"""The operator's copy of one gateway: a log that only grows, the ledger, and the configuration."""
 
 import hashlib
 import os
@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from deploy.protocol import Farm, Mark, Pull, Rows
+from deploy.pulled_ledger import PulledLedger
 from gateway.core.errors import InputError, PondcastError
 from gateway.system.files import replacing, write_whole
 
@@ -29,7 +30,7 @@ class Progress(msgspec.Struct, frozen=True):
 class PulledFolder:
     def __init__(self, folder: Path) -> None:
         self.log, self.settings = folder / "log.csv", folder / "config"
-        self.rows_added = 0
+        self.ledger, self.rows_added = PulledLedger(folder), 0
         self._folder = folder
         self._padding = ""  # for the columns that the log has and the gateway lacks
         self._seen: set[int] | None = None
@@ -41,7 +42,7 @@ class PulledFolder:
     def request(self) -> Pull:
         files = [file for file in self.settings.rglob("*") if file.is_file()]
         digests = {file.relative_to(self.settings).as_posix(): _digest(file.read_bytes()) for file in files}
-        return Pull(self._progress.mark, digests)
+        return Pull(self._progress.mark, digests, self.ledger.marks())
 
     def begin(self, farm: Farm) -> None:
         if self._store is None:

@@ -2,11 +2,13 @@
 
 import hashlib
 import itertools
+import time
 from pathlib import Path
 
 import msgspec
 
 from deploy import framing
+from deploy.agent import ledger
 from deploy.protocol import Farm, Mark, Pull, Rows
 from deploy.settings import gather
 from gateway.config.schema import Config
@@ -14,6 +16,7 @@ from gateway.core.actions import Sample
 from gateway.core.errors import PondcastError
 from gateway.store.database import FILE_NAME
 from gateway.store.history import BATCH_ROWS, LOG_HEADER, History, log_line
+from gateway.store.ledger import Ledger, Span
 
 HELD_BACK = (
     "the readings since the gateway was switched on are held back until its clock is set: "
@@ -34,20 +37,25 @@ def send_history(config_path: Path, config: Config, request: Pull) -> bool:
     holder = next((database for database in reversed(databases) if mark and _holds(database, mark)), None)
     if mark and holder is None:
         framing.note("the gateway's history was replaced or trimmed since the last pull, so all of it was compared")
+    covered: list[Span] = []
     for database in databases[databases.index(holder) if holder else 0 :]:
         try:
+            spans = ledger.covered(database, time.time())
             _send_rows(database, mark.row if mark and database is holder else 0, config)
+            ledger.send_ledger(database, request.ledger, database is not holder or not any(request.ledger.values()))
+            covered += spans
         except PondcastError:
             if database is databases[-1]:
                 raise
             framing.note(f"part of {database.path.name} on the gateway is past reading")
+    framing.send("covered", covered)
     return True
 
 
-def _databases(state_dir: Path) -> list[History]:
+def _databases(state_dir: Path) -> list[Ledger]:
     """The oldest first. One that was set aside as damaged may still hold rows that nobody has fetched."""
     damaged = sorted(state_dir.glob("damaged-*.sqlite"), key=lambda path: (len(path.name), path.name))
-    return [*(History(state_dir, path.name) for path in damaged), History(state_dir)]
+    return [*(Ledger(state_dir, path.name) for path in damaged), Ledger(state_dir)]
 
 
 def _holds(database: History, mark: Mark) -> bool:

@@ -13,7 +13,7 @@ from deploy import fleet
 from deploy.commands.options import FOLDER, ssh_config_option
 from deploy.framing import printable
 from deploy.link import Link, NoAnswerError
-from deploy.protocol import Farm, Rows
+from deploy.protocol import Farm, LedgerRows, Rows
 from deploy.pulled_folder import PulledFolder
 from gateway.core.errors import InputError, PondcastError
 
@@ -25,8 +25,8 @@ from gateway.core.errors import InputError, PondcastError
 def pull(hosts: tuple[str, ...], out: Path | None, ssh_config: Path | None) -> None:
     """Add each HOST's new readings to FOLDER/log.csv, and copy its configuration to FOLDER/config/.
 
-    With several hosts, each has a folder of its own name inside FOLDER. A pull that is cut short keeps what it has,
-    and the next goes on from there.
+    Its alarms, records and aerator runs come too, for `pondcast report FOLDER`. With several hosts, each has a folder
+    of its own name inside FOLDER. A pull that is cut short keeps what it has, and the next goes on from there.
     """
     links = fleet.links_to(hosts, ssh_config)
     if len(links) == 1:
@@ -61,6 +61,10 @@ def _pull(link: Link, folder: Path) -> str:
                 pulled.begin(msgspec.convert(content, Farm))
             elif kind == "rows":
                 pulled.add(msgspec.convert(content, Rows))
+            elif kind == "ledger":
+                pulled.ledger.add(msgspec.convert(content, LedgerRows))
+            elif kind == "covered":
+                pulled.ledger.cover(msgspec.convert(content, list[tuple[float, float]]))
             elif kind == "note":
                 click.echo(f"Note on {name}: {printable(content)}.", err=True)
 
@@ -70,5 +74,7 @@ def _pull(link: Link, folder: Path) -> str:
             kept = f" {pulled.rows_added:,} rows are kept; pull again for the rest." if pulled.rows_added else ""
             raise NoAnswerError(f"{error}{kept}") from None
         pulled.finish()
+    if not pulled.ledger.is_up_to_date:
+        click.echo(f"Note on {name}: its pondcast sends only readings; upgrade it to get a full report.", err=True)
     rows = "1 new row" if pulled.rows_added == 1 else f"{pulled.rows_added:,} new rows"
     return f"{name}: {rows} in {pulled.log}; the configuration is in {pulled.settings}."
