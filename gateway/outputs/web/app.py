@@ -24,6 +24,7 @@ from gateway.outputs.web.access import Access, RefusedError, is_cross_site, is_l
 from gateway.outputs.web.acting import Acting
 from gateway.outputs.web.logins import SESSION_SECONDS, Logins, Session, random_token
 from gateway.outputs.web.rendering import HERE, SCRIPT, View, link, render
+from gateway.outputs.web.reports import Reports
 from gateway.store.history import LOG_HEADER, History, log_line
 
 SCRIPT_HASH = b64encode(sha256(SCRIPT.encode()).digest()).decode()
@@ -54,7 +55,7 @@ class Pages:
         self._access, self._acting = Access(logins, daemon.clock), Acting(daemon)
         self._cookie = f"pondcast-{daemon.config.web.port}"  # browsers do not keep cookies apart by port
         self._lost_tap = f"{self._cookie}-lost-tap"
-        self._download = threading.Lock()
+        self._download, self._reports = threading.Lock(), Reports(daemon)
         self.app = app = bottle.Bottle()
         app.install(self._guarded)
         app.add_hook("after_request", lambda: [response.headers.setdefault(*header) for header in HEADERS.items()])
@@ -65,6 +66,7 @@ class Pages:
         app.get("/settings")(self._settings)
         app.get("/diary")(self._diary)
         app.get("/log.csv")(self._log)
+        app.get("/report")(self._report)
         app.get("/static/<name>")(self._asset)
         app.post("/act")(self._act)
         app.route("/login", ["GET", "POST"])(self._login)
@@ -137,6 +139,10 @@ class Pages:
                 self._download.release()
 
         return lines()
+
+    def _report(self) -> bytes:
+        self._session()
+        return _compressed(*self._reports.answer(self._language()))
 
     def _asset(self, name: str) -> bytes:
         if name not in ASSETS:
@@ -217,11 +223,14 @@ class Pages:
         # Visitors from elsewhere may be on a poor connection.
         return self._page(template, session, refresh_seconds=5 if self._config.web.needs_login else 2, **view)
 
-    def _page(self, template: str, session: Session | None = None, **view: Any) -> bytes:
+    def _language(self) -> str:
         chosen, farm = request.query.lang, self._config.farm
         if chosen in LANGUAGES:
             _set_cookie("language", chosen)
-        language = next(each for each in (chosen, request.get_cookie("language"), farm.language) if each in LANGUAGES)
+        return next(each for each in (chosen, request.get_cookie("language"), farm.language) if each in LANGUAGES)
+
+    def _page(self, template: str, session: Session | None = None, **view: Any) -> bytes:
+        language, farm = self._language(), self._config.farm
         if template != "message":
             view["other_languages"] = [
                 (code, label, _here(lang=code)) for code, label in LANGUAGES.items() if code != language

@@ -43,3 +43,4 @@
 <nav id="papers" class="actions">
 <a class="button" href="diary">{{_("The farm's diary")}}</a>
 </nav>
+% include("reports")
