@@ -96,7 +96,8 @@ def test_a_damaged_file_or_another_farms_changes_nothing(config, backup, tmp_pat
     whole, before = backup.read_bytes(), files(config.parent)
     other = farm_file(tmp_path / "other", "elsewhere")
     assert "is for the farm 'elsewhere'" in pondcast("restore", backup, "--config", other).stderr
-    for content, cause in ((whole[:-3], "cut short"), (whole[:-6] + b"?" + whole[-5:], "damaged"), (b"", "not a")):
+    flipped = whole[:-6] + bytes([whole[-6] ^ 1]) + whole[-5:]
+    for content, cause in ((whole[:-3], "cut short"), (flipped, "damaged"), (b"", "not a")):
         backup.write_bytes(content)
         for place in (config, tmp_path / "new/farm.toml"):
             result = pondcast("restore", backup, "--config", place, "--force")
