@@ -7,6 +7,7 @@ from simulator.hardware.board import SimulatedBoard as SimulatedBoard
 from simulator.hardware.bridge import SimulatedBridge as SimulatedBridge
 from simulator.hardware.bus import SimulatedBus as SimulatedBus
 from simulator.hardware.generic import SimulatedMqttRelay as SimulatedMqttRelay
+from simulator.hardware.modem import SimulatedModem as SimulatedModem
 from simulator.hardware.probes import SimulatedProbe as SimulatedProbe
 from simulator.hardware.publishers import SimulatedMqttProbe as SimulatedMqttProbe
 from simulator.hardware.shelly import SimulatedShelly as SimulatedShelly
