@@ -9,7 +9,7 @@ from pathlib import Path
 
 from deploy import framing, settings
 from deploy.backup.restoration import Restoration
-from deploy.installer import broker, journal, startup_watch, state_folder
+from deploy.installer import broker, journal, modem, startup_watch, state_folder
 from deploy.installer.changes import Changes
 from deploy.installer.system import (
     ACCOUNT,
@@ -71,6 +71,7 @@ class Switch:
             framing.note("Unpacking the backup")
             force = json.loads(self._archive.read("contents.json"))["force"]
             self._restoration = Restoration(self._archive.open("backup"), Path(config.farm.state_dir), force)
+        modem.set_up(config.modem, self._changes)
         if config.mqtt and broker.is_ours(config):
             framing.note(f"Setting up Mosquitto; each client's password is in {broker.LOGINS}")
             if broker.set_up(config, config.mqtt, self._changes):

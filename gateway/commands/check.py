@@ -2,7 +2,6 @@
 
 import logging
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from unicodedata import east_asian_width
 
@@ -10,16 +9,15 @@ import click
 
 from gateway.commands.installing import state_dir_of
 from gateway.commissioning.check import findings
+from gateway.commissioning.check_phones import ways_to_call
 from gateway.commissioning.check_record import record_findings
-from gateway.commissioning.finding import Finding, Result
+from gateway.commissioning.finding import Finding
 from gateway.commissioning.read_once import Readout
 from gateway.commissioning.record import InstallerRecord
 from gateway.config.reader import read_config
-from gateway.config.schema import Config
 from gateway.core.errors import PondcastError
 from gateway.core.status import FarmStatus
 from gateway.daemon import requests
-from gateway.outputs.phones.test_call import try_contacts
 
 COLOURS = {"ok": "green", "note": "yellow", "FIX": "red"}
 
@@ -29,20 +27,6 @@ def running_daemon(state_dir: Path) -> FarmStatus | None:
         return requests.status(state_dir).farm
     except PondcastError:
         return None
-
-
-def ways_to_call(config: Config, ring: bool) -> Iterator[Finding]:
-    for name, problem in try_contacts(config, ring).items():
-        fine = Result("ok", "test sent: ask if it rang" if ring else "url valid; --notify rings it")
-        advice = "Check its url, and the gateway's internet connection."
-        yield Finding("phones", name, Result("FIX", problem, advice) if problem else fine)
-    if not config.contacts:
-        yield Finding(
-            "phones", "contact", Result("note", "none", "No phone will ring for an alarm: add a [[contact]].")
-        )
-    if not config.alerts.heartbeat_url:
-        advice = "Nobody will be told if the gateway itself dies: set heartbeat_url in [alerts]."
-        yield Finding("phones", "heartbeat", Result("note", "none", advice))
 
 
 def width(text: str) -> int:
@@ -55,13 +39,13 @@ def show(rows: list[Finding]) -> None:
         mark = click.style(row.result.mark.ljust(4), fg=COLOURS[row.result.mark])
         place, device = row.place + " " * (places - width(row.place)), row.device + " " * (devices - width(row.device))
         click.echo(f"{mark}  {place}  {device}  {row.result.found}")
-        if row.result.advice:
-            click.echo(f"{'':{places + 8}}> {row.result.advice}")
+        for advice in row.result.advice.splitlines():
+            click.echo(f"{'':{places + 8}}> {advice}")
 
 
 @click.command()
 @click.argument("path", metavar="CONFIG", type=click.Path(path_type=Path))
-@click.option("--notify", is_flag=True, help="Also ring every contact's phone.")
+@click.option("--notify", is_flag=True, help="Also ring every contact's phone, and try the modem's credit.")
 @click.option("--wait", is_flag=True, help="Wait for the next message of each slow sensor on MQTT.")
 def check(path: Path, notify: bool, wait: bool) -> None:
     """Read every probe and relay of CONFIG once, and say what to put right.

@@ -13,7 +13,7 @@ from gateway.core.errors import InputError
 MAX_BYTES = 1 << 20
 PATH_KEYS = {"state_dir", "bundle", "ca_file", "cert_file", "key_file"}
 VERBATIM_KEYS = {"password", "manager_password", "payload_on", "payload_off"}
-CHOICE_KEYS = {"relay", "model", "language"}
+CHOICE_KEYS = {"relay", "model", "language", "severity"}
 SHORTHAND_KEYS = {"defaults", "bus", "aerators", "hp", "area_acres", "depth_ft"}
 
 T = TypeVar("T")
@@ -81,6 +81,8 @@ def _tidied(value: Any, folder: Path, key: str = "") -> Any:
     """Forgive what has only one meaning, and make paths relative to the file."""
     if isinstance(value, dict):
         return {name: _tidied(item, folder, name) for name, item in value.items()}
+    if key == "ponds":
+        return [_tidied(item, folder, "name") for item in (value if isinstance(value, list) else [value])]
     if isinstance(value, list):
         return [_tidied(item, folder) for item in value]
     if key == "name" and type(value) in (str, int):
@@ -97,6 +99,6 @@ def _tidied_text(text: str, folder: Path, key: str) -> Any:
     )
     if is_path:
         return str(folder / Path(text).expanduser())
-    if key == "schedule":
+    if key in ("schedule", "duty"):
         return [text]
     return text.lower() if key in CHOICE_KEYS else text

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Meta, field, structs
 
-from gateway.config.contacts import Alerts, Contact
+from gateway.config.contacts import Alerts, Contact, Modem, refuse_wrong_contacts
 from gateway.config.devices import Aerator, Mains, Probe, Relay
 from gateway.config.fields import Name, Positive, Section, TcpPort
 from gateway.config.schedule import minutes_of
@@ -130,12 +130,14 @@ class Config(Section, frozen=True, kw_only=True):
     web: Web = Web()
     alerts: Alerts = Alerts()
     tariff: Tariff = Tariff()
+    modem: Modem | None = None
     contacts: tuple[Contact, ...] = field(default=(), name="contact")
 
     def __post_init__(self) -> None:
         refuse_twins("ponds", (pond.name for pond in self.ponds))
         refuse_twins("weather sensors", (probe.label for probe in self.weather))
         refuse_twins("contacts", (contact.name for contact in self.contacts))
+        refuse_wrong_contacts(self.contacts, {pond.name for pond in self.ponds}, self.modem)
         refuse_twins("brokers", names := [broker.name for broker in self.brokers])
         for probe in (*self.weather, *(probe for pond in self.ponds for probe in pond.probes)):
             if probe.broker and probe.broker not in names:

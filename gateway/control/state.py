@@ -297,7 +297,7 @@ class State(Struct):
     weather: dict[str, ProbeState]
     review_seconds: float = 30  # the whole farm is looked over at least this often, whatever has happened
     alarms: dict[AlarmKind, AlarmState] = {}
-    health: Mapping[AlarmKind, str | None] = {}
+    health: Mapping[AlarmKind, str | Message | None] = {}
     dead_sources: dict[str, float] = {}  # each port or broker, and when it was last seen dead
     relays_lost: bool = False  # in several ponds at once
     mains: bool | None = None

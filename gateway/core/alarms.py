@@ -74,6 +74,7 @@ class AlarmKind(StrEnum):
     CONFIGURATION = "configuration", _gateway(say("Configuration refused"), say("Correct it and reload."))
     PAGE = "page", _gateway(say("Page not served"), say("Check [web] in the configuration."))
     ALERTS = "alerts", _gateway(say("Phone not reached"), say("Check the internet, then run pondcast check --notify."))
+    MODEM = "modem", _gateway(say("Modem cannot call"), say("Put it right, then run pondcast check --notify."))
     SIREN = "siren", _gateway(say("Siren not reached"), say("Check its relay."), 300, 60)
     CLOCK = "clock", _gateway(say("Clock in doubt"), say("Set it: schedules and records follow it."), 0, 0, "notice")
     # A mains input that has gone silent may have gone with the power.

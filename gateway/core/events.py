@@ -8,6 +8,7 @@ from msgspec import Struct
 from gateway.core.alarms import AlarmKind
 from gateway.core.commands import Command
 from gateway.core.forecast import Forecast
+from gateway.core.message import Message
 
 
 class ProbeTraits(Struct, frozen=True):
@@ -64,7 +65,7 @@ class Health(Struct, frozen=True):
     """A part of the gateway reports a problem, or with None that it works again."""
 
     part: AlarmKind
-    problem: str | None
+    problem: str | Message | None
 
 
 class SirenTest(Struct, frozen=True):

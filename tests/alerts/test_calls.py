@@ -1,45 +1,18 @@
 """Alarms from the real controller, through Apprise in its child, to a local server."""
 
-import io
 import logging
 import socket
-
-import pytest
-import requests
 
 from gateway.core.alarms import AlarmKind
 from gateway.core.commands import Acknowledge
 from gateway.core.events import Health
 from gateway.core.time import Now
 from gateway.daemon.loop import SNAPSHOT
-from gateway.outputs.phones import apprise_worker, replies
+from gateway.outputs.phones import replies
 from gateway.outputs.phones.output import OUTBOX
-from gateway.outputs.phones.sender import Notification
-from gateway.outputs.phones.test_call import try_contacts
-from tests.rig.bench import Bench, configure
+from tests.alerts.steps import MINUTE, acknowledged, crash, problems, restart
+from tests.rig.bench import Bench
 from tests.rig.programs import eventually
-
-MINUTE = 60
-
-
-def crash(bench, *ponds, do=1.0):
-    """Returns just after the call is due: 3 s of gathering after the alarm."""
-    bench.run(60)
-    ponds = ponds or ["north"]
-    bench.oxygen |= dict.fromkeys(ponds, do)
-    while not any(alarm.kind == "low_do" and alarm.pond in ponds for alarm in bench.status().alarms):
-        bench.run(1)
-    bench.run(3, stride=1)
-
-
-def restart(farm, old, down_seconds, **settings):
-    old.kill()
-    return farm(wall=old.now().wall + down_seconds, monotonic=5.0, oxygen=old.oxygen, **settings)
-
-
-def acknowledged(bench):
-    bench.turn()
-    return all(alarm.acknowledged for alarm in bench.status().alarms)
 
 
 def test_a_critical_alarm_repeats_and_escalates_until_a_phone_acknowledges(farm, ntfy):
@@ -171,7 +144,7 @@ def test_an_alarm_that_came_and_went_in_an_outage_is_still_reported_once(farm, n
     crash(bench)
     bench.oxygen["north"] = 6.0
     bench.run(32 * MINUTE)
-    assert any(isinstance(event, Health) and "watch: the service could not" in event.problem for event in bench.events)
+    assert problems(bench) == ["watch: the service could not be reached"]
     ntfy.start()
     bench.run(8 * MINUTE)
     first = ntfy.messages[0]
@@ -230,7 +203,7 @@ def test_a_mistyped_url_is_passed_over_at_once_and_no_secret_is_logged(farm, ntf
     typo, refused = {"name": "typo", "url": "ntyf://hunter2"}, {"name": "refused", "url": ntfy.url("hunter2")}
     bench = farm([typo, {"name": "manager", "url": ntfy.url("manager"), "language": "zh"}, refused])
     bench.run(2 * MINUTE)
-    assert Health(AlarmKind.ALERTS, "typo: its url is not one that Apprise understands") in bench.events
+    assert problems(bench) == ["typo: its url is not one that Apprise understands"]
     bench.step(Acknowledge())
     crash(bench)
     bench.run(6 * MINUTE)
@@ -263,27 +236,3 @@ def test_the_heartbeat_stops_while_a_critical_call_reaches_nobody(farm, ntfy):
     bench.step(Acknowledge())
     bench.run(MINUTE)
     assert beats() == before + 1
-
-
-@pytest.mark.parametrize("ring", [False, True])
-def test_trying_the_contacts_names_each_problem(tmp_path, ntfy, ring):
-    ntfy.refuse.add("manager")
-    urls = {"watch": f"json://127.0.0.1:{ntfy.port}/hook", "manager": ntfy.url("manager"), "typo": "tgram://["}
-    config = configure(tmp_path, contact=[{"name": name, "url": url} for name, url in urls.items()])
-    assert try_contacts(config, ring) == {
-        "watch": None,
-        "manager": "the service answered with error 403" if ring else None,
-        "typo": "its url is not one that Apprise understands",
-    }
-    assert [message["title"] for message in ntfy.messages] == ["eluru: test call"] * ring
-
-
-def test_a_refusal_inside_an_ordinary_answer_is_reported_with_its_whole_code(monkeypatch):
-    answer = requests.Response()
-    answer.status_code, answer.raw = 200, io.BytesIO(b'{"errcode": 93000}')
-    monkeypatch.setattr(requests.Session, "request", lambda *_, **__: answer)  # WeCom's address is fixed
-    letter = Notification("manager", "wecombot://wrong-key", "title", "body")
-    assert (
-        apprise_worker.deliver(letter, *apprise_worker.prepare(letter)).problem
-        == "the service answered with error 93000"
-    )

@@ -29,4 +29,4 @@ def test_a_call_survives_an_outage_and_kill_9_and_its_tap_shows_on_the_page(tmp_
                 return response.read().decode()
 
         eventually(lambda: farm.alarms()["probe_lost"].acknowledged)
-        eventually(lambda: "Acknowledged: Probe lost. (Watch, phone)" in page())
+        eventually(lambda: "Acknowledged by: Watch (" in page())

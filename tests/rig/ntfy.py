@@ -1,13 +1,14 @@
-"""A local stand-in for an ntfy server, which also takes Apprise's json:// posts and heartbeats."""
+"""ntfy: the real server, and a stand-in that fails on request and also takes Apprise's json:// posts and heartbeats."""
 
 import json
+import subprocess
 import threading
 import time
 from email.header import decode_header, make_header
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.request import urlopen
 
-from tests.rig.programs import free_port
+from tests.rig.programs import ROOT, accepts, eventually, free_port, program
 
 
 class Ntfy:
@@ -42,6 +43,29 @@ class Ntfy:
         self.running = False
         self._server.shutdown()
         self._server.server_close()
+
+
+class RealNtfy:
+    url, tap = Ntfy.url, Ntfy.tap
+
+    def __init__(self, folder, *options):
+        own = ROOT / ".tools/ntfy/bin/ntfy"
+        self.port, settings = free_port(), folder / "server.yml"
+        settings.write_text(f"listen-http: 127.0.0.1:{self.port}\n")
+        self._command = [own if own.exists() else program("ntfy"), "serve", "--config", settings, *options]
+
+    def __enter__(self):
+        self._process = subprocess.Popen(self._command)
+        eventually(lambda: accepts(self.port))
+        return self
+
+    def __exit__(self, *_):
+        self._process.kill()
+        self._process.wait()
+
+    def on(self, topic):
+        with urlopen(f"http://127.0.0.1:{self.port}/{topic}/json?poll=1", timeout=30) as answer:
+            return [json.loads(line) for line in answer]
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -1,14 +1,13 @@
 """Is an alarm heard, and is a power cut seen?"""
 
-from msgspec import structs
-
 from gateway.commissioning.access import Gateway
+from gateway.commissioning.check_phones import ring_one
 from gateway.commissioning.dialogue import ready, tell, warn, yes
 from gateway.commissioning.record import Subject
 from gateway.commissioning.walk.steps import NotTriedError, Proof, watch
+from gateway.config.contacts import Contact
 from gateway.config.devices import Mains
 from gateway.control.step import SIREN_TEST_SECONDS
-from gateway.outputs.phones.test_call import try_contacts
 
 SWITCHING_SECONDS = 120  # for the walk to the switch
 
@@ -28,9 +27,10 @@ def prove_siren(gateway: Gateway, _: Subject) -> Proof:
 
 
 def prove_phone(gateway: Gateway, subject: Subject) -> Proof:
+    assert isinstance(subject.device, Contact)
     if not ready("This rings the phone. Have it set as it is at night."):
         raise NotTriedError("Skipped.")
-    if problem := try_contacts(structs.replace(gateway.config, contacts=(subject.device,)), ring=True)[subject.name]:
+    if problem := ring_one(gateway.config, subject.device):
         return Proof(False, f"the call could not be sent: {problem}")
     if yes("Did it ring, so that it would wake them?"):
         return Proof(True, "it rang")

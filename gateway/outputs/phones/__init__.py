@@ -1,1 +1,1 @@
-"""The parts of `gateway.outputs.phones.output`: whom to call and when, what to say, and how it travels."""
+"""Phones: whom to call and when, what to say, and how it travels. Start at `output.py`."""

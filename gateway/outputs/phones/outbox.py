@@ -1,11 +1,11 @@
-"""What each contact is still owed, and when it falls due. No I/O and no clock; times are monotonic.
+"""What each route is still owed, and when it falls due. No I/O and no clock; times are monotonic.
 
 The outbox holds incidents. A notification is written only as it leaves, so whatever arrived together, or piled up in an
 outage, reaches a phone as one notification that is true at that moment.
 """
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -13,32 +13,39 @@ from msgspec.structs import replace
 from gateway.core.alarms import Alarm
 from gateway.core.message import Message
 from gateway.core.time import Now
+from gateway.outputs.phones.routes import CHANNELS, Route, route_key
 
-NEXT_CONTACT_SECONDS = 5 * 60
-EVERYONE_SECONDS = 15 * 60
-UNDELIVERED_SECONDS = 60  # then a critical call moves on, without waiting out that contact's turn
 REPEAT_SECONDS = 5 * 60
 # After an hour the pace drops, or one unanswered night would use up ntfy.sh's 250 messages a day.
 TIRED_AFTER_SECONDS = 60 * 60
 TIRED_REPEAT_SECONDS = 15 * 60
+SMS_REPEAT_SECONDS = 30 * 60  # each is paid for, and the calls do the waking
 # A critical alarm waits for a lull, so that its companions travel with it.
 LULL_SECONDS = 3
 MAX_GATHER_SECONDS = 10
 WARNING_GATHER_SECONDS = 30
 WARNING_GAP_SECONDS = 5 * 60
+FOLLOW_UP_SECONDS = 2 * 3600  # for this long, someone off duty hears what became of a critical alarm
 MAX_ENDED_INCIDENTS = 300
 
 
 class Incident(Struct):
-    """One alarm, from its first call until all who were called know that it is over."""
+    """One alarm, from its first call until all who were called know that it is over. The keys are those of routes.
+
+    A round of calls lasts until somebody answers, or the alarm has not been critical for a while.
+    """
 
     alarm: Alarm
-    ticket: str = ""  # what its button answers; renewed with each round, so an old tap silences nothing newer
-    rung_at: float = 0.0
+    ticket: str = ""  # what its button answers; renewed when it grows worse, so an old tap silences nothing newer
+    rung_at: float = 0.0  # when this round began
     changed_at: float = 0.0
+    calmed_at: float | None = None  # when it last stopped being critical with nobody having answered
+    began: float | None = None  # on the wall clock, if it has calmed and come straight back
     was_critical: bool = False
-    called: dict[str, float] = {}
-    heard: dict[str, tuple[str, float]] = {}  # the stage last delivered to each contact, and when
+    called: dict[str, float] = {}  # whose turn it is, and since when
+    woken: dict[str, float] = {}  # when each last rang in this round
+    heard: dict[str, tuple[str, float]] = {}  # the stage last delivered to each, and when
+    codes: set[tuple[str, int]] = set()  # the SMS replies that stand for the ticket: from which contact, and what
 
     @property
     def stage(self) -> str:
@@ -48,23 +55,58 @@ class Incident(Struct):
 
     @property
     def wakes(self) -> bool:
-        return self.alarm.wakes_someone
+        return self.alarm.wakes_someone and not self.alarm.easing
 
-    def owed_since(self, contact: str) -> float | None:
-        if contact not in self.called:
+    def owed_since(self, route: Route) -> float | None:
+        """Since when the route has had news waiting, other than a call that must wake someone."""
+        key = route.key
+        if route.channel == "call" or self.wakes:
             return None
-        if contact in self.heard:
+        if key not in self.called and (self.alarm.ringing or key not in self.heard):
+            return None
+        if key in self.heard:
             not_worth_a_message = self.stage == "acknowledged" and not self.was_critical
-            if not_worth_a_message or self.heard[contact][0] == self.stage:
+            if not_worth_a_message or self.heard[key][0] == self.stage:
                 return None
-        return max(self.called[contact], self.changed_at)
+        since = max(self.called.get(key, self.changed_at), self.changed_at)
+        if self.calmed_at is None or key not in self.woken:
+            return since
+        # Good news waits a little, and longer once it has proved false, or a flickering alarm would flood the phone.
+        return max(since, (self.calmed_at if self.began else self.woken[key]) + REPEAT_SECONDS)
 
-    def cannot_wake(self, contact: str, now: float) -> bool:
-        return self.wakes and contact not in self.heard and now - self.called[contact] >= UNDELIVERED_SECONDS
-
-    def needs_repeating(self, contact: str, now: float) -> bool:
+    def needs_repeating(self, route: Route, now: float) -> bool:
+        """An alarm that grows worse while it is unanswered keeps this pace too."""
         pause = REPEAT_SECONDS if now - self.rung_at < TIRED_AFTER_SECONDS else TIRED_REPEAT_SECONDS
-        return self.wakes and contact in self.heard and now - self.heard[contact][1] >= pause
+        if not route.rings and self.heard[route.key][0] == self.ticket:
+            pause = SMS_REPEAT_SECONDS
+        return now - self.woken[route.key] >= pause
+
+    def has_just_calmed(self, now: float) -> bool:
+        return self.calmed_at is not None and now - self.calmed_at < REPEAT_SECONDS
+
+    def wake_again(self, key: str, now: float) -> None:
+        if self.wakes and key in self.called and self.woken.pop(key, None) is not None:
+            self.called[key] = now
+
+    def take_figures(self, alarm: Alarm) -> None:
+        lows = [do for do in (self.alarm.lowest_do, alarm.lowest_do) if do is not None]
+        self.alarm = replace(self.alarm, message=alarm.message, lowest_do=min(lows, default=None))
+
+    def take(self, alarm: Alarm, now: float) -> None:
+        before, self.alarm = self.alarm, replace(alarm, lowest_do=self.alarm.lowest_do)
+        self.take_figures(alarm)
+        is_new = not self.ticket or not before.ringing or (alarm.wakes_someone and not before.wakes_someone)
+        if alarm.ringing and (is_new or alarm.calls > before.calls):
+            self.ticket, self.codes = secrets.token_urlsafe(9), set()
+            self.was_critical |= "critical" in (alarm.severity, alarm.worst)
+            if is_new and alarm.wakes_someone and self.has_just_calmed(now):
+                self.began = self.began or before.since
+            elif is_new:
+                self.rung_at, self.called, self.woken = now, {}, {}
+        if alarm.acknowledged or alarm.shelved_until is not None:
+            self.calmed_at = None
+        elif before.wakes_someone and not alarm.wakes_someone:
+            self.calmed_at = now
 
 
 class Digest(Struct):
@@ -72,6 +114,9 @@ class Digest(Struct):
     lines: tuple[Message, ...]
     written_at: float
     waiting: set[str]
+
+    def delivered(self, key: str, _now: float) -> None:
+        self.waiting.discard(key)
 
 
 class Outbox(Struct):
@@ -84,98 +129,104 @@ class Outbox(Struct):
     def resume(self, now: Now) -> None:
         """Carry saved times over to this run's monotonic clock. Time spent down counts, if the wall clock shows it."""
         shift = now.monotonic - self.saved.monotonic - max(0.0, now.wall - self.saved.wall)
+
+        def shifted(times: dict[str, float]) -> dict[str, float]:
+            return {key: at + shift for key, at in times.items()}
+
         for incident in self.incidents.values():
             incident.rung_at += shift
             incident.changed_at += shift
-            incident.called = {contact: at + shift for contact, at in incident.called.items()}
-            incident.heard = {contact: (stage, at + shift) for contact, (stage, at) in incident.heard.items()}
-        self.warned_at = {contact: at + shift for contact, at in self.warned_at.items()}
+            incident.calmed_at = None if incident.calmed_at is None else incident.calmed_at + shift
+            incident.called, incident.woken = shifted(incident.called), shifted(incident.woken)
+            incident.heard = {key: (stage, at + shift) for key, (stage, at) in incident.heard.items()}
+        self.warned_at = shifted(self.warned_at)
         if self.digest:
             self.digest.written_at += shift
 
     def note(self, alarm: Alarm, now: float) -> bool:
-        """Take in an alarm's latest state. True if there is something new to say."""
+        """Take in an alarm's latest state. True if that is worth saving."""
         if alarm.severity == "notice":
             alarm = replace(alarm, active=False)  # notices wait for a digest, so for a phone it is over
         incident = self.incidents.get(alarm.id)
         if incident is None:
             if not alarm.ringing:
                 return False
-            incident = self.incidents[alarm.id] = Incident(alarm)
-        before, stage, incident.alarm = incident.alarm, incident.stage, alarm
-        turned_critical = alarm.severity == "critical" != before.severity
-        if alarm.ringing and (
-            not incident.ticket or not before.ringing or alarm.calls > before.calls or turned_critical
-        ):
-            if not incident.ticket or not before.ringing or turned_critical:
-                incident.rung_at, incident.called, incident.heard = now, {}, {}
-            incident.ticket = secrets.token_urlsafe(9)
-            incident.was_critical |= alarm.severity == "critical"
-        if incident.stage == stage:
-            return False
-        incident.changed_at = now
-        return True
+            incident = self.incidents[alarm.id] = self._reopened(alarm, now) or Incident(alarm)
+        stage, wakes = incident.stage, incident.wakes
+        incident.take(alarm, now)
+        if incident.stage != stage:
+            incident.changed_at = now
+        return (incident.stage, incident.wakes) != (stage, wakes)
 
-    def escalate(self, contacts: Sequence[str], now: float) -> bool:
-        """Bring in whoever's turn has come. A warning moves on only while it has reached nobody."""
-        changed = False
-        for incident in self.incidents.values():
-            waited = now - incident.rung_at if incident.wakes or not incident.heard else 0.0
-            if not incident.alarm.ringing and incident.called:
-                continue
-            turns = len(contacts) if waited >= EVERYONE_SECONDS else 2 if waited >= NEXT_CONTACT_SECONDS else 1
-            for contact in contacts:
-                if contact not in incident.called:
-                    incident.called[contact], changed = now, True
-                if not incident.cannot_wake(contact, now):
-                    turns -= 1
-                if not turns:
-                    break
-        return changed
+    def _reopened(self, alarm: Alarm, now: float) -> Incident | None:
+        """To a phone, a critical alarm that ends unanswered and comes straight back is still the same one."""
+        for earlier in self.incidents.values() if alarm.wakes_someone else ():
+            last = earlier.alarm
+            if (last.pond, last.kind, last.active) == (alarm.pond, alarm.kind, False) and earlier.has_just_calmed(now):
+                return self.incidents.pop(last.id)
+        return None
 
-    def due(self, contact: str, now: float) -> list[Incident]:
-        """What the contact's next notification holds, if one should leave now."""
-        mine = [incident for incident in self.incidents.values() if contact in incident.called]
-        owed = [(incident, now - since) for incident in mine if (since := incident.owed_since(contact)) is not None]
+    def due(self, route: Route, on_duty: bool, now: float) -> list[Incident]:
+        """What the route's next notification holds, if one should leave now."""
+        key, incidents = route.key, self.incidents.values()
+        waking = [incident for incident in incidents if incident.wakes and key in incident.called]
+        owed = [(incident, now - since) for incident in incidents if (since := incident.owed_since(route)) is not None]
         # Every notification repeats all unanswered critical alarms, which keeps their reminders in step.
-        notification = [incident for incident in mine if incident.wakes or incident.owed_since(contact) is not None]
-        if urgent := [waited for incident, waited in owed if incident.wakes]:
-            return notification if min(urgent) >= LULL_SECONDS or max(urgent) >= MAX_GATHER_SECONDS else []
-        if any(incident.needs_repeating(contact, now) for incident in mine):
+        notification = waking + [incident for incident, _waited in owed]
+        if new := [now - incident.called[key] for incident in waking if key not in incident.woken]:
+            return notification if min(new) >= LULL_SECONDS or max(new) >= MAX_GATHER_SECONDS else []
+        if any(incident.needs_repeating(route, now) for incident in waking):
             return notification
-        if any(
-            incident.was_critical and incident.stage == "acknowledged" and waited >= LULL_SECONDS
-            for incident, waited in owed
-        ):
+        if not on_duty:
+            owed = [
+                (incident, waited)
+                for incident, waited in owed
+                if incident.was_critical and key in incident.heard and now - incident.heard[key][1] < FOLLOW_UP_SECONDS
+            ]
+        if any(each.was_critical and each.stage == "acknowledged" and waited >= LULL_SECONDS for each, waited in owed):
             return notification
-        rested = now - self.warned_at.get(contact, now - WARNING_GAP_SECONDS) >= WARNING_GAP_SECONDS
-        return notification if rested and any(waited >= WARNING_GATHER_SECONDS for _case, waited in owed) else []
+        if waking:
+            return []  # lesser news would ring the phone again, so it travels with the next reminder
+        rested = now - self.warned_at.get(key, now - WARNING_GAP_SECONDS) >= WARNING_GAP_SECONDS
+        return notification if rested and any(waited >= WARNING_GATHER_SECONDS for _incident, waited in owed) else []
 
-    def delivered(self, contact: str, stages: dict[str, str], now: float) -> None:
-        """`stages` are those that the notification described, which a incident may have left since."""
-        incidents = [self.incidents[alarm_id] for alarm_id in stages if alarm_id in self.incidents]
-        for incident in incidents:
-            incident.heard[contact] = (stages[incident.alarm.id], now)
-        if any(incident.stage != "acknowledged" and not incident.wakes for incident in incidents):
-            self.warned_at[contact] = now
+    def on_delivery(self, route: Route, incidents: Sequence[Incident]) -> Callable[[float], None]:
+        """What to call once a notification of these incidents is delivered. They may have moved on by then."""
+        told = [(incident, incident.stage, incident.wakes, incident.woken) for incident in incidents]
 
-    def tidy(self, contacts: Sequence[str]) -> None:
+        def delivered(now: float) -> None:
+            for incident, stage, wakes, woken in told:
+                incident.heard[route.key] = (stage, now)
+                if wakes:
+                    woken[route.key] = now  # a new round has a new dict, so this cannot count for it
+                    continue
+                for channel in CHANNELS:  # they may go back to sleep
+                    woken.pop(route_key(route.contact.name, channel), None)
+                if stage != "acknowledged":
+                    self.warned_at[route.key] = now
+
+        return delivered
+
+    def tidy(self, routes: Sequence[Route], now: float) -> None:
         """Forget what is over and told. For a phone that stays dead, the oldest warnings are given up first."""
         ended = [incident for incident in self.incidents.values() if not incident.alarm.active]
-        untold = [
-            incident for incident in ended if any(incident.owed_since(contact) is not None for contact in contacts)
-        ]
+        untold = [incident for incident in ended if any(incident.owed_since(route) is not None for route in routes)]
         untold.sort(key=lambda incident: (incident.was_critical, incident.changed_at))
         kept = {incident.alarm.id for incident in untold[-MAX_ENDED_INCIDENTS:]}
         for incident in ended:
-            if incident.alarm.id not in kept:
+            if incident.alarm.id not in kept and not incident.has_just_calmed(now):
                 del self.incidents[incident.alarm.id]
 
-    def answered_by(self, answer: str) -> list[Alarm]:
-        """The alarms that a button's answer acknowledges."""
-        tickets = answer.split(".")
-        return [
-            incident.alarm
-            for incident in self.incidents.values()
-            if incident.alarm.ringing and incident.ticket in tickets
-        ]
+    def ringing(self) -> list[Incident]:
+        return [incident for incident in self.incidents.values() if incident.alarm.ringing]
+
+    def tapped(self, key: str, tickets: Collection[str], now: float) -> list[Alarm]:
+        """The alarms that a button acknowledges. One that has grown worse since its notification is sent again."""
+        for incident in self.ringing():
+            if key in incident.heard and incident.ticket != incident.heard[key][0] in tickets:
+                incident.wake_again(key, now)
+        return [incident.alarm for incident in self.ringing() if incident.ticket in tickets]
+
+    def replied(self, contact: str, codes: Collection[int]) -> list[Alarm]:
+        """The alarms that an SMS with these numbers in it acknowledges."""
+        return [each.alarm for each in self.ringing() if any((contact, code) in each.codes for code in codes)]

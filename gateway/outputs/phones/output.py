@@ -3,73 +3,72 @@
 import logging
 import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 from queue import SimpleQueue
+from typing import TYPE_CHECKING
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from gateway.config.contacts import Contact
+from gateway.config.contacts import digest_readers
+from gateway.config.duty import minute_of_week
 from gateway.core.actions import Action
 from gateway.core.alarms import Alarm, AlarmKind
 from gateway.core.commands import Acknowledge
 from gateway.core.events import Health
-from gateway.core.message import Message
+from gateway.core.message import Message, say
 from gateway.core.time import Now
-from gateway.outputs.phones import compose, digests
+from gateway.outputs.phones import digests
+from gateway.outputs.phones.compose import Composer, standing
+from gateway.outputs.phones.escalation import Rota, escalate
 from gateway.outputs.phones.heartbeat import Heartbeat
-from gateway.outputs.phones.outbox import Digest, Incident, Outbox
+from gateway.outputs.phones.outbox import REPEAT_SECONDS, Digest, Incident, Outbox
 from gateway.outputs.phones.replies import ReplyListener
+from gateway.outputs.phones.routes import UNREACHABLE_SECONDS, Route, route_key, routes_to
 from gateway.outputs.phones.sender import Notification, Receipt, send
 from gateway.outputs.protocol import DaemonAccess
 from gateway.store.saved import Saved
+
+if TYPE_CHECKING:
+    from gateway.outputs.phones.modem import ModemLink
 
 log = logging.getLogger(__name__)
 
 OUTBOX = Saved("alerts", Outbox)
 SETTLE_SECONDS = 120  # after a start, the first readings and forecasts come before any chore
 CATCH_UP_SECONDS = 30
-FIRST_RETRY_SECONDS = 10
-MAX_RETRY_SECONDS = {True: 30, False: 5 * 60}  # by whether the notification has to wake someone
-UNREACHABLE_SECONDS = 10 * 60
 
-
-class Route(Struct):
-    """The way to one contact."""
-
-    contact: Contact
-    busy: bool = False
-    checked: bool = False
-    wrong_url: bool = False
-    problem: str | None = None
-    failures: int = 0
-    first_failed_at: float = math.inf
-    last_failed_at: float = -math.inf
-    listener: ReplyListener | None = None
-
-    def may_try(self, now: float, urgent: bool = False) -> bool:
-        pause = min(FIRST_RETRY_SECONDS << min(self.failures, 10) >> 1, MAX_RETRY_SECONDS[urgent])
-        return not self.failures or now - self.last_failed_at >= pause
-
-    def is_down(self, now: float) -> bool:
-        return self.wrong_url or now - self.first_failed_at >= UNREACHABLE_SECONDS
+Step = Callable[[float], None]  # done on the control loop, with the monotonic time
 
 
 class Phones:
-    def __init__(self, daemon: DaemonAccess) -> None:
+    """With `drill`, every notification says that it is one."""
+
+    def __init__(self, daemon: DaemonAccess, drill: bool = False) -> None:
         self._daemon = daemon
         self._config = config = daemon.config
-        self._routes = {contact.name: Route(contact) for contact in config.contacts}
-        self._from_threads: SimpleQueue[Callable[[float], None]] = SimpleQueue()
+        self._composer = Composer(config, drill)
+        self._routes_to = {contact.name: routes_to(contact, config.modem) for contact in config.contacts}
+        self._routes = [route for routes in self._routes_to.values() for route in routes]
+        self._listeners: dict[str, ReplyListener] = {}
+        self._from_threads: SimpleQueue[Step] = SimpleQueue()
         self._began = daemon.clock.now()
         self._outbox, self._unsaved = Outbox(), False
         if saved := daemon.store.load(OUTBOX, self._take_saved):
             self._take_saved(saved)
         self._catch_up_at = -math.inf
-        self._problem: str | None = None
+        self._standing: set[AlarmKind] = set()
+        self._rota = Rota(config.contacts, 0, False)
+        self._problem: Message | None = None
+        self._reminded_at: dict[str, float] = {}
         url = config.alerts.heartbeat_url
         self._heartbeat = Heartbeat(url, 60 * config.alerts.heartbeat_minutes) if url else None
+        self._modem: ModemLink | None = None
+        if config.modem and any(contact.phone for contact in config.contacts):
+            from gateway.outputs.phones import modem
+
+            self._modem = modem.ModemLink(daemon, config.modem, self._from_threads.put, self._on_sms)
 
     def handle(self, action: Action) -> None:
         if isinstance(action, Alarm) and self._routes:
@@ -80,20 +79,23 @@ class Phones:
         if self._routes:
             self._keep_books(now)
             self._save(now)
-            self._send(now)
-            self._report(now.monotonic)
+            self._send_by_url(now)
+            if self._modem:
+                self._use_modem(self._modem, now)
+            self._report()
         # A call that reaches nobody makes the gateway as good as dead: let the outside service ring instead.
         if self._heartbeat and not self._calls_in_vain(now.monotonic):
             self._heartbeat.tick(now.monotonic)
 
     def close(self) -> None:
+        if self._modem:
+            self._modem.close()
         now = self._daemon.clock.now()
         self._take_results(now.monotonic)
         self._unsaved |= bool(self._outbox.incidents)  # the wall clock may have been set since the last save
         self._save(now)
-        for route in self._routes.values():
-            if route.listener:
-                route.listener.keep(False)
+        for listener in self._listeners.values():
+            listener.keep(False)
 
     def _take_saved(self, saved: Outbox) -> None:
         saved.resume(self._daemon.clock.now())
@@ -111,14 +113,10 @@ class Phones:
             self._catch_up_at = now.monotonic + CATCH_UP_SECONDS
             self._catch_up()
         self._take_results(now.monotonic)
-        reachable = [name for name, route in self._routes.items() if not route.wrong_url]
-        self._unsaved |= outbox.escalate(reachable, now.monotonic)
-        outbox.tidy(reachable)
-        for name, route in self._routes.items():
-            if route.listener:
-                route.listener.keep(
-                    any(incident.alarm.ringing and name in incident.called for incident in outbox.incidents.values())
-                )
+        if outbox.incidents:
+            self._escalate(now)
+        for name, listener in self._listeners.items():
+            listener.keep(any(name in incident.called or name in incident.heard for incident in outbox.ringing()))
         settled = now.monotonic - self._began.monotonic >= SETTLE_SECONDS
         if settled and (due := digests.due(self._config, now.wall, outbox.digest_dates)):
             outbox.digest_dates[due[0]] = due[1]
@@ -126,110 +124,188 @@ class Phones:
 
     def _catch_up(self) -> None:
         """A crash can leave the controller's alarms or this outbox ahead, and a slow disk brings alarms back untold."""
-        standing = {alarm.id: alarm for alarm in self._daemon.status().alarms}
-        for incident in list(self._outbox.incidents.values()):
-            standing.setdefault(incident.alarm.id, replace(incident.alarm, active=False))
-        for alarm in standing.values():
+        alarms = {alarm.id: alarm for alarm in self._daemon.status().alarms}
+        self._standing = {alarm.kind for alarm in alarms.values() if alarm.active}
+        for alarm in alarms.values():
             self.handle(alarm)
+        for incident in list(self._outbox.incidents.values()):
+            if incident.alarm.id not in alarms:
+                self.handle(replace(incident.alarm, active=False))
 
     def _take_results(self, now: float) -> None:
         while not self._from_threads.empty():
             self._from_threads.get()(now)
 
-    def _send(self, now: Now) -> None:
-        batch, on_delivery = [], {}
-        for name, route in self._routes.items():
-            if not (route.busy or route.wrong_url) and (next_up := self._next_notification(route, now)):
-                batch.append(next_up[0])
-                on_delivery[name] = next_up[1]
+    def _escalate(self, now: Now) -> None:
+        minute = minute_of_week(datetime.fromtimestamp(now.wall, self._config.farm.zone))
+        if self._rota.moment != (moment := (minute, AlarmKind.CLOCK in self._standing)):
+            self._rota = Rota(self._config.contacts, *moment)
+        usable = {name: [route for route in routes if not route.wrong_url] for name, routes in self._routes_to.items()}
+        for incident in self._outbox.incidents.values():
+            self._unsaved |= escalate(incident, self._rota, usable, now.monotonic)
+        self._outbox.tidy([route for routes in usable.values() for route in routes], now.monotonic)
 
-        def carry() -> None:
-            for receipt in send(batch):
-                self._from_threads.put(partial(self._on_receipt, receipt, on_delivery[receipt.contact]))
+    def _due(self, route: Route, now: Now) -> list[Incident]:
+        incidents = self._outbox.due(route, route.contact.name in self._rota.on_duty, now.monotonic)
+        waking = [incident for incident in incidents if incident.wakes]
+        is_fresh = any(incident.called[route.key] > route.last_failed_at for incident in waking)
+        return incidents if is_fresh or route.may_try(now.monotonic, bool(waking)) else []
 
-        if batch:
-            threading.Thread(target=carry, name="sender", daemon=True).start()
-            for name in on_delivery:
-                self._routes[name].busy = True
+    def _due_digest(self, route: Route, now: Now) -> Digest | None:
+        digest = self._outbox.digest
+        return digest if digest and route.key in digest.waiting and route.may_try(now.monotonic) else None
 
-    def _next_notification(self, route: Route, now: Now) -> tuple[Notification, Callable[[float], None] | None] | None:
-        """A notification, and what to note once it is delivered."""
-        outbox, contact = self._outbox, route.contact
-        if incidents := outbox.due(contact.name, now.monotonic):
-            waking = [incident for incident in incidents if incident.wakes]
-            fresh = any(incident.changed_at > route.last_failed_at for incident in waking)
-            if not (fresh or route.may_try(now.monotonic, bool(waking))):
-                return None
-            stages = {incident.alarm.id: incident.stage for incident in incidents}
-            notification = compose.alarm_notification(self._config, contact, self._worst_first(incidents), now)
-            return notification, partial(outbox.delivered, contact.name, stages)
-        if (digest := outbox.digest) and contact.name in digest.waiting and route.may_try(now.monotonic):
-            notification = compose.digest_notification(self._config, contact, digest, now)
-            return notification, lambda _now: digest.waiting.discard(contact.name)
-        # Finds a mistyped URL before the night that needs it and, after a restart, where buttons answer.
-        awaited = any(contact.name in incident.heard for incident in outbox.incidents.values())
-        if not route.checked and (awaited or now.monotonic - self._began.monotonic >= SETTLE_SECONDS):
-            return Notification(contact.name, contact.url), None
-        return None
-
-    def _worst_first(self, incidents: Sequence[Incident]) -> list[Incident]:
+    def _worst_first(self, incidents: list[Incident]) -> list[Incident]:
         """With the controller's latest figures. What strikes the whole farm comes before the ponds that it strikes."""
         status = self._daemon.status()
-        messages = {alarm.id: alarm.message for alarm in status.alarms}
+        latest = {alarm.id: alarm for alarm in status.alarms}
         for incident in incidents:
-            incident.alarm = replace(incident.alarm, message=messages.get(incident.alarm.id, incident.alarm.message))
+            if alarm := latest.get(incident.alarm.id):
+                incident.take_figures(alarm)
         rank: dict[str | None, int] = {pond.name: index for index, pond in enumerate(status.ponds)}
         return sorted(
             incidents,
             key=lambda incident: (
-                not incident.wakes,
+                standing(incident),
+                not incident.was_critical,
                 rank.get(incident.alarm.pond, -1),
                 incident.alarm.kind is not AlarmKind.LOW_DO,
             ),
         )
 
-    def _on_receipt(self, receipt: Receipt, on_delivery: Callable[[float], None] | None, now: float) -> None:
-        name, route = receipt.contact, self._routes[receipt.contact]
-        route.busy, route.checked, route.wrong_url = False, True, receipt.permanent
-        if receipt.reply_topic and not route.listener:
-            route.listener = ReplyListener(name, receipt.reply_topic, partial(self._hear, name))
-        if not (on_delivery or receipt.permanent):
+    def _is_reserve(self, route: Route, incidents: list[Incident]) -> bool:
+        waking = [incident.alarm for incident in incidents if incident.wakes]
+        return bool(waking) and not any(self._rota.is_duty_of(route.contact, alarm) for alarm in waking)
+
+    def _send_by_url(self, now: Now) -> None:
+        ready = [route for route in self._routes if route.channel == "url" and not (route.busy or route.wrong_url)]
+        batch = {route.key: (route, *next_up) for route in ready if (next_up := self._next_notification(route, now))}
+
+        def carry() -> None:
+            for receipt in send([notification for _route, notification, _delivered in batch.values()]):
+                route, _notification, delivered = batch[receipt.contact]
+                self._from_threads.put(partial(self._on_receipt, route, receipt, delivered))
+
+        if batch:
+            threading.Thread(target=carry, name="sender", daemon=True).start()
+            for route, *_ in batch.values():
+                route.busy = True
+
+    def _next_notification(self, route: Route, now: Now) -> tuple[Notification, Step | None] | None:
+        """A notification, and what to note once it is delivered."""
+        composer, outbox, contact = self._composer, self._outbox, route.contact
+        if incidents := self._due(route, now):
+            in_reserve = self._is_reserve(route, incidents)
+            notification = composer.alarm_notification(route, self._worst_first(incidents), in_reserve, now)
+            return notification, outbox.on_delivery(route, incidents)
+        if digest := self._due_digest(route, now):
+            return composer.notification(contact, composer.digest(digest, now)), partial(digest.delivered, route.key)
+        # Finds a mistyped URL before the night that needs it and, after a restart, where buttons answer.
+        awaited = any(route.key in incident.heard for incident in outbox.incidents.values())
+        if not route.checked and (awaited or now.monotonic - self._began.monotonic >= SETTLE_SECONDS):
+            return Notification(contact.name, contact.url or ""), None
+        return None
+
+    def _use_modem(self, modem: "ModemLink", now: Now) -> None:
+        ringing = self._outbox.ringing()
+        routes = [route for route in self._routes if route.channel != "url"]
+        if not any(route.busy and route.key in each.called for route in routes for each in ringing):
+            modem.hang_up()
+        if awaited := [incident for incident in ringing if incident.codes]:
+            modem.look_for_replies(now, any(incident.wakes for incident in awaited))
+        if not modem.busy:
+            # It serves one at a time: what wakes goes first, and then whoever has waited longest, SMS before call.
+            due = [(route, incidents) for route in routes if (incidents := self._due(route, now))]
+            due.sort(key=lambda each: (not each[1][0].wakes, self._routes_to[each[0].contact.name][-1].tried_at))
+            readers = [(route, digest) for route in routes if (digest := self._due_digest(route, now))]
+            if due:
+                self._alarm_by_modem(modem, *due[0], now)
+            elif readers:
+                route, digest = readers[0]
+                sms = self._composer.sms(route.contact, self._composer.digest(digest, now))
+                done = self._depart(route, partial(digest.delivered, route.key), now)
+                modem.send(route.contact.phone or "", sms.text, done)
+        modem.do_chores(now)
+
+    def _alarm_by_modem(self, modem: "ModemLink", route: Route, incidents: list[Incident], now: Now) -> None:
+        phone, delivered = route.contact.phone or "", self._outbox.on_delivery(route, incidents)
+        if route.channel == "call":
+            modem.ring(phone, self._depart(route, delivered, now), partial(self._on_outcome, route, None))
             return
-        if receipt.problem and receipt.problem != route.problem:
-            log.warning("Cannot reach %s: %s", name, receipt.problem)
-        route.problem = receipt.problem
-        if receipt.problem:
-            route.failures += 1
-            route.first_failed_at, route.last_failed_at = min(route.first_failed_at, now), now
-        elif on_delivery:
-            log.info("Sent a message to %s", name)
-            route.failures, route.first_failed_at = 0, math.inf
-            on_delivery(now)
+        sms = self._composer.alarm_sms(route, self._worst_first(incidents), self._is_reserve(route, incidents), now)
+        for incident in sms.covers:
+            self._unsaved |= (route.contact.name, sms.code) not in incident.codes
+            incident.codes.add((route.contact.name, sms.code))
+        self._save(now)
+        modem.send(phone, sms.text, self._depart(route, delivered, now))
+
+    def _depart(self, route: Route, delivered: Step, now: Now) -> Callable[[Message | None, float], None]:
+        route.busy, route.tried_at = True, now.monotonic
+        return partial(self._on_outcome, route, delivered)
+
+    def _on_receipt(self, route: Route, receipt: Receipt, delivered: Step | None, now: float) -> None:
+        name = receipt.contact
+        route.busy, route.checked, route.wrong_url = False, True, receipt.permanent
+        if receipt.service:
+            route.flaw = receipt.flaw
+        if receipt.unrung:
+            log.warning("The phone of %s may not have rung: %s", name, receipt.unrung.render())
+        if receipt.reply_topic and name not in self._listeners:
+            self._listeners[name] = ReplyListener(name, receipt.reply_topic, partial(self._hear_tap, name))
+        if delivered or receipt.permanent:
+            self._on_outcome(route, delivered, receipt.problem, now)
+
+    def _on_outcome(self, route: Route, delivered: Step | None, problem: Message | None, now: float) -> None:
+        if problem and problem != route.problem:
+            log.warning("Cannot reach %s: %s", route.key, problem.render())
+        route.busy = False
+        route.note_outcome(problem, now)
+        if problem and AlarmKind.ALERTS in self._standing and now - self._began.monotonic < SETTLE_SECONDS:
+            route.is_down = True  # it was before the restart
+        if delivered and not problem:
+            log.info("Sent a message to %s", route.key)
+            delivered(now)
             self._unsaved = True
 
-    def _hear(self, contact: str, answer: str) -> None:
-        def acknowledge(_now: float) -> None:
-            for alarm in self._outbox.answered_by(answer):
-                self._daemon.emit(Acknowledge(id=alarm.id, calls=alarm.calls, source="phone", by=contact))
+    def _hear_tap(self, contact: str, answer: str) -> None:
+        tickets = set(answer.split("."))
+        self._from_threads.put(lambda now: self._acknowledge(contact, self._outbox.tapped(contact, tickets, now)))
 
-        self._from_threads.put(acknowledge)
+    def _on_sms(self, contact: str, codes: set[int], now: float) -> None:
+        """A wrong or outdated code brings the SMS again, but seldom, since some phones reply by themselves."""
+        if alarms := self._outbox.replied(contact, codes):
+            self._acknowledge(contact, alarms)
+        elif now - self._reminded_at.get(contact, -math.inf) >= REPEAT_SECONDS:
+            self._reminded_at[contact] = now
+            for incident in self._outbox.ringing():
+                incident.wake_again(route_key(contact, "sms"), now)
+
+    def _acknowledge(self, contact: str, alarms: list[Alarm]) -> None:
+        for alarm in alarms:
+            self._daemon.emit(Acknowledge(id=alarm.id, calls=alarm.calls, source="phone", by=contact))
 
     def _write_digest(self, which: str) -> None:
         self._from_threads.put(partial(self._queue_digest, *digests.write(which, self._config, self._daemon.status())))
 
     def _queue_digest(self, title: Message, lines: tuple[Message, ...], now: float) -> None:
-        contacts = self._config.contacts
-        readers = {c.name for c in contacts if c.digests or (c.digests is None and c is contacts[0])}
+        readers = {self._routes_to[contact.name][0].key for contact in digest_readers(self._config.contacts)}
         self._outbox.digest, self._unsaved = Digest(title, lines, now, readers), True
 
     def _calls_in_vain(self, now: float) -> bool:
+        sure = {route.key for route in self._routes if route.channel != "call" and not route.flaw}
         return bool(self._routes) and any(
-            incident.wakes and not incident.heard and now - incident.rung_at >= UNREACHABLE_SECONDS
+            incident.wakes and not sure & incident.woken.keys() and now - incident.rung_at >= UNREACHABLE_SECONDS
             for incident in self._outbox.incidents.values()
         )
 
-    def _report(self, now: float) -> None:
-        down = [f"{name}: {route.problem}" for name, route in self._routes.items() if route.is_down(now)]
-        if (problem := "; ".join(down) or None) != self._problem:
+    def _report(self) -> None:
+        """A fault of the modem itself has its own alarm."""
+        modem_is_faulty = self._modem and self._modem.problem
+        faults = tuple(
+            say("{what}: {problem}", what=route.contact.name, problem=route.fault)
+            for route in self._routes
+            if route.fault and (route.channel == "url" or not modem_is_faulty)
+        )
+        if (problem := say("{parts}", parts=faults) if faults else None) != self._problem:
             self._problem = problem
             self._daemon.emit(Health(AlarmKind.ALERTS, problem))

@@ -1,4 +1,7 @@
-"""Sending notifications. Apprise weighs as much as the whole daemon, so a child process loads it, sends, and ends."""
+"""Sending notifications. Apprise weighs as much as the whole daemon, so a child process loads it, sends, and ends.
+
+`send` needs no daemon and no configuration: any command can call a phone with it.
+"""
 
 import subprocess
 import sys
@@ -9,6 +12,8 @@ from typing import Literal
 
 import msgspec
 from msgspec import Struct
+
+from gateway.core.message import Message, say
 
 WORKER = [sys.executable, "-P", "-m", "gateway.outputs.phones.apprise_worker"]
 TIME_LIMIT_SECONDS = 90
@@ -39,13 +44,19 @@ class ReplyTopic(Struct, frozen=True):
 
 class Receipt(Struct, frozen=True):
     contact: str
-    problem: str | None = None  # never quotes the URL
+    problem: Message | None = None  # never quotes the URL
     permanent: bool = False  # the URL itself is wrong, so trying again is useless
+    over_quota: bool = False
+    service: str = ""  # as Apprise names it
+    flaw: Message | None = None  # why notifications may be lost although the service takes them
+    unrung: Message | None = None  # the text has left, but the call or mention that goes with it has not
     reply_topic: ReplyTopic | None = None
 
 
 def send(notifications: Sequence[Notification]) -> Iterator[Receipt]:
     """Send at most one notification per contact, side by side, and yield each receipt as it comes. Blocks."""
+    if not notifications:
+        return
     waiting = {notification.contact for notification in notifications}
     # Secrets travel on stdin, which `ps` does not show. Apprise's log may quote them, so stderr is dropped.
     with (
@@ -67,4 +78,4 @@ def send(notifications: Sequence[Notification]) -> Iterator[Receipt]:
             limit.cancel()
             child.kill()
     for contact in waiting:
-        yield Receipt(contact, "sending did not finish")
+        yield Receipt(contact, say("sending did not finish"))
