@@ -95,13 +95,14 @@ def digest_readers(contacts: Sequence[Contact]) -> list[Contact]:
 
 
 class Alerts(Section, frozen=True, kw_only=True):
-    dusk: str = f"{DUSK_HOUR}:00"  # so that the 12 hours of the forecast reach dawn
-    morning: str = "07:30"
+    afternoon: str = "13:30"  # while there is still time to cut the feed or fetch an aerator
+    dusk: str = f"{DUSK_HOUR}:00"
+    morning: str = "07:30"  # or later, once DO has turned
     heartbeat_url: str | None = None
     heartbeat_minutes: Annotated[float, Meta(ge=1, le=60)] = 5
 
     def __post_init__(self) -> None:
-        for key in ("dusk", "morning"):
+        for key in ("afternoon", "dusk", "morning"):
             try:
                 time_of_day(getattr(self, key))
             except (ValueError, OverflowError):

@@ -21,6 +21,7 @@ from gateway.core.limits import Ammonia, Celsius, Limits, Oxygen, Ph
 from gateway.locale.languages import Language
 
 MAX_PONDS = 500
+SQUARE_METRES_PER_HA = 10_000
 
 
 def refuse_twins(what: str, names: Iterable[str]) -> None:
@@ -94,6 +95,7 @@ class Pond(Section, frozen=True, kw_only=True, dict=True):
     do_aerate: Oxygen | None = None
     do_warn: Oxygen | None = None
     do_critical: Oxygen | None = None
+    do_feed: Oxygen | None = None  # None: the same as do_aerate
     nh3_warn: Ammonia | None = None
     nh3_critical: Ammonia | None = None
     ph_low: Ph | None = None
@@ -115,6 +117,21 @@ class Pond(Section, frozen=True, kw_only=True, dict=True):
         """The species' limits, with this pond's own laid over them."""
         defaults = structs.asdict(limits_of(self.species))
         return Limits(**{key: usual if (own := getattr(self, key)) is None else own for key, usual in defaults.items()})
+
+    @cached_property
+    def kw(self) -> float | None:
+        """Of all its aerators, if each has its power given."""
+        powers = [aerator.kw or 0.0 for aerator in self.aerators]
+        return sum(powers) if powers and all(powers) else None
+
+    @cached_property
+    def shares(self) -> dict[str, float]:
+        """Each aerator's share of the installed power. Without every nameplate, they count as equals."""
+        return {each.name: (each.kw or 0) / self.kw if self.kw else 1 / len(self.aerators) for each in self.aerators}
+
+    @property
+    def volume_m3(self) -> float | None:
+        return self.area_ha and self.area_ha * SQUARE_METRES_PER_HA * self.depth_m
 
 
 class Config(Section, frozen=True, kw_only=True):
@@ -153,9 +170,7 @@ class Config(Section, frozen=True, kw_only=True):
     def broker_of(self, probe: Probe) -> Broker | None:
         return next((broker for broker in self.brokers if broker.name == probe.broker), self.mqtt)
 
-    def site(self, pond: Pond) -> Site:
-        powers = [aerator.kw for aerator in pond.aerators if aerator.kw]
-        transfer_rate = None
-        if pond.area_ha and powers and len(powers) == len(pond.aerators):
-            transfer_rate = chemistry.transfer_rate(sum(powers), pond.area_ha * 10_000 * pond.depth_m)
-        return Site(self.farm.timezone, pond.salinity, chemistry.pressure_at(self.farm.altitude_m), transfer_rate)
+    def site(self, pond: Pond, earlier_power: tuple[tuple[float, float], ...] = ()) -> Site:
+        transfer_rate = chemistry.transfer_rate(pond.kw, pond.volume_m3) if pond.kw and pond.volume_m3 else None
+        pressure = chemistry.pressure_at(self.farm.altitude_m)
+        return Site(self.farm.timezone, pond.salinity, pressure, transfer_rate, earlier_power)

@@ -5,21 +5,24 @@ from datetime import datetime
 from math import inf
 from typing import get_args
 
-from gateway.control import forecast_rules, settings
+from gateway.control import demand, feeding, forecast_rules, settings, shortfall
 from gateway.control.aeration import aerators, policy
 from gateway.control.alarms.machine import listed
 from gateway.control.probes import water
 from gateway.control.state import PondState, State
 from gateway.core.alarms import SEVERITY_RANK, Alarm, AlarmKind
-from gateway.core.forecast import Forecast
+from gateway.core.forecast import Ahead, Outlook, looks_to_night
 from gateway.core.formatting import duration, listing, mg, rough_clock
 from gateway.core.message import Message, say
 from gateway.core.status import FarmStatus, Level, Low, PondStatus, ProbeStatus
-from gateway.core.time import DAWN_HOUR, DUSK_HOUR, Now
+from gateway.core.time import Now
 
 WORST_FIRST = get_args(Level)
 LATE_SECONDS = 90
+NEAR_STEP = water.DANGER_STEPS.index(120) + 1
+SHORTFALL_STEP = 0.5  # mg/L: in finer steps, a list would shuffle with every forecast
 FINE_FOR_NOW = say("Fine for now")
+FINE_FOR_12_HOURS = say("Fine for 12 hours")
 
 Verdict = tuple[Level, Message]
 
@@ -38,8 +41,8 @@ def farm_status(state: State, now: Now) -> FarmStatus:
     places: dict[str | None, int] = {pond.name: place for place, pond in enumerate(ponds)}
     alarms.sort(key=lambda alarm: (not alarm.active, -SEVERITY_RANK[alarm.severity], places.get(alarm.pond, -1)))
     farm = state.config.farm
-    # Earlier in the day, the forecast's twelve hours end before the dawn low, so it cannot vouch for the night.
-    night = not DAWN_HOUR <= datetime.fromtimestamp(now.wall, farm.zone).hour < DUSK_HOUR
+    local, foreseen = datetime.fromtimestamp(now.wall, farm.zone), [pond for pond in ponds if pond.ahead]
+    night = all(pond.sees_the_night for pond in foreseen) if foreseen else looks_to_night(local.hour)
     verdict = _farm_trouble(ponds, [alarm for alarm in alarms if not alarm.pond]) or _farm_ahead(state, ponds, night)
     return FarmStatus(
         *(farm.name, now.wall, farm.timezone, farm.poll_seconds, *verdict, night),
@@ -55,17 +58,24 @@ def _worst(ponds: Sequence[PondStatus]) -> str | None:
     return min(margins, key=margins.__getitem__, default=None)
 
 
-def _place(pond: PondState, status: PondStatus) -> tuple[int, ...]:
+def _place(pond: PondState, status: PondStatus) -> tuple[float, ...]:
     """Worst first. The sort is stable, so equals stay in the order of the configuration."""
-    return WORST_FIRST.index(status.level), *(water.danger(pond) if status.troubled else ())
+    level = WORST_FIRST.index(status.level)
+    if not status.troubled:
+        return (level,)
+    rank, time_left = water.danger(pond)
+    margin = (status.shortfall.low - status.limits.do_critical) // SHORTFALL_STEP if status.shortfall else inf
+    # Until a fall is near, the forecast says more about a pond than its present pace does.
+    return level, rank, min(time_left, NEAR_STEP), margin, time_left
 
 
 def _pond_status(state: State, pond: PondState, alarms: Sequence[Alarm], now: Now) -> PondStatus:
     time, config = now.monotonic, pond.config
     is_void = pond.mode == "empty" or forecast_rules.is_disproved(pond, time)
     forecast = None if is_void else forecast_rules.usable(pond, time)
-    aerated = any(aerators.can_be_counted_on(state, aerator) for aerator in pond.aerators.values())
-    level, headline = _present(state, pond, alarms, time) or _ahead(pond, forecast, aerated)
+    ahead = None if is_void else forecast_rules.ahead(pond, time)
+    short = shortfall.of(pond, ahead, now) if ahead else None
+    level, headline = _present(state, pond, alarms, time) or _ahead(pond, ahead)
     return PondStatus(
         name=config.name,
         species=config.species,
@@ -73,14 +83,21 @@ def _pond_status(state: State, pond: PondState, alarms: Sequence[Alarm], now: No
         mode=pond.mode,
         level=level,
         headline=headline,
-        plan=_plan(state, pond, forecast, aerated, now),
+        plan=_plan(state, pond, ahead, now),
         alarms=tuple(alarms),
         values=pond.water.values,
         age=None if pond.believed_at is None else time - pond.believed_at,
         caveat=_caveat(pond, time),
         minutes_left=water.minutes_left(pond),
         forecast=forecast,
-        low=_low(pond, forecast, now.wall),
+        ahead=ahead,
+        low=_low(pond, ahead.off, now.wall) if ahead else None,
+        twelve_hour_low=_low(pond, forecast.off, now.wall) if forecast else None,
+        is_held=False if short else True if ahead and shortfall.is_held(pond, ahead) else None,
+        shortfall=short,
+        demand=demand.of(state, pond, now.wall),
+        feed=feeding.feed(state, pond, now),
+        has_turned=feeding.has_turned(pond),
         cleaning_starts_aerator=policy.cleaning_starts_aerator(pond),
         salinity=config.salinity,
         bounds=settings.bounds(pond.configured),
@@ -121,15 +138,14 @@ def _is_late(pond: PondState, now: float) -> bool:
     return pond.believed_at is not None and now - pond.believed_at > max(LATE_SECONDS, 1.5 * pond.interval)
 
 
-def _low(pond: PondState, forecast: Forecast | None, wall: float) -> Low | None:
-    if not (forecast and forecast.off):
+def _low(pond: PondState, outlook: Outlook | None, wall: float) -> Low | None:
+    if not (outlook and pond.forecast):
         return None
-    do = pond.water.do
-    return (
-        Low(do, wall)
-        if do is not None and do < forecast.off.low.q50
-        else Low(forecast.off.low.q50, forecast.off.low_at)
-    )
+    do, low = pond.water.do, outlook.low
+    is_last = outlook.low_at >= pond.forecast.origin + 3600 * len(outlook.q50)
+    if do is not None and do < low.q50:
+        return Low(do, wall, min(do, low.q10), low.q90, False)
+    return Low(low.q50, outlook.low_at, low.q10, low.q90, is_last)
 
 
 def _present(state: State, pond: PondState, alarms: Sequence[Alarm], now: float) -> Verdict | None:
@@ -168,38 +184,45 @@ def _present(state: State, pond: PondState, alarms: Sequence[Alarm], now: float)
     return next(((level, headline) for holds, level, headline in rows if holds), None)
 
 
-def _ahead(pond: PondState, forecast: Forecast | None, aerated: bool) -> Verdict:
-    limits, do = pond.config.limits, pond.water.do or 0.0
-    if not (forecast and (off := forecast.off)):
+def _ahead(pond: PondState, ahead: Ahead | None) -> Verdict:
+    limits, do, aerated = pond.config.limits, pond.water.do or 0.0, pond.working_share > 0
+    if not ahead:
         return ("aerate", say("Needs aerators")) if aerated and do <= limits.do_aerate else ("waiting", FINE_FOR_NOW)
-    if off.low.q50 <= limits.do_warn and (not aerated or (forecast.on and forecast.on.low.q50 <= limits.do_warn)):
+    off, on = ahead.off, ahead.on
+    if off.low.q50 <= limits.do_warn and (not aerated or (on and on.low.q50 <= limits.do_warn)):
         return "warning", AlarmKind.FORECAST_LOW_DO.rule.label
     if aerated and min(off.low.q50, do) <= limits.do_aerate:
         return "aerate", say("Needs aerators")
     if off.low.q10 <= limits.do_warn:
         return ("aerate", say("May need aerators")) if aerated else ("warning", say("Close to the limit"))
-    return ("waiting", FINE_FOR_NOW) if pond.alarm(AlarmKind.FORECAST_POOR) else ("safe", say("Looks safe"))
+    if pond.alarm(AlarmKind.FORECAST_POOR):
+        return "waiting", FINE_FOR_NOW
+    return ("waiting", FINE_FOR_12_HOURS) if ahead.ends_too_soon else ("safe", say("Looks safe"))
 
 
-def _plan(state: State, pond: PondState, forecast: Forecast | None, aerated: bool, now: Now) -> Message | None:
+def _plan(state: State, pond: PondState, ahead: Ahead | None, now: Now) -> Message | None:
     limits, do, everyone = pond.config.limits, pond.water.do, pond.aerators.values()
-    if not (forecast and forecast.off) or forecast.off.low.q50 > limits.do_aerate:
+    if not ahead or ahead.off.low.q50 > limits.do_aerate:
         return None
-    if not aerated:
+    if not pond.working_share:
         return say("no aerator can be counted on") if everyone else say("this pond has no aerator")
-    if forecast.on and forecast.on.low.q50 <= limits.do_warn:
-        return say("down to {low} mg/L even with every aerator", low=mg(forecast.on.low.q50))
+    if (on := ahead.on) and on.low.q50 <= limits.do_warn:
+        if pond.working_share < 1:
+            return say("down to {low} mg/L with the aerators that can run", low=mg(on.low.q50))
+        return say("down to {low} mg/L even with every aerator", low=mg(on.low.q50))
     if not any(aerator.confirmed for aerator in everyone):
         if any(aerator.wanted for aerator in everyone):
             return None  # they are due now, whatever the forecast says
-        start = forecast_rules.crossing(pond, forecast.off.q50, limits.do_aerate, now.monotonic)
+        start = forecast_rules.crossing(pond, ahead.off.q50, limits.do_aerate, now.monotonic)
         zone = state.config.farm.zone
         return None if start is None else say("aerators start about {time}", time=rough_clock(zone, now.wall_at(start)))
-    # The `on` scenario has every aerator running.
-    sure = all(aerators.can_be_counted_on(state, a) and a.status and a.status.runs is not None for a in everyone)
-    if not (forecast.on and sure) or pond.water.unknown or pond.water.doubted or do is None or do <= limits.do_warn:
+    counted = [aerator for aerator in everyone if aerators.can_be_counted_on(state, aerator)]
+    is_sure = all(aerator.status and aerator.status.runs is not None for aerator in counted)
+    if not (on and is_sure) or pond.water.unknown or pond.water.doubted or do is None or do <= limits.do_warn:
         return None
-    return say("aerators should hold about {low} mg/L", low=mg(min(forecast.on.low.q50, do)))
+    if ahead.ends_too_soon:
+        return say("aerators should hold about {low} mg/L for 12 hours", low=mg(min(on.low.q50, do)))
+    return say("aerators should hold about {low} mg/L", low=mg(min(on.low.q50, do)))
 
 
 def _farm_trouble(ponds: Sequence[PondStatus], alarms: Sequence[Alarm]) -> tuple[Level, Message, Message | None] | None:
@@ -229,13 +252,16 @@ def _farm_ahead(state: State, ponds: Sequence[PondStatus], night: bool) -> tuple
         return "waiting", say("Waiting for the first readings"), None
     if names := listing([pond.name for pond in stocked if "do" not in pond.values]):
         return "waiting", say("No oxygen reading just now"), names
-    if names := listing([pond.name for pond in stocked if pond.level == "waiting" and pond.headline != FINE_FOR_NOW]):
+    waiting = [pond for pond in stocked if pond.level == "waiting"]
+    if names := listing([pond.name for pond in waiting if pond.headline not in (FINE_FOR_NOW, FINE_FOR_12_HOURS)]):
         return "waiting", say("Oxygen is not certain"), names
     if names := listing([pond.name for pond in stocked if pond.level == "aerate"]):
         headline = say("Tonight needs the aerators") if night else say("The next 12 hours need the aerators")
         return "aerate", headline, say("They start by themselves in {ponds}", ponds=names)
-    if names := listing([pond.name for pond in stocked if pond.level == "waiting"]):
+    if names := listing([pond.name for pond in waiting if pond.headline == FINE_FOR_NOW]):
         return "waiting", FINE_FOR_NOW, say("No reliable forecast for {ponds}", ponds=names)
+    if waiting:
+        return "waiting", FINE_FOR_12_HOURS, say("The forecast does not reach the end of the night yet")
     low, at, name = min((pond.low.do, pond.low.time, pond.name) for pond in stocked if pond.low)
     time = rough_clock(state.config.farm.zone, at)
     lowest = say("Lowest: {pond}, {low} mg/L around {time}", pond=name, low=mg(low), time=time)

@@ -1,31 +1,35 @@
 """What a forecast may add: earlier aeration, and warnings. It can take nothing away."""
 
 from collections.abc import Sequence
+from datetime import datetime, tzinfo
 from itertools import pairwise
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from gateway.control.state import PondState
 from gateway.core.alarms import AlarmKind, Severity
-from gateway.core.forecast import Forecast, Outlook
+from gateway.core.forecast import HORIZON_HOURS, Ahead, Forecast, Outlook, hours_to_answer_for, looks_to_night
 
 MAX_AGE_SECONDS = 75 * 60
 START_AHEAD_SECONDS = 30 * 60
-WARN_AHEAD_SECONDS = 12 * 3600
 WARNING_DEADBAND = 0.3
 DISPROVED_BY = 0.5  # mg/L
 # Further ahead, about half of the times that a forecast names are over two hours out.
 NEAR_SECONDS = 3 * 3600
 # The first forecast to put a fall that near is, more often than not, an early one.
 EARLINESS_SECONDS = 30 * 60
+# An aerator that has only just been lost is often back soon, and has an alarm of its own.
+RECENT_LOSS_SECONDS = 10 * 60
 
 
-Case = Literal["aerators_cope", "aerators_too_weak", "unaerated_far", "unaerated_near"]
+Case = Literal["aerators_cope", "aerators_too_weak", "aerators_unproved", "unaerated_far", "unaerated_near"]
 # The table of docs/warnings.md: the severity, and the severity if the critical limit will be reached.
 WARNINGS: dict[Case, tuple[Severity, Severity]] = {
     "aerators_cope": ("notice", "notice"),
     "aerators_too_weak": ("warning", "critical"),
+    "aerators_unproved": ("warning", "warning"),
     "unaerated_far": ("notice", "warning"),
     "unaerated_near": ("warning", "critical"),
 }
@@ -38,15 +42,58 @@ class Threat(Struct, frozen=True):
     severity: Severity
 
 
+def look_ahead(forecast: Forecast | None, zone: tzinfo) -> Ahead | None:
+    if not (forecast and (off := forecast.off)):
+        return None
+    made = datetime.fromtimestamp(forecast.origin, zone)
+    hour = made.hour + made.minute / 60
+    if (hours := hours_to_answer_for(hour)) == HORIZON_HOURS:
+        return Ahead(off, forecast.on, looks_to_night(hour), False)
+    night = _until_morning(off, int(hours))
+    if night is None:
+        return Ahead(off, forecast.on, False, True)
+    return Ahead(night, forecast.on and _until_morning(forecast.on, int(hours)), True, False)
+
+
+def _until_morning(outlook: Outlook, hours: int) -> Outlook | None:
+    if not (outlook.later and outlook.dawn_low and outlook.dawn_low_at):
+        return None
+    later = outlook.later
+    q10, q50, q90 = outlook.q10 + later.q10, outlook.q50 + later.q50, outlook.q90 + later.q90
+    return Outlook(q10[:hours], q50[:hours], q90[:hours], outlook.dawn_low, outlook.dawn_low_at)
+
+
 def usable(pond: PondState, now: float) -> Forecast | None:
-    return pond.forecast if now - pond.forecast_at <= MAX_AGE_SECONDS else None
+    """It has no `on` scenario if that was made for more aerators than can run."""
+    if (forecast := pond.forecast) is None or now - pond.forecast_at > MAX_AGE_SECONDS:
+        return None
+    if counts_on_too_many(pond):
+        return replace(forecast, scenarios={name: each for name, each in forecast.scenarios.items() if name != "on"})
+    return forecast
+
+
+def ahead(pond: PondState, now: float) -> Ahead | None:
+    """Likewise."""
+    if pond.ahead is None or now - pond.forecast_at > MAX_AGE_SECONDS:
+        return None
+    return replace(pond.ahead, on=None) if counts_on_too_many(pond) else pond.ahead
+
+
+def counts_on_too_many(pond: PondState) -> bool:
+    return bool(pond.forecast and pond.forecast.working_share > pond.working_share and pond.forecast.on)
+
+
+def course(pond: PondState, path: Sequence[float], now: float) -> list[tuple[float, float]]:
+    """The times and values of what is left of an hourly path, joined to the present DO."""
+    points = [(time, do) for hour, do in enumerate(path, 1) if (time := pond.forecast_at + 3600 * hour) > now]
+    return points if pond.water.do is None else [(now, pond.water.do), *points]
 
 
 def crossing(pond: PondState, path: Sequence[float], limit: float, now: float) -> float | None:
-    """When an hourly path, joined to the present DO, first reaches the limit."""
-    points = [(time, do) for hour, do in enumerate(path, 1) if (time := pond.forecast_at + 3600 * hour) > now]
-    if pond.water.do is not None:
-        points.insert(0, (now, pond.water.do))
+    """When that course first reaches the limit."""
+    if min(path) > limit and (pond.water.do is None or pond.water.do > limit):
+        return None
+    points = course(pond, path, now)
     if points and points[0][1] <= limit:
         return points[0][0]
     for (start, above), (end, below) in pairwise(points):
@@ -70,43 +117,55 @@ def aerators_wanted(pond: PondState, now: float) -> int:
     if not (forecast and forecast.off):
         return 0
     limits = pond.config.limits
-    if forecast.on and forecast.on.low.q10 <= limits.do_warn:
-        # They may lose ground tonight, and a head start costs little: it was chosen by `pondcast simulate`.
+    # What more aerators might not hold, fewer will not either, so here an outdated `on` still counts.
+    if pond.forecast and (on := pond.forecast.on) and on.low.q10 <= limits.do_warn:
+        # They may lose ground within twelve hours, and a head start costs little: it was chosen by `pondcast simulate`.
         return len(pond.aerators)
-    due = crossing(pond, forecast.off.q50, limits.do_warn, now)
+    due = crossing(pond, forecast.off.q50[:3], limits.do_warn, now)
     return 1 if due is not None and due - now <= START_AHEAD_SECONDS else 0
 
 
-def threat(pond: PondState, now: float, aerated: bool) -> Threat | None:
-    """Low DO ahead. `aerated` says that some aerator can be counted on."""
-    forecast, limits = usable(pond, now), pond.config.limits
-    if not (forecast and forecast.off):
+def threat(pond: PondState, now: float) -> Threat | None:
+    """Low DO in the hours that the forecast answers for."""
+    if not (seen := ahead(pond, now)):
         return None
-    alarm = pond.alarm(AlarmKind.FORECAST_LOW_DO)
+    off, on, limits, alarm = seen.off, seen.on, pond.config.limits, pond.alarm(AlarmKind.FORECAST_LOW_DO)
     limit = limits.do_warn + (WARNING_DEADBAND if alarm else 0)
-    at = crossing(pond, forecast.off.q50, limit, now)
-    if at is None or at - now > WARN_AHEAD_SECONDS or _has_bottomed_out(pond, forecast.off.q50, bool(alarm)):
+    at = crossing(pond, off.q50, limit, now)
+    if at is None or _has_bottomed_out(pond, off.q50, bool(alarm)):
         return None
-    due = crossing(pond, forecast.off.q50, limits.do_warn, now)  # the deadband keeps an alarm, but names no time
-    if aerated:
+    due = crossing(pond, off.q50, limits.do_warn, now)  # the deadband keeps an alarm, but names no time
+    if pond.working_share:
         # An aerated pond has a notice most nights, which must not lower the bar for a warning.
-        if forecast.on and forecast.on.low.q50 <= (limit if alarm and alarm.serious else limits.do_warn):
-            return _graded(pond, "aerators_too_weak", crossing(pond, forecast.on.q50, limits.do_warn, now), forecast.on)
-        return _graded(pond, "aerators_cope", due, forecast.off)
-    if forecast.off.low.q50 > limit:
+        if on and on.low.q50 <= (limit if alarm and alarm.serious else limits.do_warn):
+            return _graded(pond, "aerators_too_weak", crossing(pond, on.q50, limits.do_warn, now), on, now)
+        return _graded(
+            pond, "aerators_unproved" if not on and pond.working_share < 1 else "aerators_cope", due, off, now
+        )
+    if off.low.q50 > limit:
         return None
     before = pond.alarms[AlarmKind.FORECAST_LOW_DO].trouble if alarm else None
     if (due is None or due - now > NEAR_SECONDS) and not (before and before.expected_at is not None):
-        return _graded(pond, "unaerated_far", None, forecast.off)
+        return _graded(pond, "unaerated_far", None, off, now)
     at = at if due is None else due
-    return _graded(pond, "unaerated_near", at + EARLINESS_SECONDS if at > now else at, forecast.off)
+    return _graded(pond, "unaerated_near", at + EARLINESS_SECONDS if at > now else at, off, now)
 
 
-def _graded(pond: PondState, case: Case, at: float | None, outlook: Outlook) -> Threat:
+def _graded(pond: PondState, case: Case, at: float | None, outlook: Outlook, now: float) -> Threat:
     usual, if_critical = WARNINGS[case]
-    return Threat(
-        case, at, outlook.low.q50, if_critical if outlook.low.q50 <= pond.config.limits.do_critical else usual
-    )
+    severity = if_critical if outlook.low.q50 <= pond.config.limits.do_critical else usual
+    if severity == "critical" and not _is_worth_a_call(pond, case, now):
+        severity = "warning"
+    return Threat(case, at, outlook.low.q50, severity)
+
+
+def _is_worth_a_call(pond: PondState, case: Case, now: float) -> bool:
+    """Only the first twelve hours of a forecast may wake somebody."""
+    forecast, alarm = pond.forecast, pond.alarm(AlarmKind.FORECAST_LOW_DO)
+    outlook = forecast and (forecast.on if case == "aerators_too_weak" else forecast.off)
+    if now - pond.share_fell_at < RECENT_LOSS_SECONDS and not (alarm and alarm.severity == "critical"):
+        return False
+    return bool(outlook and outlook.low.q50 <= pond.config.limits.do_critical)
 
 
 def _has_bottomed_out(pond: PondState, path: Sequence[float], warned: bool) -> bool:

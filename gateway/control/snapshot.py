@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 from msgspec import Struct, structs
 
-from gateway.control import settings
+from gateway.control import demand, forecast_rules, settings
+from gateway.control.aeration import capacity
 from gateway.control.probes import quality
 from gateway.control.state import AlarmState, PondState, SavedAerator, SavedPond, SavedProbe, State
 from gateway.core.alarms import Alarm, AlarmKind
@@ -65,6 +66,9 @@ def restored(state: State, snapshot: Snapshot, now: Now, outdated: bool = False)
         _restore_pond(pond, snapshot.ponds[name], outdated)
         _restore_probes(pond, snapshot.ponds[name], now.monotonic, same_boot)
         _restore_aerators(pond, snapshot.ponds[name], outdated)
+        capacity.note_installed(pond, state.began.wall)
+        pond.ahead = forecast_rules.look_ahead(pond.forecast, state.config.farm.zone)
+        demand.follow_forecast(state, pond, now.wall)
     return state
 
 

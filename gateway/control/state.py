@@ -16,9 +16,9 @@ from gateway.config.schema import Config, Pond
 from gateway.core.alarms import Alarm, AlarmKind, Severity
 from gateway.core.commands import Mode
 from gateway.core.events import ProbeTraits
-from gateway.core.forecast import Forecast
+from gateway.core.forecast import Ahead, Forecast, Night
 from gateway.core.message import Message, say
-from gateway.core.status import AeratorCondition, AeratorStatus, ProbeCondition
+from gateway.core.status import AeratorCondition, AeratorStatus, Feed, ProbeCondition
 from gateway.core.time import Now
 
 SLOW_PROBE_SECONDS = 60  # with more than this between readings, nothing waits for the next one
@@ -230,6 +230,14 @@ class Setting(Struct, frozen=True):
     configured: float  # what the file said then; once the file says otherwise, the file counts
 
 
+class Installed(Struct, frozen=True, array_like=True):
+    """A pond's aerators, from some time on."""
+
+    wall: float
+    count: int
+    kw: float | None
+
+
 class SavedPond(Struct, kw_only=True, omit_defaults=True):
     alarms: dict[AlarmKind, AlarmState] = {}
     mode: Mode = "normal"
@@ -257,6 +265,11 @@ class SavedPond(Struct, kw_only=True, omit_defaults=True):
     nh3_day: Mean = Mean()
     unionised_by_hour: dict[int, float] = {}  # the toxic share of ammonia at each UTC hour of the last day
     cycle: Cycle = Cycle()
+    share_fell_at: float = -inf  # when it last lost an aerator
+    lowest: Point | None = None  # of the last hours
+    nights: tuple[Night, ...] = ()  # of the last weeks
+    installed: tuple[Installed, ...] = ()  # likewise
+    transfer_rate: float | None = None  # of all its aerators, once a forecast has known it
 
 
 class PondState(SavedPond, kw_only=True):
@@ -268,6 +281,10 @@ class PondState(SavedPond, kw_only=True):
     water: PondWater = PondWater()
     polled: frozenset[str] = frozenset()  # the probes heard in this round of polls
     has_asked_for_forecast: bool = False
+    ahead: Ahead | None = None  # of `forecast`
+    working_share: float = 1.0  # of its installed aeration: what can run
+    feed: Feed | None = None  # as people were last told
+    outgrowing: Trouble | None = None  # as it was found with the last forecast
 
     def fork(self) -> "PondState":
         twin = replace(self)

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from gateway.config.devices import Probe
 from gateway.config.schema import Config, Pond
-from gateway.control import commands, forecast_rules
-from gateway.control.aeration import aerators, policy, switching
+from gateway.control import commands, demand, feeding, forecast_rules
+from gateway.control.aeration import aerators, capacity, policy, switching
 from gateway.control.alarms import equipment_troubles, farm_troubles, machine, water_troubles
 from gateway.control.probes import quality, samples, water
-from gateway.control.state import AeratorState, PondState, ProbeState, State
+from gateway.control.state import AeratorState, Installed, PondState, ProbeState, State
 from gateway.core import chemistry
 from gateway.core.actions import Action, Reforecast, Siren
 from gateway.core.alarms import AlarmKind
@@ -56,6 +56,8 @@ def start(config: Config, traits: FarmTraits, now: Now) -> State:
                 for each in pond.aerators
             },
             interval=min((probe.traits.interval for probe in own.values() if probe.measures_do), default=0),
+            working_share=1.0 if pond.aerators else 0.0,
+            installed=(Installed(now.wall, len(pond.aerators), pond.kw),),
         )
 
     ponds = {pond.name: pond_state(pond) for pond in config.ponds}
@@ -95,6 +97,8 @@ class Turn:
                 pond = self._pond(event.pond)
                 pond.forecast, pond.forecast_at = event, now.monotonic - max(0.0, now.wall - event.origin)
                 pond.do_at_forecast, pond.has_asked_for_forecast = pond.water.do or 0.0, False
+                pond.ahead = forecast_rules.look_ahead(event, state.config.farm.zone)
+                demand.follow_forecast(state, pond, now.wall)
                 self.actions.append(event)
             case MainsReport():
                 self._whole_farm |= event.present != state.mains
@@ -143,6 +147,9 @@ class Turn:
 
         switches = switching.leave_running(state, time) if self._stopping else switching.switch(state, ponds, time)
         self.actions[:0] = switches
+        self.actions += [
+            Reforecast(each.config.name, each.working_share) for each in capacity.update(state, ponds, time)
+        ]
         before = len(self.actions)
         for pond in ponds:
             met = water_troubles.troubles(state, pond, now) | equipment_troubles.troubles(state, pond, now)
@@ -153,9 +160,18 @@ class Turn:
             self._sound_siren()
         for pond in ponds:
             self._show_aerators(pond)
-            if not pond.has_asked_for_forecast and forecast_rules.is_disproved(pond, time):
-                pond.has_asked_for_forecast = True
-                self.actions.append(Reforecast())
+            self._advise(pond)
+
+    def _advise(self, pond: PondState) -> None:
+        time = self.now.monotonic
+        # The forecaster hears of a reading only once its round of polls is complete.
+        if not (pond.has_asked_for_forecast or pond.polled) and forecast_rules.is_disproved(pond, time):
+            pond.has_asked_for_forecast = True
+            self.actions.append(Reforecast(pond.config.name, pond.working_share))
+        feeding.note_lowest(pond, time)
+        if pond.feed is None or pond.feed.reason != feeding.reason_to_hold(pond):
+            pond.feed = feeding.feed(self.state, pond, self.now)
+            self.actions.append(pond.feed)
 
     def _pond(self, name: str) -> PondState:
         if name not in self._touched:

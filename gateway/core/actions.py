@@ -1,4 +1,4 @@
-"""Everything that the controller can ask for. An `Alarm`, `AeratorStatus` or `Forecast` means: tell people of it."""
+"""Everything that the controller can ask for. A mere state, such as an `Alarm`, means: tell people of it."""
 
 from msgspec import Struct
 
@@ -6,7 +6,7 @@ from gateway.core.alarms import Alarm
 from gateway.core.commands import Command
 from gateway.core.forecast import Forecast
 from gateway.core.message import Message
-from gateway.core.status import AeratorStatus
+from gateway.core.status import AeratorStatus, Feed
 
 
 class Switch(Struct, frozen=True):
@@ -34,7 +34,10 @@ class Sample(Struct, frozen=True, tag=True):
 
 
 class Reforecast(Struct, frozen=True):
-    """The forecasts no longer fit what is known."""
+    """A pond's forecast no longer fits its readings, or the aerators that can run."""
+
+    pond: str
+    working_share: float
 
 
 class Reply(Struct, frozen=True):
@@ -43,4 +46,4 @@ class Reply(Struct, frozen=True):
     message: Message
 
 
-Action = Switch | Siren | Sample | Alarm | AeratorStatus | Reply | Forecast | Reforecast
+Action = Switch | Siren | Sample | Alarm | AeratorStatus | Reply | Forecast | Reforecast | Feed

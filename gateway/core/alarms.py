@@ -55,6 +55,7 @@ class AlarmKind(StrEnum):
     PH = "ph", Rule(say("pH out of range"), "pond", 1800, 1800)
     TEMPERATURE = "temperature", Rule(say("Temperature out of range"), "pond", 1800, 1800)
     EMPTY_POND_ALIVE = "empty_pond_alive", Rule(say("Marked empty but alive"), "pond")
+    OUTGROWING = "outgrowing", Rule(say("Outgrowing its aerators"), "pond", 0, 3600)
     FORECAST_POOR = "forecast_poor", Rule(say("Poor forecasts"), "pond", 3600, 3600)
 
     POWER_CUT = "power_cut", Rule(say("Power cut"), "farm", 5, 60)

@@ -4,6 +4,8 @@ import math
 from functools import lru_cache
 
 KELVIN = 273.15
+# How fast added oxygen is lost again: to the air, and to stock and mud that breathe a little more when they can.
+FADING_PER_HOUR = 0.055
 
 
 def pressure_at(altitude_m: float) -> float:

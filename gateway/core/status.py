@@ -7,12 +7,13 @@ from msgspec import Struct
 
 from gateway.core.alarms import Alarm
 from gateway.core.commands import Mode
-from gateway.core.forecast import Forecast
+from gateway.core.forecast import Ahead, Forecast, Night
 from gateway.core.limits import Limits
 from gateway.core.message import Message, say
 
 Level = Literal["critical", "unknown", "warning", "aerate", "waiting", "safe", "empty"]  # worst first
 ProbeCondition = Literal["waiting", "good", "doubted", "lost", "stuck", "in_air", "out_of_range"]
+FeedReason = Literal["unknown", "low", "forecast", "empty"]  # to hold the feed
 PROBE_LABELS: dict[ProbeCondition, Message] = {
     "waiting": say("not read yet"),
     "good": say("working"),
@@ -85,6 +86,41 @@ class Low(Struct, frozen=True):
 
     do: float
     time: float
+    q10: float
+    q90: float
+    may_fall_further: bool  # it is the forecast's last hour
+
+
+class Shortfall(Struct, frozen=True):
+    """A pond that the aerators which can run will not hold above its warning limit."""
+
+    low: float  # with all of them on
+    time: float | None  # when it reaches the limit
+    kw: float | None  # how much more would hold it, where the configuration allows an answer in kW
+    advice: Message
+
+
+class Demand(Struct, frozen=True):
+    """The oxygen that a pond uses at night, in mg/L an hour."""
+
+    nights: tuple[Night, ...]  # of the last weeks, oldest first
+    usual: float  # lately
+    temp: float  # likewise
+    delivered: float | None  # by its aerators and the air, at its warning limit; None while their strength is unknown
+    summary: Message
+
+
+class Feed(Struct, frozen=True):
+    """Whether there is oxygen enough to feed a pond."""
+
+    pond: str
+    reason: FeedReason | None
+    until: float | None  # when the forecast expects the hold to end
+    message: Message
+
+    @property
+    def hold(self) -> bool:
+        return self.reason is not None
 
 
 class PondStatus(Struct, frozen=True):
@@ -101,12 +137,23 @@ class PondStatus(Struct, frozen=True):
     caveat: Message | None  # what must be said beside that DO, or in its place
     minutes_left: float | None  # until critical DO, at the present rate of fall
     forecast: Forecast | None  # None once it is too old, or a reading has disproved it
-    low: Low | None
+    ahead: Ahead | None  # the part of it that the verdict answers for
+    low: Low | None  # in that part
+    twelve_hour_low: Low | None
+    is_held: bool | None  # above its warning limit all night, if need be by its aerators; None: nobody can tell
+    shortfall: Shortfall | None
+    demand: Demand | None
+    feed: Feed
+    has_turned: bool  # the lowest DO of the last hours is behind it
     cleaning_starts_aerator: bool
     salinity: float
     bounds: dict[str, tuple[float, float]]  # within which `Configure` may change each limit, and the salinity
     probes: tuple[ProbeStatus, ...]
     aerators: tuple[AeratorStatus, ...]
+
+    @property
+    def sees_the_night(self) -> bool:
+        return bool(self.ahead and self.ahead.sees_the_night)
 
     @property
     def troubled(self) -> bool:
@@ -121,7 +168,7 @@ class FarmStatus(Struct, frozen=True):
     level: Level
     headline: Message
     detail: Message | None  # the ponds or alarms behind the headline
-    sees_the_night: bool  # the forecasts reach past dawn
+    sees_the_night: bool  # the verdict is on the whole night, and not on the next twelve hours
     ponds: tuple[PondStatus, ...]  # worst first
     worst_pond: str | None  # the first of them; with no trouble, the one that comes closest to its warning limit
     alarms: tuple[Alarm, ...]  # active, or critical and cleared but not yet acknowledged; worst first

@@ -11,6 +11,7 @@ from msgspec import Struct, structs
 
 from gateway import __version__
 from gateway.config.schema import Config
+from gateway.control.aeration import capacity
 from gateway.control.assessment import farm_status
 from gateway.control.snapshot import Snapshot, orphans, restored, take_snapshot
 from gateway.control.snapshot_v1 import SnapshotV1, upgrade
@@ -20,7 +21,7 @@ from gateway.core.alarms import Alarm, AlarmKind
 from gateway.core.commands import Command
 from gateway.core.errors import PondcastError
 from gateway.core.events import Event, Shutdown
-from gateway.core.status import FarmStatus
+from gateway.core.status import FarmStatus, Feed
 from gateway.core.time import Now
 from gateway.daemon import journal, systemd
 from gateway.daemon.assembly import assemble
@@ -166,6 +167,7 @@ class Daemon:
     def _restore(self, saved: Snapshot, handed_over: bool = False) -> None:
         outdated = not handed_over and self.store.may_be_stale(SNAPSHOT)
         self._state, self._save_at = restored(self._state, saved, self.clock.now(), outdated), 0.0
+        self._supervisor.set_earlier_power({name: capacity.earlier_power(p) for name, p in self._state.ponds.items()})
         self._orphans = [structs.replace(each, active=False, acknowledged=True) for each in orphans(self._state, saved)]
 
     def _events(self, first: Item, now: Now) -> list[Event]:
@@ -210,7 +212,8 @@ class Daemon:
                 self.store.add_sample(action)
                 self._supervisor.observe(action)
             case Reforecast():
-                self._supervisor.ask_soon(now)
+                self._supervisor.set_working_share(action.pond, action.working_share, now)
+                self._supervisor.ask_now(now)
             case Alarm():
                 if action.severity != "notice":
                     self._save_at = now.monotonic
@@ -221,7 +224,7 @@ class Daemon:
                 for pending in [each for each in self._pending if each.command is action.command]:
                     self._pending.remove(pending)
                     pending.reply_to(action)
-        if not isinstance(action, Switch | Siren | Sample | Reforecast):
+        if not isinstance(action, Switch | Siren | Sample | Reforecast | Feed):
             self.store.add(action, now.wall)
             journal.note(action)
 

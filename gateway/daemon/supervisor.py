@@ -46,6 +46,7 @@ class Supervisor:
         self._forecasts_flow = self._standing_in = False
         self._failures = 0
         self._working_shares: dict[str, float] = {}
+        self._earlier_power: dict[str, tuple[tuple[float, float], ...]] = {}
         self._ask_again = False
 
     @property
@@ -76,6 +77,10 @@ class Supervisor:
         if share != self._working_shares.get(pond, 1.0):
             self._working_shares[pond] = share
             self.ask_now(now)
+
+    def set_earlier_power(self, by_pond: dict[str, tuple[tuple[float, float], ...]]) -> None:
+        """See `Site`. It counts from the next time that the history is read."""
+        self._earlier_power = by_pond
 
     def tend(self, now: Now) -> None:
         for child in self._children():
@@ -133,7 +138,9 @@ class Supervisor:
         return [child for child in (self._child, self._candidate and self._candidate[0]) if child]
 
     def _spawn(self, bundle: str | None, now: Now) -> ForecasterProcess:
-        sites = {pond.name: self._config.site(pond) for pond in self._config.ponds}
+        sites = {
+            pond.name: self._config.site(pond, self._earlier_power.get(pond.name, ())) for pond in self._config.ponds
+        }
         return ForecasterProcess(Setup(bundle, sites, self._config.farm.state_dir, now.wall), self._emit)
 
     def _failed(self, child: ForecasterProcess, problem: str, now: Now) -> list[Event]:

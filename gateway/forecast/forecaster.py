@@ -15,7 +15,7 @@ class Forecaster:
     """What it learns of each pond is kept in `state_dir`. `learning_problem` says when that has failed."""
 
     def __init__(self, bundle: Bundle, sites: Mapping[str, Site], state_dir: Path | None = None) -> None:
-        self._bundle, self._state_dir = bundle, state_dir
+        self._bundle, self._sites, self._state_dir = bundle, sites, state_dir
         self._ponds = {name: PondForecaster(name, site, bundle) for name, site in sites.items()}
         self._corrections = {name: pond.grading.corrections for name, pond in self._ponds.items() if pond.grading}
         self.learning_problem: str | None = None
@@ -26,8 +26,14 @@ class Forecaster:
             self.learning_problem = f"its file cannot be read ({error})"
 
     def observe(self, sample: Sample) -> None:
-        if sample.pond in self._ponds:
-            self._ponds[sample.pond].slots.add(sample.time, sample.values)
+        if sample.pond not in self._ponds:
+            return
+        values = sample.values
+        for until, share in self._sites[sample.pond].earlier_power:
+            if sample.time < until and "aeration" in values:
+                values = values | {"aeration": share * values["aeration"]}
+                break
+        self._ponds[sample.pond].slots.add(sample.time, values)
 
     def forecast(self, pond: str, time: float, working_share: float = 1.0) -> Forecast | None:
         """None while the pond's readings are too few or too old for every model in the bundle.
@@ -37,7 +43,7 @@ class Forecaster:
         if not (own := self._ponds.get(pond)):
             return None
         # One origin at a time, which keeps the memory small.
-        found = [forecast for origin in own.origins(time) for forecast in own.forecasts([origin], working_share)]
+        found = [forecast for origin in own.origins(time) for forecast in own.forecasts([origin], working_share, True)]
         return found[0] if found else None
 
     def save(self) -> None:

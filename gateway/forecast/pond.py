@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from gateway.core.forecast import Band, Curve, Forecast, Site
+from gateway.forecast.aeration import AerationSurvey
 from gateway.forecast.bundle import Bundle
 from gateway.forecast.clock import clock_hour, hour_before, zone_of
 from gateway.forecast.inputs.slots import SLOT_SECONDS, RecentSlots
@@ -20,7 +21,7 @@ class PondForecaster:
     def __init__(self, name: str, site: Site, bundle: Bundle, patience_hours: int = 1) -> None:
         self._name, self._site, self._zone = name, site, zone_of(site)
         self._bundle, self._patience_hours = bundle, patience_hours
-        self.slots = RecentSlots()
+        self.slots, self._survey = RecentSlots(), AerationSurvey()
         model, sensor = bundle.models.get("do"), bundle.models.get("estimate")
         self.grading = Grading(model, name) if model else None
         self._sensor = SoftSensor(sensor, self.slots, site) if sensor else None
@@ -36,8 +37,13 @@ class PondForecaster:
         estimate = None if band is None else Band(*rounded(band))
         yield Origin(time, clock_hour(time, self._zone), self.slots.window(time), True, time in hours, estimate, drift)
 
-    def forecasts(self, origins: Sequence[Origin], working_share: float = 1.0) -> Iterator[Forecast]:
-        """One for each origin that was asked for, if any model in the bundle can forecast from it."""
+    def forecasts(
+        self, origins: Sequence[Origin], working_share: float = 1.0, advising: bool = False
+    ) -> Iterator[Forecast]:
+        """One for each origin that was asked for, if any model in the bundle can forecast from it.
+
+        `advising` adds the `Aeration`, which only a gateway needs. It takes one origin at a time.
+        """
         answers = {
             role: predict(model, origins, self._site, self._patience_hours)
             for role, model in self._bundle.models.items()
@@ -47,6 +53,8 @@ class PondForecaster:
         issued, skills = self.grading.correct(origins, oxygen) if self.grading else (np.empty(0), [None] * len(origins))
         outlooks = scenarios(origins, oxygen, issued, working_share) if oxygen else {}
         clusters = _clusters(oxygen)
+        is_advised = advising and outlooks and origins[0].asked
+        aeration = self._survey.take(oxygen.windows, issued, origins[0].time) if oxygen and is_advised else None
         for place, origin in enumerate(origins):
             if origin.asked and (place in outlooks or place in ammonia or origin.estimate):
                 yield Forecast(
@@ -60,6 +68,7 @@ class PondForecaster:
                     drift=origin.drift,
                     skill=skills[place],
                     working_share=working_share,
+                    aeration=aeration,
                 )
 
 

@@ -53,12 +53,12 @@ def hour_marks(story: Story, first_cell: int) -> Text:
 
 
 def pond_card(record: PondStory, pond: PondStatus) -> Text:
-    do, outlook = pond.values.get("do"), pond.forecast and pond.forecast.off
+    do = pond.values.get("do")
     running = sum(bool(aerator.confirmed) for aerator in pond.aerators)
     return Text.assemble(
         (pond.name, "bold"),
         ("  no reading", "yellow") if do is None else (f"  {do:.1f} mg/L", oxygen_style(record, do)),
-        (f"\nlow ahead {outlook.low.q50:.1f}", "cyan") if outlook else ("\nno forecast", "dim"),
+        (f"\nlow ahead {pond.low.do:.1f}", "cyan") if pond.low else ("\nno forecast", "dim"),
         (f"\n{'●' * running} aerating", "blue") if running else ("\n○ resting", "dim"),
         no_wrap=True,
     )

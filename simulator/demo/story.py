@@ -133,9 +133,10 @@ class Story:
 
     def _tell_dusk(self) -> None:
         ponds = sorted(self._daemon.status().ponds, key=lambda pond: list(self.records).index(pond.name))
-        lows = [f"{p.name} {p.forecast.off.low.q50:.1f}" for p in ponds if p.forecast and p.forecast.off]
+        lows = [f"{p.name} {p.low.do:.1f}" for p in ponds if p.low]
+        span = "Tonight's lows" if all(pond.sees_the_night for pond in ponds) else "The next 12 hours' lows"
         if lows:
-            self._say(Text(f"Dusk. Tonight's lows without aeration, as forecast: {', '.join(lows)} mg/L.", "italic"))
+            self._say(Text(f"Dusk. {span} without aeration, as forecast: {', '.join(lows)} mg/L.", "italic"))
         for record in self.records.values():
             record.night_low = record.night_low_unaerated = inf
             record.aerated_tonight = False

@@ -20,7 +20,7 @@ def test_an_ordinary_aerated_night_wakes_nobody():
     assert not bench.told("warning", "critical")
 
 
-@pytest.mark.parametrize(("aerators", "words"), [(0, "bring an aerator"), (1, "even with all aerators on")])
+@pytest.mark.parametrize(("aerators", "words"), [(0, "bring an aerator"), (1, "even with aerators on")])
 def test_a_forecast_rings_where_aeration_is_missing_or_too_weak(aerators, words):
     bench = Bench(pond(aerators=aerators))
     bench.forecast(off=[4, 3, 2, 1], on=[5, 4, 3, 2, 1.2] if aerators else None)

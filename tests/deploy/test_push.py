@@ -240,7 +240,7 @@ def test_status_of_several_hosts(pi, newcomer):
     first, down, new = result.stdout.split("\n\n")
     assert result.returncode == 1
     assert f"bundle {forecaster(pi)}" in first
-    assert "lowest ahead:" in first
+    assert "  lowest " in first
     assert down.startswith("down: FAILED")
     assert "north: DO UNKNOWN" in new
 

@@ -45,7 +45,7 @@ def test_it_shows_the_forecast_its_error_and_a_relay_that_disobeys():
         "",
         "north: DO 3.0 mg/L",
         "  paddle: DOES NOT START; Oxygen is low",
-        "  lowest ahead: 2.0 mg/L (1.0 to 3.0) at 05:30",
+        "  lowest in the next 12 hours: 2.0 mg/L (1.0 to 3.0) at 05:30",
         '  forecast error: 0.40 mg/L over 120 recent forecasts ("same as yesterday": 0.90)',
         "",
         "No alarms.",

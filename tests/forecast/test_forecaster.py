@@ -113,7 +113,7 @@ def test_a_backtest_gives_exactly_the_gateways_forecasts(starter, name, every):
     compared = [(ours, theirs) for ours, theirs in zip(live, batched, strict=True) if ours and ours.scenarios]
     assert len(compared) > 0.8 * 3 * DAY / every
     assert {*compared[0][0].scenarios, *compared[-1][0].scenarios} == {"as_logged", "off", "on"}
-    assert [ours for ours, _ in compared] == [theirs for _, theirs in compared]
+    assert [structs.replace(ours, aeration=None) for ours, _ in compared] == [theirs for _, theirs in compared]
 
 
 def test_a_twelve_hour_bundle_speaks_of_the_morning_only_once_it_can_see_it():

@@ -12,9 +12,11 @@ import msgspec
 from gateway.config.schema import Config
 from gateway.core.actions import Reply
 from gateway.core.events import ProbeFailed, Reading, RelayReport
-from gateway.core.forecast import Band, Forecast, Outlook
+from gateway.core.forecast import Band, Curve, Forecast, Outlook
 from gateway.core.time import Now
 from gateway.daemon.loop import Daemon
+from gateway.forecast.clock import clock_hour
+from gateway.forecast.inputs.outputs import hours_to_morning
 from gateway.store.saved import Saved
 from tests.rig.programs import free_port
 
@@ -47,13 +49,20 @@ def configure(folder, ponds=("north",), farm=(), web=(), **tables):
 
 
 def outlook(origin, curve):
-    spread = [0.25 + 0.05 * hour for hour in range(12)]
-    lows = tuple(max(0, do - wide) for do, wide in zip(curve, spread, strict=True))
-    highs = tuple(do + wide for do, wide in zip(curve, spread, strict=True))
-    worst = curve.index(min(curve))
-    return Outlook(
-        lows, tuple(curve), highs, Band(lows[worst], curve[worst], highs[worst]), origin + 3600 * (worst + 1)
-    )
+    """From 12 or 24 hourly values."""
+    spread = [0.25 + 0.05 * min(hour, 11) for hour in range(len(curve))]
+    bands = [Band(max(0, do - wide), do, do + wide) for do, wide in zip(curve, spread, strict=True)]
+
+    def by_hour(some):
+        return zip(*map(msgspec.structs.astuple, some), strict=True)
+
+    def lowest(hours):
+        worst = curve.index(min(curve[:hours]))
+        return bands[worst], origin + 3600 * (worst + 1)
+
+    left = hours_to_morning(clock_hour(origin, ZoneInfo(ZONE)))
+    later = Curve(*by_hour(bands[12:])) if bands[12:] else None
+    return Outlook(*by_hour(bands[:12]), *lowest(12), later, *(lowest(int(left)) if left <= len(curve) else ()))
 
 
 class Wires:
@@ -130,7 +139,7 @@ class Bench(Daemon):
         def curve(low):
             if isinstance(low, list):
                 return low
-            return [low + (do - low) * (1 + math.cos(math.pi * hour / 8)) / 2 for hour in range(1, 13)]
+            return [low + (do - low) * (1 + math.cos(math.pi * min(hour, 16) / 8)) / 2 for hour in range(1, 25)]
 
         lows = {"off": off} if on is None else {"off": off, "on": on}
         scenarios = {scenario: outlook(origin, curve(low)) for scenario, low in lows.items()}

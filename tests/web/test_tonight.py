@@ -5,7 +5,7 @@ import pytest
 from gateway.core.commands import Acknowledge, Override
 from gateway.core.events import MainsReport
 from gateway.core.forecast import Skill
-from tests.rig.bench import at, pond
+from tests.rig.bench import pond
 
 
 def judge(bench):
@@ -46,14 +46,6 @@ def test_aerators_that_are_off_or_without_power_are_not_counted_on(farm, event, 
     bench.step(event)
     assert judge(bench)[0] == level
     assert bench.status().ponds[0].plan.render() == "no aerator can be counted on"
-
-
-def test_a_forecast_that_ends_before_dawn_does_not_vouch_for_the_night(farm):
-    bench = farm(["north"], at("2026-06-10 14:00"))
-    bench.run(60)
-    bench.forecast("north", [6 - 0.1 * hour for hour in range(12)])
-    assert judge(bench) == ("safe", "The next 12 hours look safe")
-    assert bench.status().ponds[0].forecast.ends_falling
 
 
 def test_a_critical_alarm_that_ended_unseen_stays_in_view(farm):

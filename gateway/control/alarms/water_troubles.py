@@ -1,7 +1,7 @@
 """What is wrong with a pond's water, now or in the hours ahead."""
 
-from gateway.control import forecast_rules
-from gateway.control.aeration import aerators, policy
+from gateway.control import forecast_rules, shortfall
+from gateway.control.aeration import policy
 from gateway.control.alarms import machine
 from gateway.control.probes import water
 from gateway.control.state import SLOW_PROBE_SECONDS, PondState, State, Trouble, Troubles
@@ -10,7 +10,7 @@ from gateway.core.formatting import mg, rough_clock
 from gateway.core.message import Message, say
 from gateway.core.time import Now
 
-FORECAST_KINDS = AlarmKind.FORECAST_LOW_DO, AlarmKind.ESTIMATED_LOW_DO, AlarmKind.FORECAST_POOR
+FORECAST_KINDS = AlarmKind.FORECAST_LOW_DO, AlarmKind.ESTIMATED_LOW_DO, AlarmKind.FORECAST_POOR, AlarmKind.OUTGROWING
 PH_DEADBAND = 0.2
 TEMP_DEADBAND = 0.5
 NH3_DEADBAND = 0.8  # of the limit
@@ -18,6 +18,7 @@ NH3_HOUR_MIN_SECONDS = 10 * 60
 NH3_DAY_MIN_SECONDS = 3 * 3600
 FALLING_HORIZON_MINUTES = 45  # with longer ones, simulated ponds that then levelled off woke people
 FORECASTER_START_SECONDS = 10 * 60
+REFORECAST_SECONDS = 90
 MIN_SCORED_FORECASTS = 48
 
 
@@ -50,7 +51,7 @@ def _low_oxygen(pond: PondState) -> Troubles:
         advice = say("Go to the pond now and run all the aeration you have.")
     else:
         severity, what = "warning", say("oxygen is low at {do} mg/L", do=mg(do))
-        advice = say("Check that the aerators turn, and stop feeding.") if pond.aerators else _add_aeration()
+        advice = say("Check that the aerators turn, and stop feeding.") if pond.aerators else shortfall.advice()
     if pond.water.unknown and not (pond.handheld and pond.handheld.do == do):
         what = say("oxygen may be as low as {do} mg/L, by a probe that cannot be believed", do=mg(do))
     return {AlarmKind.LOW_DO: Trouble(severity, what, advice, do, follows_do=True)}
@@ -104,12 +105,9 @@ def _forecast(state: State, pond: PondState, now: Now) -> Troubles:
         return {kind: None for kind in FORECAST_KINDS if (alarm := pond.alarm(kind)) and not alarm.easing}
     if forecast is None:
         return {}
-    met: Troubles = {}
-
-    aerated = any(aerators.can_be_counted_on(state, aerator) for aerator in pond.aerators.values())
-    if threat := forecast_rules.threat(pond, now.monotonic, aerated):
-        what, advice = _threat_words(state, pond, threat, now)
-        met[AlarmKind.FORECAST_LOW_DO] = Trouble(threat.severity, what, advice, expected_at=threat.at)
+    met: Troubles = {AlarmKind.OUTGROWING: pond.outgrowing} if pond.outgrowing else {}
+    if threat := forecast_rules.threat(pond, now.monotonic):
+        met[AlarmKind.FORECAST_LOW_DO] = _low_ahead(state, pond, threat, now)
     if pond.water.unknown and pond.mode == "normal" and forecast.estimate and forecast.estimate.q50 <= limits.do_warn:
         met[AlarmKind.ESTIMATED_LOW_DO] = Trouble(
             "critical" if forecast.estimate.q50 <= limits.do_critical else "warning",
@@ -123,28 +121,44 @@ def _forecast(state: State, pond: PondState, now: Now) -> Troubles:
     return met
 
 
-def _threat_words(state: State, pond: PondState, threat: forecast_rules.Threat, now: Now) -> tuple[Message, Message]:
-    limit, low = mg(pond.config.limits.do_warn), mg(threat.low)
-    time = rough_clock(state.config.farm.zone, now.wall_at(threat.at or now.monotonic))
-    if threat.at is None or threat.low > pond.config.limits.do_warn:
-        what = say("oxygen is forecast to go down to {low} mg/L within 12 hours", low=low)
-    elif threat.at <= now.monotonic:
-        what = say("oxygen is forecast to go down to {low} mg/L", low=low)
-    elif threat.low > pond.config.limits.do_warn - DO_DEADBAND:
-        what = say("oxygen is forecast to reach {limit} mg/L around {time}", limit=limit, time=time)
+def _low_ahead(state: State, pond: PondState, threat: forecast_rules.Threat, now: Now) -> Trouble | None:
+    if threat.case == "aerators_unproved":
+        alarm = pond.alarm(AlarmKind.FORECAST_LOW_DO)
+        is_new = now.monotonic - pond.share_fell_at < REFORECAST_SECONDS
+        if forecast_rules.counts_on_too_many(pond) and (is_new or (alarm and alarm.serious and not alarm.easing)):
+            return None  # a forecast for the aerators that are left is on its way
+        advice = say("Not every aerator can run, and the others may not be enough.")
+    elif threat.case == "aerators_cope":
+        advice = say("The aerators will start by themselves.")
     else:
-        what = say(
-            "oxygen is forecast to reach {limit} mg/L around {time}, then {low}", limit=limit, time=time, low=low
-        )
-    if threat.case == "aerators_too_weak":
-        return say("{what}, even with all aerators on", what=what), _add_aeration()
-    if threat.case == "aerators_cope":
-        return say("{what}, unless aerated", what=what), say("The aerators will start by themselves.")
-    return what, _add_aeration()
+        advice = shortfall.advice(shortfall.lacking(pond))
+    return Trouble(threat.severity, _threat_words(state, pond, threat, now), advice, expected_at=threat.at)
 
 
-def _add_aeration() -> Message:
-    return say("Stop feeding, and bring an aerator or fresh water.")
+def _threat_words(state: State, pond: PondState, threat: forecast_rules.Threat, now: Now) -> Message:
+    values = {"low": mg(threat.low)}
+    if threat.at is not None and threat.at > now.monotonic and threat.low <= pond.config.limits.do_warn:
+        time = rough_clock(state.config.farm.zone, now.wall_at(threat.at))
+        values |= {"limit": mg(pond.config.limits.do_warn), "time": time}
+    match threat.case, "time" in values:
+        case "aerators_too_weak", True:
+            return say(
+                "even with aerators on, oxygen is forecast to reach {limit} mg/L around {time}, with a low of {low}",
+                **values,
+            )
+        case "aerators_too_weak", False:
+            return say("even with aerators on, oxygen is forecast to go down to {low} mg/L", **values)
+        case "aerators_cope" | "aerators_unproved", True:
+            return say(
+                "unless aerated, oxygen is forecast to reach {limit} mg/L around {time}, with a low of {low}", **values
+            )
+        case "aerators_cope" | "aerators_unproved", False:
+            return say("unless aerated, oxygen is forecast to go down to {low} mg/L", **values)
+        case _, True:
+            return say("oxygen is forecast to reach {limit} mg/L around {time}, with a low of {low}", **values)
+    if pond.ahead and pond.ahead.sees_the_night:
+        return say("oxygen is forecast to go down to {low} mg/L tonight", **values)
+    return say("oxygen is forecast to go down to {low} mg/L within 12 hours", **values)
 
 
 def _ammonia(pond: PondState, now: float) -> Troubles:

@@ -40,12 +40,10 @@ def close_round(state: State, pond: PondState, now: Now) -> Sample | None:
 
 def aeration_share(pond: PondState) -> float | None:
     """The share of the installed power that runs, or None where nobody knows that."""
-    rated = all(aerator.config.kw for aerator in pond.aerators.values())
-    running = installed = 0.0
-    for aerator in pond.aerators.values():
+    running = 0.0
+    for name, aerator in pond.aerators.items():
         runs = aerator.status.runs if aerator.status else None
         if runs is None and not aerator.under_repair:
             return None
-        power = (aerator.config.kw or 1.0) if rated else 1.0
-        running, installed = running + (power if runs else 0.0), installed + power
-    return running / installed if installed else None
+        running += pond.configured.shares[name] if runs else 0.0
+    return running if pond.aerators else None

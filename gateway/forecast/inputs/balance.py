@@ -9,17 +9,18 @@ from functools import lru_cache
 import numpy as np
 
 from gateway.core import chemistry
+from gateway.core.chemistry import FADING_PER_HOUR
 from gateway.core.forecast import Site
 from gateway.forecast.inputs import series
 from gateway.forecast.inputs.series import Array
 from gateway.forecast.inputs.slots import COLUMN, SLOT_SECONDS
 
 SLOT_HOURS = SLOT_SECONDS / 3600
-FADING_PER_HOUR = 0.055  # to the air, and to stock and mud that breathe a little more when they can
 USUAL_TEMP = 26.0
 USUAL_TRANSFER_RATE = 0.12  # per hour: about 10 kW of paddlewheels on a hectare
 TRANSFER_RATES = (0.01, 1.5)
 PRIOR_EVIDENCE = 40.0  # what the nameplate counts for: about one clean start of the aerators
+MOST_POWER = 4  # as a share of what is installed today: aerators may have been taken away
 BEND_SLOTS = 2
 DARK_FROM, DARK_UNTIL = 19.0, 6.0  # hours in which no pond makes oxygen
 
@@ -46,17 +47,28 @@ def fading(slots: int) -> Array:
     return np.asarray(np.exp(-FADING_PER_HOUR * SLOT_HOURS * np.arange(1, slots + 1)))
 
 
-def unit_credit(values: Array, site: Site) -> Array:
-    """The aerators' credit in each of (case, slot), had their transfer rate been 1 per hour."""
+def unit_supply(values: Array, site: Site) -> Array:
+    """What the aerators added in each of (case, slot), had their transfer rate been 1 per hour."""
     temp, running = water_temp(values), values[..., COLUMN["aeration"]]
     # An hourly log leaves every other slot empty; its next row says what ran meanwhile.
     running = series.known_or(running, np.concatenate([running[:, 1:], running[:, -2:-1]], axis=1))
     gap = saturation(temp, site) - series.filled(values[..., COLUMN["do"]])
-    added = series.known_or(running.clip(0, 1) * np.interp(temp, _TEMPS, _FACTORS) * gap * SLOT_HOURS, 0)
+    return series.known_or(running.clip(0, MOST_POWER) * np.interp(temp, _TEMPS, _FACTORS) * gap * SLOT_HOURS, 0)
+
+
+def unit_credit(values: Array, site: Site) -> Array:
+    """What is left of that supply in each of (case, slot)."""
+    added = unit_supply(values, site)
     left = fading(added.shape[-1])
     # A slot's DO is that of its middle, when half of the slot's oxygen has gone in.
     credit: Array = np.cumsum(added / left, axis=-1) * left - added / 2
     return credit
+
+
+def expected_rate(site: Site) -> float:
+    """By the nameplates. Without them it is the usual one, raised or lowered with each change of aerators since."""
+    first = next((share for _, share in site.earlier_power if share), 1.0)
+    return site.transfer_rate or USUAL_TRANSFER_RATE / first
 
 
 def transfer_rate(do: Array, credit: Array, hour: Array, site: Site) -> Array:
@@ -75,7 +87,7 @@ def transfer_rate(do: Array, credit: Array, hour: Array, site: Site) -> Array:
     dark = (dark_for >= 2 * BEND_SLOTS * SLOT_HOURS) & (dark_for <= 24 - DARK_FROM + DARK_UNTIL)
     seen = bend(series.filled(do))
     expected = np.where(dark & np.isfinite(do[:, BEND_SLOTS:-BEND_SLOTS]), bend(credit), 0)
-    prior = site.transfer_rate or USUAL_TRANSFER_RATE
+    prior = expected_rate(site)
     evidence = (expected * expected).sum(-1) + PRIOR_EVIDENCE
     rate: Array = ((expected * series.known_or(seen, 0)).sum(-1) + PRIOR_EVIDENCE * prior) / evidence
     return rate.clip(*TRANSFER_RATES)

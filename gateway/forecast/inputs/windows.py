@@ -63,7 +63,7 @@ class Windows:
     ) -> None:
         self.logged = self.values = values
         self.hour, self.site, self.role, self.settings = hour, site, role, settings or {}
-        self.rate = np.full(len(values), site.transfer_rate or balance.USUAL_TRANSFER_RATE)
+        self.rate = np.full(len(values), balance.expected_rate(site))
         self.lift = np.zeros((len(values), OUTPUTS[role]), np.float32)
         self._lift_by_hour: Array | float = 0.0
         self.credit_range = np.zeros(len(values), np.float32)  # mg/L: how far the aerators' credit moved

@@ -13,10 +13,10 @@ from gateway.config.schema import Config, Pond
 from gateway.core.alarms import Alarm, AlarmKind
 from gateway.core.commands import Acknowledge, Command, Override
 from gateway.core.events import FarmTraits
-from gateway.core.message import say
-from gateway.core.status import PondStatus
+from gateway.core.message import Message, say
+from gateway.core.status import Low, PondStatus
 from gateway.locale.languages import translator
-from gateway.outputs.mqtt import prefix
+from gateway.outputs.mqtt import FEED_LEASE_SECONDS, prefix
 
 Json = dict[str, Any]
 
@@ -31,6 +31,14 @@ MEASUREMENTS = {
     "ammonia": (say("Total ammonia"), None, "mg/L", 2),
     "salinity": (say("Salinity"), None, "g/kg", 1),
     "turbidity": (say("Turbidity"), None, "NTU", 0),
+}
+FROM_SUMMARY: dict[str, tuple[Message, Json]] = {
+    "low": (say("Lowest oxygen ahead"), {"unit_of_measurement": "mg/L"}),
+    "low_at": (say("Time of the low"), {"device_class": "timestamp"}),
+    "night_low": (say("Tonight's low"), {"unit_of_measurement": "mg/L"}),
+    "night_low_at": (say("Time of tonight's low"), {"device_class": "timestamp"}),
+    "more_kw": (say("More aeration needed"), {"unit_of_measurement": "kW", "device_class": "power"}),
+    "feed_at": (say("Hold the feed until"), {"device_class": "timestamp"}),
 }
 
 
@@ -77,8 +85,14 @@ def _pond_device(config: Config, pond: Pond, quantities: dict[str, float]) -> Js
                 "suggested_display_precision": decimals,
                 "expire_after": round(max(60, MISSED_POLLS * quantities[key])),
             }
-    components["low"] = _sensor(translate("Lowest oxygen ahead"), summary, "low") | {"unit_of_measurement": "mg/L"}
-    components["low_at"] = _sensor(translate("Time of the low"), summary, "low_at") | {"device_class": "timestamp"}
+    for key, (name, settings) in FROM_SUMMARY.items():
+        components[key] = _sensor(name.render(translate), summary, key) | settings
+    # It is on only while feeding is allowed, so an automation that waits for "on" holds when it is unavailable.
+    components["feed"] = _flag(translate("Feeding allowed"), f"{prefix(config)}/{pond.name}/feed", "hold", None) | {
+        "payload_on": "False",
+        "payload_off": "True",
+        "expire_after": FEED_LEASE_SECONDS,
+    }
     for kind in WATCHED_KINDS:
         components[kind.value] = _flag(kind.rule.label.render(translate), summary, kind, "problem")
     for aerator in pond.aerators:
@@ -115,12 +129,24 @@ def pond_summary(pond: PondStatus, translate: Callable[[str], str]) -> Json:
     return {
         "level": pond.level,
         "headline": pond.headline.render(translate),
-        "low": round(pond.low.do, 1) if pond.low else None,
-        "low_at": datetime.fromtimestamp(round(pond.low.time), UTC) if pond.low else None,
+        **_low("low", pond.twelve_hour_low),
+        **_low("night_low", pond.low if pond.sees_the_night else None),
+        "held": pond.is_held,
+        "more_kw": pond.shortfall.kw if pond.shortfall else 0 if pond.is_held else None,
+        "advice": pond.shortfall and pond.shortfall.advice.render(translate),
+        "feed_at": _moment(pond.feed.until and round(pond.feed.until / 300) * 300),
         **alarm_summary(pond.alarms, translate),
         **{kind.value: kind in active for kind in WATCHED_KINDS},
         **{aerator_key(aerator.name): aerator.runs for aerator in pond.aerators},
     }
+
+
+def _low(key: str, low: Low | None) -> Json:
+    return {key: low and round(low.do, 1), f"{key}_at": _moment(low.time) if low else None}
+
+
+def _moment(wall: float | None) -> datetime | None:
+    return None if wall is None else datetime.fromtimestamp(round(wall), UTC)
 
 
 def _device(config: Config, names: tuple[str, ...], device: Json, components: Json) -> Json:
@@ -156,7 +182,7 @@ def _sensor(name: str, topic: str, key: str) -> Json:
     return {"platform": "sensor", "name": name, "state_topic": topic, "value_template": template}
 
 
-def _flag(name: str, topic: str, key: str, device_class: str) -> Json:
+def _flag(name: str, topic: str, key: str, device_class: str | None) -> Json:
     flag = {"platform": "binary_sensor", "device_class": device_class, "payload_on": "True", "payload_off": "False"}
     return _sensor(name, topic, key) | flag
 

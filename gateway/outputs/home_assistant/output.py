@@ -7,7 +7,7 @@ import msgspec
 from gateway.core.actions import Action
 from gateway.core.alarms import Alarm
 from gateway.core.forecast import Forecast
-from gateway.core.status import AeratorStatus
+from gateway.core.status import AeratorStatus, Feed
 from gateway.locale.languages import translator
 from gateway.outputs.home_assistant import discovery
 from gateway.outputs.protocol import DaemonAccess
@@ -44,7 +44,7 @@ class HomeAssistant:
             link.subscribe(BIRTH_TOPIC, lambda *_: self._announce_soon())
 
     def handle(self, action: Action) -> None:
-        self._has_changed |= isinstance(action, Alarm | AeratorStatus | Forecast)
+        self._has_changed |= isinstance(action, Alarm | AeratorStatus | Forecast | Feed)
 
     def tick(self) -> None:
         link, now = self._link, self._daemon.clock.now().monotonic

@@ -2,6 +2,8 @@
 
 from gateway.config.schema import Config
 
+FEED_LEASE_SECONDS = 5 * 60  # leave to feed ends by itself unless it is renewed
+
 
 def prefix(config: Config) -> str:
     return f"pondcast/{config.farm.name}"

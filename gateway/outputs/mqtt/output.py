@@ -5,9 +5,10 @@ import threading
 from gateway.core.actions import Action, Reply, Sample
 from gateway.core.alarms import Alarm
 from gateway.core.forecast import Forecast
-from gateway.core.status import AeratorStatus
+from gateway.core.status import AeratorStatus, Feed
 from gateway.outputs.mqtt.alarms import AlarmOutbox
 from gateway.outputs.mqtt.commands import Commands
+from gateway.outputs.mqtt.feed import FeedFlags
 from gateway.outputs.mqtt.payloads import Payloads
 from gateway.outputs.mqtt.readings import Readings
 from gateway.outputs.protocol import DaemonAccess
@@ -20,6 +21,7 @@ class Mqtt:
         self._payloads = payloads = Payloads(daemon.config)
         self._alarms = AlarmOutbox(daemon.store, link)
         self._readings = Readings(daemon, link, payloads)
+        self._feed = FeedFlags(daemon, link, payloads)
         self._retained: dict[str, bytes] = {}
         self._lock = threading.Lock()  # so that a repeat after a reconnect cannot overtake newer state
         self._caught_up = False
@@ -39,16 +41,20 @@ class Mqtt:
                 self._retain(*self._payloads.aerator(action, wall))
             case Forecast():
                 self._retain(*self._payloads.forecast(action))
+            case Feed():
+                self._feed.publish(action)
             case Reply() if action.command.source == "mqtt":
                 self._link.send(*self._payloads.reply(action))
 
     def tick(self) -> None:
         self._alarms.flush()
+        self._feed.tick()
         if self._caught_up and not self._alarms.waiting_topics():
             self._readings.catch_up()
 
     def close(self) -> None:
         self._alarms.flush()
+        self._feed.close()
 
     def _retain(self, topic: str, payload: bytes) -> None:
         with self._lock:
@@ -69,5 +75,6 @@ class Mqtt:
             for topic, payload in (standing | self._retained).items():
                 if topic not in waiting:
                     self._link.send(topic, payload, retain=True)
+        self._feed.connection_made()
         self._readings.connection_made()
         self._caught_up = True

@@ -8,9 +8,9 @@ from gateway.config.schema import Config
 from gateway.core.actions import Reply, Sample
 from gateway.core.alarms import Alarm
 from gateway.core.forecast import Band, Curve, Forecast, Outlook
-from gateway.core.status import AeratorStatus
+from gateway.core.status import AeratorStatus, Feed
 from gateway.locale.languages import translator
-from gateway.outputs.mqtt import prefix
+from gateway.outputs.mqtt import FEED_LEASE_SECONDS, prefix
 
 Publication = tuple[str, bytes]
 
@@ -57,12 +57,24 @@ class Payloads:
             "cluster": forecast.cluster,
             "bundle": forecast.bundle,
             "scenarios": {name: self._outlook(outlook) for name, outlook in forecast.scenarios.items()},
+            "working_share": forecast.working_share,
             "ammonia": forecast.ammonia and _curve(forecast.ammonia),
             "estimate": forecast.estimate and _band(forecast.estimate),
             "drift": forecast.drift,
             "skill": forecast.skill,
         }
         return f"{self.prefix}/{forecast.pond}/forecast", json.encode(fields)
+
+    def feed(self, feed: Feed, wall: float) -> Publication:
+        fields = {
+            "time": self._time(wall),
+            "hold": feed.hold,
+            "reason": feed.reason,
+            "until": self._time(feed.until),
+            "expires": None if feed.hold else self._time(wall + FEED_LEASE_SECONDS),
+            "message": feed.message.render(self._translate),
+        }
+        return f"{self.prefix}/{feed.pond}/feed", json.encode(fields)
 
     def reply(self, reply: Reply) -> Publication:
         return self.answer(reply.command, reply.accepted, reply.message.render(self._translate))
@@ -71,7 +83,13 @@ class Payloads:
         return f"{self.prefix}/reply", json.encode({"command": command, "accepted": accepted, "message": message})
 
     def _outlook(self, outlook: Outlook) -> dict[str, object]:
-        return {**_curve(outlook), "low": _band(outlook.low), "low_at": self._time(outlook.low_at)}
+        return _curve(outlook) | {
+            "low": _band(outlook.low),
+            "low_at": self._time(outlook.low_at),
+            "later": outlook.later and _curve(outlook.later),
+            "dawn_low": outlook.dawn_low and _band(outlook.dawn_low),
+            "dawn_low_at": self._time(outlook.dawn_low_at),
+        }
 
     def _time(self, wall: float | None) -> str | None:
         return None if wall is None else datetime.fromtimestamp(wall, self._zone).isoformat(timespec="seconds")

@@ -1,8 +1,9 @@
-"""The two quiet messages of the day: the night ahead at dusk, and the night behind in the morning."""
+"""The quiet messages of the day: what to do before night, the night ahead at dusk, and the night behind."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
+from itertools import groupby
 from pathlib import Path
 
 from msgspec import Struct
@@ -10,6 +11,7 @@ from msgspec import Struct
 from gateway.config.contacts import time_of_day
 from gateway.config.schema import Config, Pond
 from gateway.core.errors import PondcastError
+from gateway.core.forecast import HORIZON_HOURS, NIGHT_ENDS_HOUR
 from gateway.core.formatting import clock, duration, listing, mg, rough_clock
 from gateway.core.message import Message, say
 from gateway.core.status import AeratorCondition, FarmStatus, PondStatus
@@ -33,12 +35,20 @@ class Night(Struct):
     kwh: float | None = 0.0  # None where the power of an aerator that ran is unknown
 
 
-def due(config: Config, wall: float, written: Mapping[str, str]) -> tuple[str, str] | None:
-    """The message whose hour has come, if any, with its date."""
-    for which in ("dusk", "morning"):
-        moment = _latest(config, getattr(config.alerts, which), wall)
-        if wall - moment.timestamp() < CATCH_UP_SECONDS and written.get(which) != moment.date().isoformat():
-            return which, moment.date().isoformat()
+def due(
+    config: Config, wall: float, written: Mapping[str, str], status: Callable[[], FarmStatus]
+) -> tuple[str, str] | None:
+    """The message whose time has come, if any, with its date."""
+    for which in ("dusk", "morning", "afternoon"):
+        first = last = _latest(config, getattr(config.alerts, which), wall)
+        if which == "morning":
+            last = max(first, first.replace(hour=NIGHT_ENDS_HOUR, minute=0))
+        if wall - last.timestamp() >= CATCH_UP_SECONDS or written.get(which) == first.date().isoformat():
+            continue
+        if which == "afternoon" and not any(pond.shortfall for pond in status().ponds):
+            continue
+        if wall >= last.timestamp() or all(pond.has_turned for pond in status().ponds if "do" in pond.values):
+            return which, first.date().isoformat()
     return None
 
 
@@ -46,7 +56,10 @@ def write(which: str, config: Config, status: FarmStatus) -> tuple[Message, tupl
     """A title and lines. The morning's reads the disk."""
     farm = config.farm.name
     if which == "morning":
-        return say("Last night at {farm}", farm=farm), (*_night_behind(config, status), *_loose_ends(config, status))
+        behind = (*_night_behind(config, status), *_held_feed(status), *_loose_ends(config, status))
+        return say("Last night at {farm}", farm=farm), behind
+    if which == "afternoon":
+        return say("Before tonight at {farm}: more aeration is needed", farm=farm), _shortfalls(config, status)
     stocked = [pond for pond in status.ponds if pond.level != "empty"]
     lines = [_night_ahead(config, pond) for pond in stocked[:PONDS_IN_FULL]]
     groups: dict[str, list[PondStatus]] = {}
@@ -64,21 +77,55 @@ def _latest(config: Config, time: str, wall: float) -> datetime:
     return today if today.timestamp() <= wall else today - timedelta(days=1)
 
 
+def _shortfalls(config: Config, status: FarmStatus) -> tuple[Message, ...]:
+    short = [(pond, pond.shortfall) for pond in status.ponds if pond.shortfall]
+    short.sort(key=lambda each: each[1].low - each[0].limits.do_critical)
+    lines = []
+    for pond, shortfall in short[:PONDS_IN_FULL]:
+        facts = {"pond": pond.name, "limit": mg(pond.limits.do_warn), "low": mg(shortfall.low)}
+        if shortfall.time is None or shortfall.time <= status.time:
+            text = say("{pond}: oxygen will go down to {low} mg/L. {advice}", **facts, advice=shortfall.advice)
+        else:
+            text = say(
+                "{pond}: oxygen will reach {limit} mg/L around {time}, with a low of {low}. {advice}",
+                **facts,
+                time=rough_clock(config.farm.zone, shortfall.time),
+                advice=shortfall.advice,
+            )
+        lines.append(text)
+    return *lines, *_named(say("Also short of aeration"), [pond.name for pond, _ in short[PONDS_IN_FULL:]])
+
+
 def _night_ahead(config: Config, pond: PondStatus) -> Message:
     parts = []
-    if pond.forecast and pond.low:
+    if pond.low:
         low, time = mg(pond.low.do), rough_clock(config.farm.zone, pond.low.time)
         if pond.aerators and pond.low.do <= pond.limits.do_aerate:
             parts.append(say("{low} mg/L around {time} unless aerated", low=low, time=time))
         else:
             parts.append(say("lowest {low} mg/L around {time}", low=low, time=time))
-        parts += [say("may fall further")] if pond.forecast.ends_falling else []
+        if not pond.sees_the_night and pond.forecast:
+            ends = rough_clock(config.farm.zone, pond.forecast.origin + 3600 * HORIZON_HOURS)
+            parts.append(say("the forecast ends at {time}", time=ends))
+        parts += [say("may fall further")] if pond.low.may_fall_further else []
     elif "do" in pond.values:
         parts += [say("{do} mg/L now", do=mg(pond.values["do"])), say("no forecast")]
     parts += [pond.plan] if pond.plan else []
     if pond.troubled or not parts:
         parts.insert(0, pond.headline)
+    if pond.shortfall:
+        return say("{pond}: {text}. {advice}", pond=pond.name, text=tuple(parts), advice=pond.shortfall.advice)
     return say("{pond}: {text}.", pond=pond.name, text=tuple(parts))
+
+
+def _held_feed(status: FarmStatus) -> list[Message]:
+    """Ponds with the same advice share a line."""
+    held = sorted((pond.feed for pond in status.ponds if pond.feed.reason == "low"), key=lambda f: f.until or math.inf)
+    lines = []
+    for advice, feeds in groupby(held, lambda feed: feed.message):
+        if names := listing([feed.pond for feed in feeds], MAX_NAMED):
+            lines.append(say("{ponds}: {advice}", ponds=names, advice=advice))
+    return lines
 
 
 def _loose_ends(config: Config, status: FarmStatus) -> list[Message]:

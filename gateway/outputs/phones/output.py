@@ -112,14 +112,17 @@ class Phones:
         if now.monotonic >= self._catch_up_at:
             self._catch_up_at = now.monotonic + CATCH_UP_SECONDS
             self._catch_up()
+            self._begin_digest(now)
         self._take_results(now.monotonic)
         if outbox.incidents:
             self._escalate(now)
         for name, listener in self._listeners.items():
             listener.keep(any(name in incident.called or name in incident.heard for incident in outbox.ringing()))
-        settled = now.monotonic - self._began.monotonic >= SETTLE_SECONDS
-        if settled and (due := digests.due(self._config, now.wall, outbox.digest_dates)):
-            outbox.digest_dates[due[0]] = due[1]
+
+    def _begin_digest(self, now: Now) -> None:
+        settled, written = now.monotonic - self._began.monotonic >= SETTLE_SECONDS, self._outbox.digest_dates
+        if settled and (due := digests.due(self._config, now.wall, written, self._daemon.status)):
+            written[due[0]] = due[1]
             threading.Thread(target=self._write_digest, args=(due[0],), name="digest", daemon=True).start()
 
     def _catch_up(self) -> None:

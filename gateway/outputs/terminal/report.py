@@ -9,7 +9,7 @@ from msgspec import Struct, convert, structs
 
 from gateway.core.alarms import Alarm
 from gateway.core.forecast import Band, Skill
-from gateway.core.status import FarmStatus, PondStatus
+from gateway.core.status import FarmStatus, Low, PondStatus
 
 Translate = Callable[[str], str]
 
@@ -22,6 +22,13 @@ class AeratorReport(Struct, frozen=True):
     condition: str = ""
     words: str = ""  # the condition, in the farm's language
     fault: str | None = None
+
+
+class FeedReport(Struct, frozen=True):
+    hold: bool
+    reason: str | None
+    until: float | None
+    message: str
 
 
 class PondReport(Struct, frozen=True):
@@ -37,6 +44,13 @@ class PondReport(Struct, frozen=True):
     level: str = ""
     headline: str = ""
     plan: str | None = None
+    night_low: Band | None = None  # to the end of the night, if the forecast answers for that
+    night_low_at: float | None = None
+    held: bool | None = None
+    more_kw: float | None = None
+    advice: str | None = None
+    demand: str | None = None
+    feed: FeedReport | None = None
 
 
 class AlarmReport(Struct, frozen=True):
@@ -85,7 +99,7 @@ def report(
 
 
 def _pond(pond: PondStatus, translate: Translate) -> PondReport:
-    outlook, low = pond.forecast.off if pond.forecast else None, pond.low
+    low, night_low, feed = pond.twelve_hour_low, pond.low if pond.sees_the_night else None, pond.feed
     return PondReport(
         name=pond.name,
         mode=pond.mode,
@@ -105,13 +119,24 @@ def _pond(pond: PondStatus, translate: Translate) -> PondReport:
             for each in pond.aerators
             if (condition := each.condition)
         ],
-        lowest=Band(min(outlook.low.q10, low.do), low.do, outlook.low.q90) if outlook and low else None,
+        lowest=_band(low),
         lowest_at=low.time if low else None,
         forecast_error=pond.forecast.skill if pond.forecast else None,
         level=pond.level,
         headline=pond.headline.render(translate),
         plan=pond.plan.render(translate) if pond.plan else None,
+        night_low=_band(night_low),
+        night_low_at=night_low.time if night_low else None,
+        held=pond.is_held,
+        more_kw=pond.shortfall.kw if pond.shortfall else None,
+        advice=pond.shortfall.advice.render(translate) if pond.shortfall else None,
+        demand=pond.demand.summary.render(translate) if pond.demand else None,
+        feed=FeedReport(feed.hold, feed.reason, feed.until, feed.message.render(translate)),
     )
+
+
+def _band(low: Low | None) -> Band | None:
+    return Band(low.q10, low.do, low.q90) if low else None
 
 
 def _alarm(alarm: Alarm, translate: Translate) -> AlarmReport:

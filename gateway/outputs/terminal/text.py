@@ -43,9 +43,14 @@ def _pond(pond: PondReport, zone: ZoneInfo, forecasting: bool) -> Iterator[str]:
     for aerator in pond.aerators:
         words = aerator.words or {True: "on", False: "off", None: "not confirmed"}[aerator.confirmed]
         yield f"  {aerator.name}: {words.upper() if aerator.fault else words}; {aerator.reason}"
-    if pond.lowest and pond.lowest_at is not None:
-        low = pond.lowest
-        yield f"  lowest ahead: {low.q50:.1f} mg/L ({low.q10:.1f} to {low.q90:.1f}) at {clock(zone, pond.lowest_at)}"
+    yield from (f"  {line}" for line in (pond.advice, pond.demand) if line)
+    if pond.feed and pond.feed.reason in ("low", "unknown"):
+        yield f"  {pond.feed.message}"
+    span, low, at = "tonight", pond.night_low, pond.night_low_at
+    if not low:
+        span, low, at = "in the next 12 hours", pond.lowest, pond.lowest_at
+    if low and at is not None:
+        yield f"  lowest {span}: {low.q50:.1f} mg/L ({low.q10:.1f} to {low.q90:.1f}) at {clock(zone, at)}"
     elif forecasting:
         yield "  no forecast yet"
     if error := pond.forecast_error:

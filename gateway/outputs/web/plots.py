@@ -88,11 +88,11 @@ def midnight_before(time: float, zone: tzinfo) -> float:
 
 def hours_ahead(pond: PondStatus, now: float, aerated: bool = False) -> list[Ahead]:
     """The hours that are still to come. The lowest has the forecast's own low, which the words beside it name."""
-    if not pond.forecast or not (outlook := pond.forecast.on if aerated else pond.forecast.off):
+    if not (pond.forecast and pond.ahead and (outlook := pond.ahead.on if aerated else pond.ahead.off)):
         return []
     if aerated and not pond.aerators:
         return []
-    times = (pond.forecast.origin + HOUR * hour for hour in range(1, HORIZON_HOURS + 1))
+    times = (pond.forecast.origin + HOUR * hour for hour in range(1, len(outlook.q50) + 1))
     low = outlook.low
     return [
         Ahead(time, low.q10, low.q50, low.q90) if abs(time - outlook.low_at) < HOUR / 2 else Ahead(time, *quantiles)
@@ -102,7 +102,7 @@ def hours_ahead(pond: PondStatus, now: float, aerated: bool = False) -> list[Ahe
 
 
 def sketch(state_dir: Path, zone: tzinfo, pond: PondStatus, now: float) -> Plot | None:
-    """Twelve hours either side of now, for a card."""
+    """The last twelve hours and the forecast, for a card."""
     start = now - HORIZON_HOURS * HOUR
     past = [point for point in _recent(state_dir, pond.name, now // 60 * 60) if point[0] >= start]
     plot = _with_forecast(zone, pond, start, now, past, MAX_GAP_SECONDS)
@@ -155,7 +155,8 @@ def _with_forecast(
     values = (
         [do for _, do in (*past, *checks)] + [hour.q90 for hour in present + ahead] + [hour.q50 for hour in aerated]
     )
-    frame = oxygen_frame(start, now + HORIZON_HOURS * HOUR, [pond.limits.do_aerate + 2, *values])
+    end = max([now + HORIZON_HOURS * HOUR, *(hour.time for hour in ahead)])
+    frame = oxygen_frame(start, end, [pond.limits.do_aerate + 2, *values])
     readings = frame.thinned(past)
     plot = Plot(
         frame, frame.line(readings + _middle(present), max_gap), readings, nights=frame.nights(zone), checks=checks
@@ -173,7 +174,7 @@ def _with_forecast(
     if aerated and any(hour.q50 <= pond.limits.do_aerate for hour in ahead):
         plot.aerated = frame.line(_middle(present + aerated))
         for time, do in _middle(aerated):
-            plot.spots.append(Spot(time, do, say("forecast {do} mg/L with every aerator on", do=mg(do))))
+            plot.spots.append(Spot(time, do, say("forecast {do} mg/L with the working aerators on", do=mg(do))))
     return plot
 
 

@@ -10,7 +10,7 @@ from gateway.core.commands import Record
 from gateway.core.formatting import duration
 from gateway.core.message import Message, say
 from gateway.core.status import PROBE_LABELS, FarmStatus, PondStatus
-from gateway.outputs.web import forms, plots
+from gateway.outputs.web import demand, forms, plots
 from gateway.outputs.web.diary import Diary
 from gateway.outputs.web.plots import DAY, ReadableHistory
 from gateway.outputs.web.rendering import View, unanswered
@@ -65,6 +65,7 @@ def pond(config: Config, status: FarmStatus, pond: PondStatus, days: int) -> Vie
             "days": days,
             "hours": plots.hours_ahead(pond, now),
             "aerated_hours": plots.hours_ahead(pond, now, aerated=True),
+            "demand_plot": pond.demand and demand.plot(pond.demand, zone),
             "tiles": [*_water(pond, records, now), _feed(records, plots.midnight_before(now, zone))],
             "conditions": PROBE_LABELS,
             "entries": latest.entries()[:LATEST_ENTRIES],

@@ -20,6 +20,7 @@
 % end
 </div>
 % end
+% include("advice", pond=pond, told=[a for a in pond.alarms if a.serious])
 </div>
 <div class="todo">
 % include("alarms", place=pond.name, alarms=[a for a in pond.alarms if a.pond and not a.repeats_forecast])

@@ -51,7 +51,7 @@
 <ul class="legend">
 % keys = [("past", t(chart.legend), True), ("check", _("by hand"), chart.checks), ("range", _("daily range"), chart.range)]
 % keys += [("ahead", _("forecast without aeration") if pond.aerators else _("forecast"), chart.ahead)]
-% keys += [("band", _("likely range (80 %)"), chart.band), ("aerated", _("with every aerator on"), chart.aerated)]
+% keys += [("band", _("likely range (80 %)"), chart.band), ("aerated", _("with the working aerators on"), chart.aerated)]
 % keys += [("limit aerate", _("aerate at {do}", do=mg(limits.do_aerate)), True)]
 % keys += [("limit warn", _("warning {do}", do=mg(limits.do_warn)), True)]
 % keys += [("limit crit", _("critical {do}", do=mg(limits.do_critical)), True)]

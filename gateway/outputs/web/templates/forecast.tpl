@@ -20,7 +20,7 @@
 <table>
 <tr><th>{{_("Time")}}</th><th>{{_("forecast without aeration") if aerated_hours else _("forecast")}}</th><th>{{_("likely range (80 %)")}}</th>
 % if aerated_hours:
-<th>{{_("with every aerator on")}}</th>
+<th>{{_("with the working aerators on")}}</th>
 % end
 </tr>
 % if "do" in pond.values:

@@ -14,6 +14,11 @@
 % if pond.caveat:
 <span class="aside">{{t(pond.caveat)}}</span>
 % end
+% if pond.shortfall and pond.level == "warning":
+<span class="aside">{{t(pond.shortfall.advice)}}</span>
+% elif not pond.troubled and pond.feed.until and pond.feed.until - status.time < 3 * 3600:
+<span class="aside">{{t(pond.feed.message)}}</span>
+% end
 % for aerator in pond.aerators:
 % if aerator.fault or aerator.condition in ("off_by_hand", "under_repair"):
 <span class="aside">{{_("{what}: {answer}", what=aerator.name, answer=aerator.condition.label)}}</span>

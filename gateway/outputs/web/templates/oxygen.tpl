@@ -27,7 +27,7 @@
 </div>
 % if pond.mode != "empty":
 <div class="low">
-<span class="label">{{_("Tonight's low") if status.sees_the_night else _("Low in next 12 h")}}</span>
+<span class="label">{{_("Tonight's low") if (pond if pond.low else status).sees_the_night else _("Low in next 12 h")}}</span>
 % if pond.low:
 <b>{{mg(pond.low.do)}}<small>mg/L</small></b>
 % if pond.low.time == status.time:
@@ -37,7 +37,7 @@
 % else:
 <span class="note">{{_("around {time}", time=rough_clock(pond.low.time))}}</span>
 % end
-% if pond.forecast.ends_falling:
+% if pond.low.may_fall_further:
 <span class="note">{{_("may fall further")}}</span>
 % end
 % else:

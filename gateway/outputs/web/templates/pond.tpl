@@ -12,6 +12,7 @@
 % if pond.plan:
 <div class="chips"><p class="plan">{{t(pond.plan)}}</p></div>
 % end
+% include("advice", pond=pond, told=pond.alarms)
 </div>
 <div class="todo">
 % include("alarms", place=pond.name, alarms=pond.alarms, offers_shelf=True)
@@ -39,6 +40,7 @@
 % include("aerators")
 % include("water")
 % include("forecast")
+% include("demand")
 
 <section class="panel full">
 <h2>{{_("What happened lately")}}</h2>
