@@ -4,6 +4,7 @@ The terms and their sizes come from general knowledge of ponds, and are not fitt
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -59,12 +60,26 @@ class Water(NamedTuple):
         return (self.do_top + self.do_bottom) / 2
 
 
+class Maths(NamedTuple):
+    """The functions that the physics needs. With others that take arrays, it runs many ponds at once."""
+
+    least: Callable[..., float] = min
+    most: Callable[..., float] = max
+    exp: Callable[..., float] = math.exp
+    tanh: Callable[..., float] = math.tanh
+    saturation: Callable[..., float] = chemistry.saturation
+    transfer_factor: Callable[..., float] = chemistry.transfer_factor
+
+
+ONE_POND = Maths()
+
+
 def fresh_water(pond: Pond, do: float, temp: float = REFERENCE_TEMP) -> Water:
     return Water(do, do, temp, 0.0, carbon_at(pond.usual_ph, pond.alkalinity), 30 * pond.ammonia_load)
 
 
 def carbon_at(ph: float, alkalinity: float) -> float:
-    acid = math.pow(10, -ph)
+    acid: float = 10.0**-ph
     return alkalinity * (acid * acid / CARBONIC_K1 + acid + CARBONIC_K2) / (acid + 2 * CARBONIC_K2)
 
 
@@ -75,33 +90,37 @@ def ph_of(pond: Pond, water: Water) -> float:
     return -math.log10((math.sqrt(b * b - 4 * c) - b) / 2)
 
 
-def wind_transfer(wind: float, temp: float) -> float:
+def wind_transfer(wind: float, temp: float, maths: Maths = ONE_POND) -> float:
     """Gas transfer velocity in m/h (Cole and Caraco 1998), with a Schmidt number whose fit ends at 30 °C."""
-    t = min(temp, 30.0)
+    t = maths.least(temp, 30.0)
     schmidt = 1800.6 + t * (-120.1 + t * (3.7818 - 0.047608 * t))
-    return (0.0207 + 0.00215 * math.pow(wind, 1.7)) * math.sqrt(600 / schmidt)
+    velocity: float = (0.0207 + 0.00215 * wind**1.7) * (600 / schmidt) ** 0.5
+    return velocity
 
 
-def advance(pond: Pond, water: Water, conditions: Conditions, aeration: float, hours: float) -> Water:
+def advance(
+    pond: Pond, water: Water, conditions: Conditions, aeration: float, hours: float, maths: Maths = ONE_POND
+) -> Water:
     """The water a little later, with a share `aeration` of the installed power running.
 
     Losses are taken implicitly, so nothing turns negative and steps of a quarter of an hour stay accurate.
     """
+    least, most, exp, tanh, saturation_at, transfer_factor = maths
     top, bottom, temp, gap, carbon, ammonia = water
     light, wind, air_temp, storm, bloom, demand = conditions
     warmth = temp - REFERENCE_TEMP
-    made = pond.photosynthesis * bloom * math.tanh(light / pond.light_saturation) * 1.04**warmth
+    made = pond.photosynthesis * bloom * tanh(light / pond.light_saturation) * 1.04**warmth
     wanted = pond.respiration * demand * pond.q10 ** (warmth / 10)
-    saturation = chemistry.saturation(temp, pond.salinity, pond.pressure_atm)
-    paddles = aeration * pond.aerator_transfer * chemistry.transfer_factor(temp)
-    surface = wind_transfer(wind, temp) / pond.depth_m
+    saturation = saturation_at(temp, pond.salinity, pond.pressure_atm)
+    paddles = aeration * pond.aerator_transfer * transfer_factor(temp)
+    surface = wind_transfer(wind, temp, maths) / pond.depth_m
 
     def layer(do: float, share: float) -> tuple[float, float]:
         """Its new DO, and what it respired."""
         transfer = share * surface + paddles
         uptake = wanted / (do + pond.half_saturation)
         do = (do + hours * (share * made + transfer * saturation)) / (1 + hours * (transfer + uptake))
-        fizz = max(0.0, do - 2.5 * saturation) * min(1.0, 0.6 * hours)
+        fizz = most(0.0, do - 2.5 * saturation) * least(1.0, 0.6 * hours)
         return do - fizz, uptake * do
 
     top, used_top = layer(top, 1 + pond.layering)
@@ -111,20 +130,20 @@ def advance(pond: Pond, water: Water, conditions: Conditions, aeration: float, h
     sunshine = light / LIGHT_PER_WATT
     capacity = WATT_HOURS_PER_DEGREE * pond.depth_m
     stirring = 0.015 * wind * wind + 4 * storm + 6 * paddles
-    gap = max(0.0, gap + hours * pond.layering * (1.7 * sunshine - 260) / capacity) / (1 + hours * (0.1 + stirring))
-    apart = (top - bottom) / 2 / (1 + hours * (0.04 + stirring + 3 * math.exp(-gap / 0.25)))
+    gap = most(0.0, gap + hours * pond.layering * (1.7 * sunshine - 260) / capacity) / (1 + hours * (0.1 + stirring))
+    apart = (top - bottom) / 2 / (1 + hours * (0.04 + stirring + 3 * exp(-gap / 0.25)))
     mean = (top + bottom) / 2
 
     # Evaporation and the night sky pull water towards a few degrees under the air's temperature.
     cooling = (22 + 5 * wind + 40 * paddles) * (temp - air_temp + 4)
-    temp = min(39.0, max(1.0, temp + hours * (0.8 * sunshine - cooling) / capacity))
+    temp = least(39.0, most(1.0, temp + hours * (0.8 * sunshine - cooling) / capacity))
 
     # Air and mud draw carbon back to its usual level; lime falls out before the pH can pass 10.
     settling = (carbon_at(pond.usual_ph, pond.alkalinity) - carbon) * (0.03 + 0.1 * paddles)
     breathed = ((used_top + used_bottom) / 2 - made) / OXYGEN_MG_PER_MMOL
-    carbon = max(0.75 * pond.alkalinity, carbon + hours * (breathed + settling))
+    carbon = most(0.75 * pond.alkalinity, carbon + hours * (breathed + settling))
 
     # Algae are the main sink of ammonia, so it climbs when they fail.
-    sink = 0.004 * mean / (mean + 1) + 0.05 * made / max(pond.photosynthesis, 0.1)
+    sink = 0.004 * mean / (mean + 1) + 0.05 * made / most(pond.photosynthesis, 0.1)
     ammonia = (ammonia + hours * pond.ammonia_load * demand) / (1 + hours * sink)
     return Water(mean + apart, mean - apart, temp, gap, carbon, ammonia)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simulator.pond import Water
+from simulator.pond import ONE_POND, Maths, Water
 from simulator.population import log_uniform
 from simulator.weather import DAY, Weather, wander
 
@@ -19,8 +19,11 @@ class OxygenProbe:
     ceiling: float
 
     def read(self, water: Water, row: int) -> float:
+        return round(self.sense(water, row), 2)
+
+    def sense(self, water: Water, row: int, maths: Maths = ONE_POND) -> float:
         around = water.do_bottom + (water.do_top - water.do_bottom) * self.height[row]
-        return round(min(self.ceiling, max(0.01, around * self.gain[row] + self.offset[row])), 2)
+        return maths.least(self.ceiling, maths.most(0.01, around * self.gain[row] + self.offset[row]))
 
 
 def random_probe(rng: np.random.Generator, weather: Weather) -> OxygenProbe:

@@ -4,6 +4,7 @@ import signal
 from collections.abc import Iterable, Sequence
 from functools import partial
 from multiprocessing import get_context
+from operator import call
 from pathlib import Path
 
 import click
@@ -36,6 +37,13 @@ USUAL_PONDS = 12
     type=click.FloatRange(0.05, 6),
     help="How fast DO falls on an unaerated evening, in mg/L an hour.  [default: 0.4 to 1]",
 )
+@click.option(
+    "--forecast-minutes",
+    type=click.Choice(["15", "30", "60"]),
+    default="60",
+    show_default=True,
+    help="Between forecasts. A gateway makes one every 15, which takes longer to simulate.",
+)
 @click.option("--jobs", type=click.IntRange(1, 256), help="Processes to use.  [default: one per core]")
 def simulate(
     config_path: Path | None,
@@ -44,6 +52,7 @@ def simulate(
     seed: int,
     bundle: Path,
     respiration: float | None,
+    forecast_minutes: str,
     jobs: int | None,
 ) -> None:
     """Compare a night timer, a threshold and pondcast over simulated seasons of random farms, or of CONFIG's ponds."""
@@ -55,7 +64,7 @@ def simulate(
     if "do" not in load_bundle(bundle).models:
         raise InputError(f"{bundle} does not forecast DO: name a bundle that does.")
     farms = farms or max(1, USUAL_PONDS // len(Plan(1, days, seed, config).ponds))
-    plan = Plan(farms, days, seed, config, respiration)
+    plan = Plan(farms, days, seed, config, respiration, 60 * int(forecast_minutes))
 
     console = Console(highlight=False, markup=False)
     size = f"{len(plan.ponds) * days:,} pond-nights in seasons of {days} days"
@@ -63,15 +72,17 @@ def simulate(
     if config and (unsized := _unsized(config)):
         console.print(f"Aerators are sized at random in {', '.join(unsized)}: give area_ha and each kw to use yours.")
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    processes = min(jobs or os.cpu_count() or 1, len(plan.ponds))
+    processes = min(jobs or os.cpu_count() or 1, 1 + len(plan.ponds))
     with get_context("spawn").Pool(processes, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
         watched = partial(track, description="Simulating", console=console, transient=True)
-        comparison = compare(plan, bundle, lambda run, ponds: watched(pool.imap(run, ponds), total=len(ponds)))
+        comparison = compare(plan, bundle, lambda jobs: watched(pool.imap(call, jobs), total=len(jobs)))
 
     console.print(_table(("", *report.HEADINGS), report.table_rows(comparison)))
     if rows := report.pond_rows(comparison):
         console.print(_table(("Under pondcast", "kWh", "Hours low", "Hours critical", "If always on"), rows))
     console.print("\n".join(report.findings(comparison)))
+    console.print(_table(("Simulated farms that add", *report.BUYING_HEADINGS), report.buying_rows(comparison)))
+    console.print(report.buying_finding(comparison))
     console.print(f"\n{report.LEGEND}", style="dim")
 
 
@@ -85,5 +96,5 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     for heading in headings[1:]:
         table.add_column(heading, justify="right", width=max(7, *map(len, heading.split())))
     for row in rows:
-        table.add_row(*map(Text, row), style="bold" if row[0] == "pondcast" else None)
+        table.add_row(*map(Text, row), style="bold" if row[0] in ("pondcast", "What pondcast advised") else None)
     return table

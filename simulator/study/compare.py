@@ -1,15 +1,17 @@
 """Sets pondcast beside a timer and a threshold, each given its best setting in hindsight."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from simulator.study.policies import Policy, Pondcast, Threshold, Timer
-from simulator.study.score import Score, run_season
-from simulator.study.seasons import Plan, draw_season
+from simulator.study.guarded import run_guarded
+from simulator.study.plain import run_plain
+from simulator.study.policies import Plain, Policy, Pondcast, Threshold, Timer
+from simulator.study.score import Score
+from simulator.study.seasons import SETTLING_DAYS, Plan, draw_season
 
 USUAL_TIMER = Timer(22, 6)
 TIMERS = [Timer(start, stop) for start in (18, 20, 22, 0, 2) for stop in (6, 8, 10)]
@@ -17,9 +19,13 @@ OFFSETS = (-1.0, -0.5, 0.0, 0.5, 1.0, 2.0, 4.0)
 BANDS = (0.5, 1.0)
 FLAT_OUT = Threshold(offset=99)  # runs whenever an aerator can add oxygen
 AS_SAFE = 1.1  # critical hours within this factor count as the same
+AFTER_A_LOW_NIGHT, AFTER_A_CRITICAL_NIGHT = Threshold(adds_after="do_warn"), Threshold(adds_after="do_critical")
+POND_DAYS_AT_ONCE = 800  # under all the plain policies; it bounds the memory
 
+Ponds = Sequence[tuple[int, int]]
 Scores = dict[Policy, list[Score]]  # each pond's, in the order of `Plan.ponds`
-Spread = Callable[[Callable[[tuple[int, int]], list[Score]], list[tuple[int, int]]], Iterable[list[Score]]]
+Job = Callable[[], Scores]
+Spread = Callable[[Sequence[Job]], Iterable[Scores]]
 
 
 @dataclass(frozen=True)
@@ -42,25 +48,57 @@ class Comparison:
         yield "pondcast", self.pondcast
         yield "Always on", FLAT_OUT
 
+    @property
+    def advised(self) -> Pondcast:
+        return Pondcast(self.pondcast.bundle, follows_advice=True)
+
+    def buying_rows(self) -> Iterator[tuple[str, Policy]]:
+        yield "Nothing", Threshold()
+        yield "One after a low night", AFTER_A_LOW_NIGHT
+        yield "One after a critical night", AFTER_A_CRITICAL_NIGHT
+        yield "What pondcast advised", self.advised
+
+    @property
+    def adequate(self) -> list[bool]:
+        """For each pond: with the aerators that it has, a plain threshold kept it above its warning limit."""
+        return [not score.warning_hours for score in self.scores[Threshold()]]
+
 
 def total(scores: Iterable[Score]) -> Score:
     return sum(scores, Score())
 
 
-def run_all(plan: Plan, policies: list[Policy], spread: Spread) -> Scores:
-    by_pond = list(spread(partial(run_pond, plan, policies), plan.ponds))
+def _plain_jobs(plan: Plan, policies: Sequence[Plain]) -> list[Job]:
+    ponds, count = plan.ponds, POND_DAYS_AT_ONCE // (plan.days + SETTLING_DAYS)
+    return [partial(_plain_job, plan, policies, ponds[at : at + count]) for at in range(0, len(ponds), count)]
+
+
+def _plain_job(plan: Plan, policies: Sequence[Plain], ponds: Ponds) -> Scores:
+    by_pond = run_plain([draw_season(plan, *pond) for pond in ponds], policies)
     return {policy: [scores[index] for scores in by_pond] for index, policy in enumerate(policies)}
 
 
-def run_pond(plan: Plan, policies: list[Policy], pond: tuple[int, int]) -> list[Score]:
-    season = draw_season(plan, *pond)
-    return [run_season(season, policy) for policy in policies]
+def _guarded_job(plan: Plan, bundle: Path | None, pond: tuple[int, int]) -> Scores:
+    as_it_is, advised = run_guarded(draw_season(plan, *pond), bundle, plan.forecast_seconds)
+    return {Pondcast(bundle): [as_it_is], Pondcast(bundle, follows_advice=True): [advised]}
 
 
-def compare(plan: Plan, bundle: Path, spread: Spread = map) -> Comparison:
-    """`spread` is called twice, and may share the ponds out among processes."""
+def _gathered(results: Iterable[Scores]) -> Scores:
+    scores: Scores = {}
+    for policy, each in (item for result in results for item in result.items()):
+        scores.setdefault(policy, []).extend(each)
+    return scores
+
+
+def _in_turn(jobs: Sequence[Job]) -> list[Scores]:
+    return [job() for job in jobs]
+
+
+def compare(plan: Plan, bundle: Path, spread: Spread = _in_turn) -> Comparison:
+    """`spread` is called twice, and may share the jobs out among processes. It gives their results in order."""
     pondcast, sweep = Pondcast(bundle), [Threshold(offset, band) for band in BANDS for offset in OFFSETS]
-    scores = run_all(plan, [pondcast, Pondcast(None), FLAT_OUT, *TIMERS, *sweep], spread)
+    plain = _plain_jobs(plan, [FLAT_OUT, AFTER_A_LOW_NIGHT, AFTER_A_CRITICAL_NIGHT, *TIMERS, *sweep])
+    scores = _gathered(spread([*(partial(_guarded_job, plan, bundle, pond) for pond in plan.ponds), *plain]))
     totals = {policy: total(each) for policy, each in scores.items()}
     ours = totals[pondcast]
 
@@ -72,6 +110,7 @@ def compare(plan: Plan, bundle: Path, spread: Spread = map) -> Comparison:
         return Threshold(float(np.interp(ours.kwh, energies, OFFSETS)), band)
 
     rivals = [matched(band) for band in BANDS]
-    scores |= run_all(plan, list(rivals), spread)
+    unforecast = [partial(_guarded_job, plan, None, pond) for pond in plan.ponds]
+    scores |= _gathered(spread([*_plain_jobs(plan, rivals), *unforecast]))
     threshold = min(rivals, key=lambda rival: total(scores[rival]).critical_hours)
     return Comparison(plan, scores, pondcast, timer, threshold)

@@ -1,17 +1,21 @@
 """The study's result, as a table and a few sentences."""
 
+from itertools import compress
 from statistics import median
 
 from simulator.study.compare import FLAT_OUT, USUAL_TIMER, Comparison, total
-from simulator.study.policies import Timer
+from simulator.study.policies import Threshold, Timer
 
 HEADINGS = ("kWh", "Motor starts", "Hours low", "Hours critical", "Notice, min", "Needless calls", "Needless warnings")
+BUYING_HEADINGS = ("Hours low", "Hours critical", "kWh", "kW bought", "Ponds that bought", "Adequate ponds that bought")
 PER_NIGHTS = 100
 LEGEND = (
     f"Figures are per {PER_NIGHTS} pond-nights, by the true DO. Hours low are under the warning limit. "
     "Notice is the median time that an alarm had stood when a critical night began. "
     "A needless call woke someone between 22:00 and 06:00 although DO did not turn critical; "
-    "a needless warning, at any hour, was not followed by low DO."
+    "a needless warning, at any hour, was not followed by low DO. "
+    "An aerator arrives a day after it was decided on, and the kW bought are for all the ponds. "
+    "An adequate pond is one that a plain threshold kept above its warning limit."
 )
 
 
@@ -26,6 +30,27 @@ def table_rows(comparison: Comparison) -> list[tuple[str, ...]]:
         alarms = (notice, f"{scale * score.needless_calls:.1f}", f"{scale * score.needless_warnings:.1f}")
         rows.append((label, *work, *harm, *(("-",) * 3 if isinstance(policy, Timer) else alarms)))
     return rows
+
+
+def buying_rows(comparison: Comparison) -> list[tuple[str, ...]]:
+    rows: list[tuple[str, ...]] = []
+    adequate = comparison.adequate
+    for label, policy in comparison.buying_rows():
+        score, needless = comparison.total(policy), total(compress(comparison.scores[policy], adequate))
+        scale = PER_NIGHTS / score.nights
+        harm = (f"{scale * score.warning_hours:.1f}", f"{scale * score.critical_hours:.1f}")
+        buyers = (f"{score.buyers} of {score.ponds}", f"{needless.buyers} of {needless.ponds}")
+        rows.append((label, *harm, f"{scale * score.kwh:,.0f}", f"{score.bought_kw:,.1f}", *buyers))
+    return rows
+
+
+def buying_finding(comparison: Comparison) -> str:
+    ours, theirs = comparison.total(comparison.advised), comparison.total(Threshold())
+    return (
+        f"With what pondcast advised, {ours.bought_kw:,.1f} kW beside the {ours.kw:,.1f} installed, against a plain "
+        f"threshold: hours low {change(ours.warning_hours, theirs.warning_hours)}, "
+        f"hours critical {change(ours.critical_hours, theirs.critical_hours)}."
+    )
 
 
 def change(ours: float, theirs: float) -> str:

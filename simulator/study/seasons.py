@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import structs
 
 from gateway.config.devices import Aerator, Probe
-from gateway.config.schema import Config, Farm, Pond
+from gateway.config.schema import SQUARE_METRES_PER_HA, Config, Farm, Pond
 from gateway.core import chemistry
 from simulator import pond as physics
 from simulator.population import STUDY, log_uniform, random_climate, random_conditions, random_pond, random_start
@@ -17,11 +17,12 @@ from simulator.weather import DAY, HOUR, Climate, random_weather
 STEP_SECONDS = 300
 STEP_HOURS = STEP_SECONDS / HOUR
 SETTLING_DAYS = 3  # run but not scored
+FIRST_ROW = SETTLING_DAYS * DAY // STEP_SECONDS
+DELIVERY_ROWS = DAY // STEP_SECONDS  # from deciding on an aerator to having it in the pond
 PONDS_PER_FARM = 3
 SPECIES = ("tilapia", "catfish", "indian-carp", "shrimp")
-PROBE = Probe(model="renke-rs-ldo", port="simulated", address=1, clean_every_days=0)
+PROBE = Probe(model="renke-rs-ldo", port="simulated", address=1, name="oxygen", clean_every_days=0)
 AERATOR_SIZES = (0.6, 2.0)
-SQUARE_METRES_PER_HA = 10_000
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Plan:
     seed: int
     config: Config | None = None
     respiration: float | None = None
+    forecast_seconds: float = HOUR  # a gateway forecasts more often, which takes longer and changes little
 
     @property
     def ponds(self) -> list[tuple[int, int]]:
@@ -49,10 +51,24 @@ class Season:
     conditions: list[physics.Conditions]
     probe: OxygenProbe
     aerator_size: float
+    transfer_per_kw: float
 
     @property
     def settings(self) -> Pond:
         return self.config.ponds[0]
+
+    @property
+    def first_water(self) -> physics.Water:
+        return physics.fresh_water(self.pond, 7.0, self.conditions[0].air_temp + 3)
+
+    def with_aerator(self, kw: float) -> "Season":
+        name = f"added-{len(self.settings.aerators)}"
+        aerators = (*self.settings.aerators, Aerator(name=name, relay="tasmota", topic=name, kw=kw))
+        return replace(
+            self,
+            config=structs.replace(self.config, ponds=(structs.replace(self.settings, aerators=aerators),)),
+            pond=replace(self.pond, aerator_transfer=self.pond.aerator_transfer + kw * self.transfer_per_kw),
+        )
 
 
 def draw_season(plan: Plan, farm_number: int, pond_number: int) -> Season:
@@ -78,7 +94,9 @@ def draw_season(plan: Plan, farm_number: int, pond_number: int) -> Season:
     size = log_uniform(rng, *AERATOR_SIZES)
     headroom = chemistry.saturation(physics.REFERENCE_TEMP, settings.salinity) - settings.limits.do_warn
     pond = replace(pond, aerator_transfer=size * pond.respiration / max(headroom, 1.0))
-    pond, settings = _fitted(pond, settings, farm.altitude_m, efficiency=rng.uniform(0.75, 1.1))
+    efficiency = rng.uniform(0.75, 1.1)
+    pond, settings = _fitted(pond, settings, farm.altitude_m, efficiency)
+    per_kw = efficiency * chemistry.transfer_rate(1, settings.volume_m3 or 1)
 
     # One pond at a time and one decision a step, so the farm's stagger and its generator play no part.
     farm = structs.replace(farm, poll_seconds=STEP_SECONDS, stagger_seconds=0, generator_kw=None)
@@ -86,7 +104,7 @@ def draw_season(plan: Plan, farm_number: int, pond_number: int) -> Season:
     time = clock - (offset.total_seconds() if offset else 0)
     conditions, probe = random_conditions(rng, weather, STUDY), random_probe(rng, weather)
     config = Config(farm=farm, ponds=(settings,))
-    return Season(config, pond, time.tolist(), (clock / HOUR % 24).tolist(), conditions, probe, size)
+    return Season(config, pond, time.tolist(), (clock / HOUR % 24).tolist(), conditions, probe, size, per_kw)
 
 
 def _suited(climate: Climate, settings: Pond) -> Climate:
