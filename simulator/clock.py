@@ -25,7 +25,7 @@ class FastClock(Clock):
         self.speed = speed
         self.boot_id = secrets.token_hex()
         self.time_source: TimeSource = "host"
-        self.stop_at = math.inf
+        self.stop_at = self.longest_step = math.inf
         self.followers: list[Callable[[Now], None]] = []
         self._monotonic = 0.0
         self._epoch = wall
@@ -44,7 +44,7 @@ class FastClock(Clock):
 
     def wait(self, inbox: "SimpleQueue[T]", until: float, busy: bool) -> T | None:
         """Unlike the real clock it may give None early, since `busy` can end with nothing put in the inbox."""
-        target = min(until, self.stop_at)
+        target = min(until, self.stop_at, self._monotonic + self.longest_step)
         held = busy or self._monotonic >= self.stop_at
         due = self._stepped_at + (target - self._monotonic) / self.speed
         patience = GLANCE_SECONDS if held else min(0.1, due - time.monotonic())

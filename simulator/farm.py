@@ -2,6 +2,7 @@
 
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -47,31 +48,22 @@ def paddlewheels(pond: str, count: int, kw: float) -> tuple[Aerator, ...]:
     return tuple(Aerator(name=name, relay="tasmota", topic=f"{pond}-{name}", kw=kw) for name in names)
 
 
-class SimulatedFarm:
-    """Inside a `with`, the daemon runs on a thread, and its time stands still except in `run`.
-
-    The ponds of `config` are given their probes here; their aerators must be Tasmotas. Without `[mqtt]`, a broker is
-    embedded. `probes` (by pond and model) and `relays` (by pond and aerator) take faults at any time.
-    """
+class RunningFarm(ABC):
+    """Inside a `with`, the daemon runs on a thread, and its time stands still except in `run`."""
 
     def __init__(
         self, config: Config, waters: Mapping[str, PondWater], start: float, outputs: Sequence[OutputMaker] = OUTPUTS
     ) -> None:
         self.config, self.waters, self.clock = config, waters, FastClock(start)
-        self.probes: dict[tuple[str, str], SimulatedProbe] = {}
-        self.relays: dict[tuple[str, str], SimulatedTasmota] = {}
         self.aeration = dict.fromkeys(waters, 0.0)  # the share of each pond's aerators that turn
         self._outputs = outputs
-        self._in_gap: set[tuple[str, str]] = set()
         # After Ctrl-C has interrupted one `Thread.join`, Python 3.11 takes the thread for ended and never waits again.
         self._ended = threading.Event()
 
     def __enter__(self) -> Self:
         with ExitStack() as parts:
-            mqtt = self.config.mqtt or Mqtt(host=LOOPBACK, port=parts.enter_context(embedded_broker()))
             self._store_past()
-            ponds = tuple(self._equip(pond, mqtt, parts) for pond in self.config.ponds)
-            self.config = replace(self.config, mqtt=mqtt, ponds=ponds)
+            self.config = self._build(parts)
             self.clock.stop_at = 0.0
             self.clock.followers.append(self._follow)
             self._follow(self.clock.now())
@@ -91,8 +83,16 @@ class SimulatedFarm:
         """Let simulated time pass, and call `meanwhile` several times each real second."""
         self.clock.stop_at += seconds
         while self.clock.now().monotonic < self.clock.stop_at:
-            self._pause()
+            self.pause()
             meanwhile()
+
+    @abstractmethod
+    def _build(self, parts: ExitStack) -> Config:
+        """Set the simulated devices up, and return the configuration that leads to them."""
+
+    @abstractmethod
+    def _follow(self, now: Now) -> None:
+        """Bring the water and the devices to this moment."""
 
     def _run_daemon(self) -> None:
         try:
@@ -100,14 +100,20 @@ class SimulatedFarm:
         finally:
             self._ended.set()
 
-    def _pause(self) -> None:
+    def pause(self) -> None:
         if self._ended.wait(0.1):
             raise PondcastError("The daemon stopped by itself; the lines above say why.")
 
     def _await_relays(self) -> None:
         deadline = time.monotonic() + CONNECT_SECONDS
-        while any(aerator.confirmed is None for pond in self.daemon.status().ponds for aerator in pond.aerators):
-            self._pause()
+        # A generic relay cannot be asked: it answers only a command, and none comes while time stands still.
+        asked = {(p.name, each.name) for p in self.config.ponds for each in p.aerators if each.relay != "mqtt"}
+        while any(
+            aerator.confirmed is None and (pond.name, aerator.name) in asked
+            for pond in self.daemon.status().ponds
+            for aerator in pond.aerators
+        ):
+            self.pause()
             if time.monotonic() > deadline:
                 raise PondcastError("The simulated relays were not reached: allow connections to 127.0.0.1.")
 
@@ -116,6 +122,20 @@ class SimulatedFarm:
             with closing(Store(Path(self.config.farm.state_dir))) as store:
                 for wall, values in water.past():
                     store.add_sample(Sample(name, wall, values))
+
+
+class SimulatedFarm(RunningFarm):
+    """The ponds of `config` are given their probes here; their aerators must be Tasmotas. Without `[mqtt]`, a broker
+    is embedded. `probes` (by pond and model) and `relays` (by pond and aerator) take faults at any time.
+    """
+
+    def _build(self, parts: ExitStack) -> Config:
+        self.probes: dict[tuple[str, str], SimulatedProbe] = {}
+        self.relays: dict[tuple[str, str], SimulatedTasmota] = {}
+        self._in_gap: set[tuple[str, str]] = set()
+        mqtt = self.config.mqtt or Mqtt(host=LOOPBACK, port=parts.enter_context(embedded_broker()))
+        ponds = tuple(self._equip(pond, mqtt, parts) for pond in self.config.ponds)
+        return replace(self.config, mqtt=mqtt, ponds=ponds)
 
     def _equip(self, pond: Pond, mqtt: Mqtt, parts: ExitStack) -> Pond:
         bus = parts.enter_context(SimulatedBus(Path(self.config.farm.state_dir) / f"tty{len(self.probes)}"))

@@ -13,7 +13,6 @@ from gateway.commissioning.check_phones import ways_to_call
 from gateway.commissioning.check_record import record_findings
 from gateway.commissioning.finding import Finding
 from gateway.commissioning.read_once import Readout
-from gateway.commissioning.record import InstallerRecord
 from gateway.config.reader import read_config
 from gateway.core.errors import PondcastError
 from gateway.core.status import FarmStatus
@@ -58,7 +57,7 @@ def check(path: Path, notify: bool, wait: bool) -> None:
     state_dir = state_dir_of(config)
     seen = Readout(config, running_daemon(state_dir), wait)
     seen.read(lambda seconds: click.echo(f"Waiting up to {seconds / 60:.0f} min for the sensors on MQTT.", err=True))
-    rows = [*findings(seen), *record_findings(config, InstallerRecord(state_dir)), *ways_to_call(config, notify)]
+    rows = [*findings(seen), *record_findings(config, state_dir), *ways_to_call(config, notify)]
     show(rows)
     faults = sum(row.result.mark == "FIX" for row in rows)
     click.echo(f"\n{faults} to fix." if faults else "\nNothing to fix.")

@@ -47,6 +47,19 @@ def commission(ponds: tuple[str, ...], again: bool, only_list: bool, config_path
     steps = [step for step in steps_of(gateway.config) if not chosen or step.subject.pond in chosen]
     if due := [step for step in steps if again or not _is_proved(record, step)]:
         warn("The daemon goes on guarding, so any aerator can start at any moment. Nobody may be in the water.")
+    try:
+        _walk(gateway, record, due)
+    except (KeyboardInterrupt, click.Abort):
+        heading("\nStopped. Run it again to go on.")
+    left = [step for step in steps if not _is_proved(record, step)]
+    heading(f"{len(steps) - len(left)} of {len(steps)} are proved. The record is in {record.path}.")
+    for step in left:
+        if entry := record.latest(step.kind, step.subject):
+            warn(f"The {step.title} has failed: {entry.found}.")
+    sys.exit(1 if left else 0)
+
+
+def _walk(gateway: Gateway, record: InstallerRecord, due: list[Step]) -> None:
     for number, step in enumerate(due, 1):
         heading(f"{number} of {len(due)}: the {step.title}")
         try:
@@ -57,12 +70,6 @@ def commission(ponds: tuple[str, ...], again: bool, only_list: bool, config_path
         gateway.refuse_other_wiring()
         record.add(step.kind, step.subject, *proof)
         (tell if proof.passed else warn)(f"{'Proved' if proof.passed else 'FAILED'}: {proof.found}.")
-    left = [step for step in steps if not _is_proved(record, step)]
-    heading(f"{len(steps) - len(left)} of {len(steps)} are proved. The record is in {record.path}.")
-    for step in left:
-        entry = record.latest(step.kind, step.subject)
-        tell(f"The {step.title}: {entry.found if entry else 'not tried'}.")
-    sys.exit(1 if left else 0)
 
 
 def _is_proved(record: InstallerRecord, step: Step) -> bool:

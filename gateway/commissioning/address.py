@@ -190,8 +190,8 @@ class Addresser:
 
     def _finish(self, keeping: list[Device]) -> None:
         for device in keeping:
-            heading(f"The {device.title} keeps address {device.station.address}, which it ships with.")
-            tell("Connect it after all the others.")
+            heading(f"The {device.title} keeps address {device.station.address}")
+            tell("The others start from that address, so connect it after them.")
         for name, probe in self._unplugged.items() if self._gateway.is_running else ():
             if not probe:
                 warn(f"Plug the {name} in again.")

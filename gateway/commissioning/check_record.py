@@ -1,6 +1,7 @@
 """What `check` says of the installer's record: what has failed, and what was never proved."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from gateway.commissioning.finding import Finding, Result
 from gateway.commissioning.record import InstallerRecord
@@ -17,7 +18,15 @@ UNKNOWN = {
 }
 
 
-def record_findings(config: Config, record: InstallerRecord) -> Iterator[Finding]:
+def record_findings(config: Config, state_dir: Path) -> Iterator[Finding]:
+    try:
+        yield from _findings(config, InstallerRecord(state_dir))
+    except OSError as error:
+        advice = f"Join the group that owns {state_dir}, or use sudo."
+        yield Finding("farm", "proof", Result("note", f"the record cannot be read ({error.strerror})", advice))
+
+
+def _findings(config: Config, record: InstallerRecord) -> Iterator[Finding]:
     steps, unproved = list(steps_of(config)), dict[str, list[Step]]()
     for step in steps:
         place, proof = step.subject.pond or "farm", record.latest(step.kind, step.subject)

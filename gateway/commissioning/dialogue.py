@@ -34,9 +34,11 @@ def yes(question: str) -> bool:
 
 def ready(instruction: str) -> bool:
     """False if the installer would rather skip this."""
-    _forget_keys()
-    answer: str = click.prompt(f"  {instruction} [Enter, or s to skip]", default="", show_default=False)
-    return not answer.strip().lower().startswith(("s", "n")) and (not answer.strip() or ready(instruction))
+    while True:
+        _forget_keys()
+        answer = click.prompt(f"  {instruction} [Enter, or s to skip]", default="", show_default=False).strip().lower()
+        if answer in ("", "y", "yes", "s", "skip", "n", "no"):
+            return not answer.startswith(("s", "n"))
 
 
 def pick(question: str, choices: Sequence[str]) -> str:

@@ -20,7 +20,7 @@ FILE_NAME = "commissioning.jsonl"
 # A proof holds only while these stay as they were.
 WIRING_KEYS = (
     *("model", "port", "address", "topic", "values", "broker"),
-    *("relay", "channel", "normally_closed", "payload_on", "payload_off", "url"),
+    *("relay", "channel", "normally_closed", "payload_on", "payload_off", "url", "phone"),
     *("input", "register", "state_key", "invert", "above"),
 )
 

@@ -1,5 +1,6 @@
 """Reads the configuration file."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -52,6 +53,7 @@ def parse_config(data: bytes, path: Path, folder: Path | None = None, *, to_run:
             tables = shorthand.written_out(tables)
         except ValueError as error:
             raise InputError(f"{path}: {error}.") from None
+    _match_pond_names(tables)
     config = _converted(path, tables, Config)
     if config.farm.normally_closed is not None:
         for aerator in (aerator for pond in tables["pond"] for aerator in pond.get("aerator", ())):
@@ -69,6 +71,15 @@ def _converted(path: Path, tables: dict[str, Any], kind: type[T]) -> T:
         from gateway.config.mistakes import explained
 
         raise InputError(f"{path}: {explained(str(error), tables, kind)}.") from None
+
+
+def _match_pond_names(tables: dict[str, Any]) -> None:
+    """A contact may name its ponds in any letter case."""
+    with suppress(AttributeError, KeyError, TypeError):  # the schema says what is wrong with such tables
+        names = [pond["name"] for pond in tables["pond"]]
+        known = {name.casefold(): name for name in names} | {name: name for name in names}
+        for contact in (contact for contact in tables["contact"] if "ponds" in contact):
+            contact["ponds"] = [known.get(name) or known.get(name.casefold(), name) for name in contact["ponds"]]
 
 
 def _has_shorthand(value: Any) -> bool:

@@ -13,7 +13,6 @@ from gateway.config.devices import Aerator, Port, Probe, Relay, Wired
 from gateway.config.fields import Name, Positive, Section
 from gateway.config.schema import MAX_PONDS, Pond, refuse_twins
 from gateway.config.species import usual_name
-from gateway.core.limits import Limits
 
 Table = dict[str, Any]
 
@@ -23,7 +22,7 @@ KW_PER_HP, HA_PER_ACRE, M_PER_FT = 0.7457, 0.404686, 0.3048
 UNITS = {"hp": ("kw", KW_PER_HP), "area_acres": ("area_ha", HA_PER_ACRE), "depth_ft": ("depth_m", M_PER_FT)}
 EITHER = (*({own, metric} for own, (metric, _) in UNITS.items()), {"bus", "port"}, {"aerators", "aerator"})
 # The defaults that suit only one kind of pond, probe or relay.
-OF_SPECIES = {*Limits.__struct_fields__, "do_alarms"}
+OF_SPECIES = {key for key in Pond.__struct_fields__ if key.startswith(("do_", "nh3_", "ph_", "temp_"))}
 OF_SOURCE = {*Probe.__struct_fields__, "bus"} - {"name", "clean_every_days"}
 OF_RELAY = {*Relay.__struct_fields__, "bus", "feedback", "metered", "allow_off_without_timer"} - {"normally_closed"}
 BLANK = re.compile(r"\{(pond|name|number)\}")

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from rich.text import Text
 
 from gateway.config.schema import Pond
-from gateway.core.actions import Action, Sample
+from gateway.core.actions import Action, Sample, Siren
 from gateway.core.alarms import Alarm
 from gateway.core.forecast import Forecast
 from gateway.core.status import AeratorStatus
@@ -52,7 +52,7 @@ class Story:
         self._captions = deque(sorted(script.captions.items()))
         self._running: set[tuple[str, str]] = set()
         self._severities: dict[str, str] = {}
-        self._hour = -1
+        self._hour, self._siren = -1, False
 
     def attach(self, daemon: DaemonAccess) -> "Story":
         self._daemon = daemon
@@ -68,6 +68,9 @@ class Story:
                 self._take_aerator(action)
             case Forecast():
                 self.forecasts += 1
+            case Siren() if action.on != self._siren:
+                self._siren = action.on
+                self._say(Text("♪ SIREN ON", "bold red") if action.on else Text("♪ siren off", "dim"))
 
     def tick(self) -> None:
         now = self._daemon.clock.now().wall

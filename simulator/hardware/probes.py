@@ -73,7 +73,7 @@ class SimulatedProbe(Slave):
 
     Like a real probe it knows nothing of the pond's `salinity` or of `pressure_atm`, so in salt water its own mg/L
     is too high, unless `own_salinity` has been set. While `stuck`, it repeats its last answer. Its `settings` hold
-    its calibration and its drift. A model that is not in `MODELS` comes with its own `registers`.
+    its calibration and its drift.
     """
 
     def __init__(
@@ -82,10 +82,9 @@ class SimulatedProbe(Slave):
         address: int,
         source: Callable[[], Values] | None = None,
         baud: int | None = None,
-        registers: Callable[[Values], Registers] | None = None,
         **values: float,
     ) -> None:
-        shipped_baud, self._map = (9600, registers) if registers else MODELS[model]
+        shipped_baud, self._map = MODELS[model]
         super().__init__(address, baud or shipped_baud)
         self.values = USUAL | values
         self.source = source

@@ -118,7 +118,7 @@ class WifiRelay(ABC):
             self.joined()
             subscribed.set()
 
-        client.on_socket_open = lambda _client, _data, sock: self._no_delay(sock)
+        client.on_socket_open = lambda _client, _data, sock: self.no_delay(sock)
         client.on_connect = on_connect
         client.on_subscribe = on_subscribe
         client.on_message = lambda _client, _data, message: self._hear(message)
@@ -157,10 +157,11 @@ class WifiRelay(ABC):
             self.publish(self.presence[0].format(self.topic), self.presence[1 if online else 2], retain=True)
 
     def _hear(self, message: paho.MQTTMessage) -> None:
-        if not self.deaf:
+        # amqtt hands each new client the retained messages of everybody's subscriptions.
+        if not self.deaf and paho.topic_matches_sub(self.command_filter(), message.topic):
             self.commands.append((message.topic, message.payload.decode(errors="replace")))
             self.obey(*self.commands[-1])
 
     @staticmethod
-    def _no_delay(sock: Any) -> None:
+    def no_delay(sock: Any) -> None:
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

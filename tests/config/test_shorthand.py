@@ -1,11 +1,15 @@
 """Defaults, named buses and the farm's own units mean just what the long way of writing them means."""
 
+import re
 from pathlib import Path
 
 import pytest
+from msgspec.structs import astuple
 
 from gateway.config.reader import parse_config
+from gateway.config.species import SPECIES
 from gateway.core.errors import InputError
+from tests.rig.programs import ROOT
 
 FARM = '[farm]\nname = "eluru"\ntimezone = "UTC"\nnormally_closed = true\n[mqtt]\n'
 SHORT = """
@@ -85,6 +89,11 @@ def test_a_default_for_one_kind_does_not_reach_another():
     assert aerator.port == aerator.feedback.port == "/dev/ttyUSB0"
 
 
+def test_a_contact_names_ponds_in_any_letter_case():
+    [contact] = read(SHORT + '[[contact]]\nname = "Ravi"\nurl = "ntfy://x"\nponds = ["POND a1"]').contacts
+    assert contact.ponds == ("Pond A1",)
+
+
 def test_every_wired_device_may_name_a_bus():
     more = '[siren]\nrelay = "modbus"\nbus = "east"\n[mains]\nbus = "east"\n'
     config = read(SHORT + more + '[[weather]]\nmodel = "renke-rs-tbq"\nbus = "east"\naddress = 3')
@@ -133,3 +142,12 @@ def test_species_as_farmers_name_them(species, do_aerate, is_salty):
             read(pond)
     else:
         assert read(pond).ponds[0].salinity == 0
+
+
+def test_the_manuals_example_and_its_table_of_species_are_true():
+    page = (ROOT / "docs/configuration.md").read_text()
+    ponds = read(re.search(r"```toml\n(\[\[bus.*?)```", page, re.DOTALL)[1]).ponds
+    assert [each.topic for pond in ponds for each in pond.aerators][::2] == ["a1-aerator-1", "a1-aerator-3", None]
+    for name, limits in SPECIES.items():
+        row = re.search(rf"^\| `{name}` \|(.*)", page, re.MULTILINE)[1]
+        assert tuple(map(float, re.findall(r"[\d.]+", row))) == astuple(limits)

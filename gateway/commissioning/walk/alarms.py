@@ -1,5 +1,7 @@
 """Is an alarm heard, and is a power cut seen?"""
 
+import click
+
 from gateway.commissioning.access import Gateway
 from gateway.commissioning.check_phones import ring_one
 from gateway.commissioning.dialogue import ready, tell, warn, yes
@@ -10,6 +12,7 @@ from gateway.config.devices import Mains
 from gateway.control.step import SIREN_TEST_SECONDS
 
 SWITCHING_SECONDS = 120  # for the walk to the switch
+BREAKER_OFF = "Until that breaker is on again, the power cut alarm stands and aerators may be held back."
 
 
 def prove_siren(gateway: Gateway, _: Subject) -> Proof:
@@ -49,10 +52,14 @@ def prove_mains(gateway: Gateway, subject: Subject) -> Proof:
         raise NotTriedError("It does not show that the grid is there: see `pondcast check`.")
     seconds = SWITCHING_SECONDS + 2 * (subject.device.every_seconds or gateway.config.farm.poll_seconds)
     tell("Switch off the breaker of the grid sensor now.")
-    saw_cut = watch(gateway, seconds, lambda status: status.mains is False)
-    was_cut = saw_cut or yes("No power cut was seen. Was the breaker off?")
-    while was_cut and not yes("Switch it on again. Is it on?"):
-        warn("Until it is, aerators may be held back for the generator.")
+    try:
+        saw_cut = watch(gateway, seconds, lambda status: status.mains is False)
+        was_cut = saw_cut or yes("No power cut was seen. Was the breaker off?")
+        while was_cut and not yes("Switch it on again. Is it on?"):
+            warn(BREAKER_OFF)
+    except (KeyboardInterrupt, click.Abort):
+        warn(f"\n{BREAKER_OFF}")
+        raise
     if not was_cut:
         raise NotTriedError("Skipped.")
     if not saw_cut:

@@ -40,12 +40,12 @@ class MqttProbe(Source):
 
     def __init__(self, config: Config, pond: Pond | None, probe: Probe) -> None:
         assert probe.values and probe.every_seconds
-        self._values = dict(_in_log_units(probe, *item) for item in probe.values.items())
-        super().__init__(config, pond, probe, set(self._values), DO_CEILING)
-        self._own = [name for name, value in self._values.items() if value.topic == probe.topic]
+        self.values = dict(_in_log_units(probe, *item) for item in probe.values.items())
+        super().__init__(config, pond, probe, set(self.values), DO_CEILING)
+        self._own = [name for name, value in self.values.items() if value.topic == probe.topic]
         if not self._own or (self._oxygen and self._oxygen not in self._own):
             raise InputError(f"The {self.name} must have {'`do`' if self._oxygen else 'a value'} on its own `topic`.")
-        if self._oxygen == "saturation" and "temp" not in self._values:
+        if self._oxygen == "saturation" and "temp" not in self.values:
             raise InputError(f"The {self.name} gives oxygen in %, which needs the temperature: add `temp` to `values`.")
         broker = config.broker_of(probe)
         source = f"mqtt://{broker.host}" if broker else "mqtt"
@@ -66,7 +66,7 @@ class MqttProbe(Source):
         if self._count > MAX_PER_MINUTE or not payload:
             return
         document = parse(payload)
-        found = {name: follow(document, value.path) for name, value in self._values.items() if value.topic == topic}
+        found = {name: follow(document, value.path) for name, value in self.values.items() if value.topic == topic}
         measured = self._numbers(found)
         if retained:
             self.retained |= measured
@@ -75,7 +75,7 @@ class MqttProbe(Source):
             self._companions |= {name: (value, now.monotonic) for name, value in measured.items()}
         elif all(found[name] is None for name in ([self._oxygen] if self._oxygen else self._own)):
             # Devices send their battery and their stored history on the same topic.
-            self._note(f"A message had nothing at {self._values[self._oxygen or self._own[0]].path!r}: check `values`.")
+            self._note(f"A message had nothing at {self.values[self._oxygen or self._own[0]].path!r}: check `values`.")
         elif isinstance(age := self._freshness.age(document, measured, now), str):
             self._note(age)
         else:
@@ -88,7 +88,7 @@ class MqttProbe(Source):
 
     def _numbers(self, found: dict[str, Any]) -> dict[str, float]:
         return {
-            name: round(value * self._values[name].scale + self._values[name].offset, 5)
+            name: round(value * self.values[name].scale + self.values[name].offset, 5)
             for name, raw in found.items()
             if (value := number(raw)) is not None
         }
