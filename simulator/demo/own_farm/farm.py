@@ -30,6 +30,10 @@ class OwnFarm(RunningFarm):
         self.cut_at = inf  # on the monotonic clock
         self._unpowered: set[object] = set()
 
+    def set_speed(self, speed: float) -> None:
+        """The clock steps at least once in a real second, and stops for every message of a sensor."""
+        self.clock.speed, self.clock.longest_step = speed, min(self._longest_step, max(1, speed))
+
     def mend(self) -> None:
         self.tripped.clear()
         self.hardware.dead.clear()
@@ -44,7 +48,7 @@ class OwnFarm(RunningFarm):
         intervals = (
             topic.every_seconds for each in self.hardware.publishers.values() for topic in each.topics.values()
         )
-        self.clock.longest_step = min([LONGEST_STEP_SECONDS, *intervals])
+        self._longest_step = min([LONGEST_STEP_SECONDS, *intervals])
         return config
 
     def _follow(self, now: Now) -> None:

@@ -118,7 +118,7 @@ class Pace:
 
     def tick(self) -> None:
         if self._farm:
-            self._farm.clock.speed = 1 if self._ringing else self.speed
+            self._farm.set_speed(1 if self._ringing else self.speed)
 
     def close(self) -> None:
         """Nothing is held open."""
