@@ -1,8 +1,12 @@
 """`pondcast report`."""
 
+import subprocess
+import sys
 import time
 from datetime import date, datetime, timedelta
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from zoneinfo import ZoneInfo
 
 import click
@@ -17,7 +21,7 @@ from gateway.locale.languages import LANGUAGES
 from gateway.outputs.report.cores import give_way
 from gateway.outputs.report.figures import gather
 from gateway.outputs.report.forms import rendered
-from gateway.outputs.report.log_file import LogFile
+from gateway.outputs.report.log_file import LogFile, OtherFormatError
 from gateway.outputs.report.period import Period, date_at, days_period, month_period
 from gateway.outputs.report.source import FarmFacts, Source, state_source
 from gateway.outputs.report.water import FOR_NH3
@@ -78,7 +82,7 @@ def report(
     farm = FarmFacts.of(config) if config else _bare_farm(log, timezone)
     period = _period(month, first, last, date_at(time.time(), ZoneInfo(farm.timezone)))
     if log:
-        source = _log_source(farm, log, period, bool(config or timezone), species)
+        source = _log_source(farm, log, period, config.farm.timezone if config else timezone, species)
     else:
         assert config
         source = state_source(farm, Ledger(place or Path(config.farm.state_dir)), time.time())
@@ -127,14 +131,31 @@ def _period(month: str | None, first: datetime | None, last: datetime | None, to
     return month_period(month or f"{today.replace(day=1) - timedelta(1):%Y-%m}")
 
 
-def _log_source(farm: FarmFacts, path: Path, period: Period, knows_zone: bool, species: str | None) -> Source:
+def _log_source(farm: FarmFacts, path: Path, period: Period, timezone: str | None, species: str | None) -> Source:
     zone = ZoneInfo(farm.timezone)
     try:
         setup = PondSetup(species, limits_of(species)) if species else None
     except ValueError as error:
         raise InputError(f"--species: {error}.") from None
-    log = LogFile(path, period, zone if knows_zone else None, ("do", *FOR_NH3))
+    read = partial(LogFile, period=period, zone=zone if timezone else None, names=("do", *FOR_NH3))
+    try:
+        log = read(path)
+    except OtherFormatError as error:
+        with TemporaryDirectory() as folder:
+            log = read(_imported(path, Path(folder, "imported.csv"), timezone, str(error)))
     if setup:
         farm = replace(farm, ponds=dict.fromkeys(sorted(log.ponds_in(period.span(zone))), setup))
     ledger = Ledger(path.parent if path.name == PULLED_LOG else path, PULLED_NAME)  # any other log has none
     return Source(farm, log, ledger, time.time(), log.extent)
+
+
+def _imported(path: Path, out: Path, timezone: str | None, cause: str) -> Path:
+    """`pondcast import` reads any logger's or spreadsheet's file, with libraries that a gateway does not have."""
+    options = ["--out", str(out), *(["--timezone", timezone] if timezone else [])]
+    command = [sys.executable, "-P", "-m", "gateway", "import", str(path.absolute()), *options]
+    result = subprocess.run(command, capture_output=True, text=True)
+    if result.returncode:
+        problem = result.stderr.strip().removeprefix("Error: ")
+        raise InputError(f"{cause} Turn it into a log with `pondcast import`, which says: {problem}")
+    click.echo(result.stdout.rpartition("Wrote ")[0], err=True, nl=False)
+    return out

@@ -124,19 +124,25 @@ def test_a_log_gives_the_same_however_it_was_saved_and_in_whatever_order(tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "cause"),
+    ("old", "new"),
     [
-        (",", ";", "first line"),
-        ("2026-01-04", "04/01/2026", "not a time"),
-        (",2,", ",2,5,", "does not have 4 columns"),
-        (",2,", ",-9999,", "not a reading"),
-        (",2,", ",nan,", "not a reading"),
+        (",", ";"),
+        ("temp", "Temp"),
+        ("2026-01-04", "4 Jan 2026"),
+        ("05:00:00,north", "05:00:00, north "),
+        (",6,28\n2026-01-04 09", ",-9999,28\n2026-01-04 09"),
     ],
 )
-def test_any_other_file_is_sent_to_import(tmp_path, old, new, cause):
+def test_any_other_file_goes_through_import(tmp_path, old, new):
     (log := tmp_path / "a.csv").write_text(LOG.replace(old, new))
+    [row] = Past(tmp_path).rows(log, *days(4), "--species", "tilapia")
+    assert (row["Lowest oxygen, mg/L"], row[WARN], row["Lowest temperature, °C"]) == ("2.0", "3.0", "28.0")
+
+
+def test_a_file_that_can_be_read_in_two_ways_is_refused(tmp_path):
+    (log := tmp_path / "a.csv").write_text(LOG.replace("2026-01-04", "04/01/2026"))
     error = Past(tmp_path).report(log, *days(4), fails=True)
-    assert cause in error and "pondcast import" in error
+    assert "pondcast import" in error and "--date-order" in error
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from gateway.core.errors import InputError
+from gateway.core.quantities import VARIABLES
 from gateway.outputs.report.period import YEARS, Period
 from gateway.store.ledger import Span
 from gateway.system.log_format import field_text
@@ -20,6 +21,10 @@ BLOCK_CHARACTERS = 1 << 18
 MARGIN = timedelta(2)  # the log's times may be written in another zone
 DATED = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d")
 LOWEST, LARGEST = -5, 900  # loggers write such numbers as -999 and 9999 for "no reading"
+
+
+class OtherFormatError(InputError):
+    pass
 
 
 class _Memo(dict[str, Any]):
@@ -63,8 +68,9 @@ class LogFile:
 
     def _read(self, file: IO[str]) -> None:
         header = next(csv.reader([file.readline(BLOCK_CHARACTERS)]), [])
-        if header[:2] != ["time", "pond"] or header.count("do") != 1:
-            raise self._refusal("its first line does not name the columns time, pond and do")
+        known = header[2 : 2 + len(VARIABLES)]  # a later release adds its columns after these
+        if header[:2] != ["time", "pond"] or "do" not in known or len({*known} & {*VARIABLES}) < len(known):
+            raise self._refusal("its first line is not that of a log")
         numbers, width = _Memo(self._number), len(header)
         for lines in self._blocks(file):
             cells, times, places = self._cells(lines, width), _Memo(self._time), defaultdict(list)
@@ -74,8 +80,8 @@ class LogFile:
                 columns.append(list(map(numbers.__getitem__, texts)) if any(texts) else [None] * len(columns[0]))
             for place, pond in enumerate(cells[1::width]):
                 places[pond].append(place)
-            if "" in places:
-                raise self._refusal("a row names no pond")
+            if not all(pond and pond == pond.strip() for pond in places):
+                raise self._refusal("a pond's name is missing, or has spaces around it")
             for pond, own in places.items():
                 kept = self._ponds.setdefault(field_text(pond), [[] for _ in columns])
                 for whole, column in zip(kept, columns, strict=True):
@@ -131,7 +137,4 @@ class LogFile:
         raise self._refusal(f"{text[:40]!r} is not a reading")
 
     def _refusal(self, cause: str) -> InputError:
-        return InputError(
-            f"{self._path} is not in the log format: {cause}. "
-            f"Run `pondcast import {self._path.name} --out log.csv`, and report on that file."
-        )
+        return OtherFormatError(f"{self._path} is not in the log format: {cause}.")

@@ -150,8 +150,8 @@ def _gaps(figures: Figures, pond: PondFigures) -> Table:
     for gap in sorted(sorted(gaps, key=lambda gap: gap[0] - gap[1])[:MAX_GAPS]):
         off = spans.seconds(spans.within(figures.outages, gap))
         cause = say("The gateway was off for {time} of it.", time=duration(off)) if off else ""
-        rows.append([*_span_cells(figures, gap), cause])
-    columns = [*_span_columns(), Column(say("Remark"), look="text")]
+        rows.append([*_span_cells(figures, gap), *([cause] if figures.outages else [])])
+    columns = _span_columns() + ([Column(say("Remark"), look="text")] if figures.outages else [])
     return Table(say("Gaps in the oxygen readings"), columns, rows, remark=remark)
 
 

@@ -152,7 +152,9 @@ def _limit_caveats(figures: Figures) -> Iterator[Message]:
                 unlimited += [] if setup else [pond.name]
     if unlimited:
         yield say("The limits of these ponds are unknown: {ponds}.", ponds=", ".join(unlimited))
-    if assumed_until > figures.frame[0]:
+    if assumed_until >= figures.frame[1]:
+        yield say("The limits in force in this period were not recorded. The report states those that it uses.")
+    elif assumed_until > figures.frame[0]:
         yield say(
             "The limits in force before {time} were not recorded. The report uses the earliest that it knows.",
             time=moment(assumed_until, figures.zone),
