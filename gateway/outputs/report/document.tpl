@@ -40,12 +40,12 @@
 % plot = chart.chart(figures, pond)
 % if plot:
 <figure>
-<svg viewBox="-24 -8 {{chart.WIDTH + 32}} {{chart.HEIGHT + 28}}" role="img" aria-label="{{_('Lowest to highest oxygen of each day, mg/L')}}">
+<svg viewBox="-28 -8 {{chart.WIDTH + 42}} {{chart.HEIGHT + 28}}" role="img" aria-label="{{_('Lowest to highest oxygen of each day, mg/L')}}">
 % for y, value in plot.values:
 <path class="grid" d="M0 {{y}}H{{chart.WIDTH}}"/><text x="-6" y="{{y}}" dy="3" text-anchor="end">{{value}}</text>
 % end
 % for x, label in plot.dates:
-<text x="{{x}}" y="{{chart.HEIGHT + 14}}" text-anchor="middle">{{label}}</text>
+<text class="date" x="{{x}}" y="{{chart.HEIGHT + 15}}" text-anchor="middle">{{label}}</text>
 % end
 <path class="range" stroke-width="{{plot.bar_width}}" d="{{plot.bars}}"/>
 % for key, line in plot.limits.items():

@@ -91,7 +91,7 @@ class Spreadsheet:
         for time, command in work.entries:
             sentences = list(wording.measured(command, pond.probe_at.get(time))) if isinstance(command, Record) else []
             if sentences := sentences + list(wording.done(command)):
-                events.append((time, [*sentences, say("It was entered by: {who}.", who=who(command.sender))]))
+                events.append((time, [say("This was entered by: {who}.", who=who(command.sender)), *sentences]))
         return self._in_order(events)
 
     def _farm_days(self) -> dict[date, list[Text]]:
