@@ -10,7 +10,7 @@ from deploy.installer.system import ACCOUNT, systemctl
 from gateway.config.schema import Config
 from gateway.core.errors import PondcastError
 from gateway.daemon import bundles, requests
-from gateway.daemon.requests import Brief
+from gateway.daemon.requests import Brief, ProbeBrief
 
 WATCH_POLLS = 3
 LONGEST_WATCH_SECONDS = 60
@@ -42,11 +42,14 @@ def start_and_watch(config: Config, before: Brief | None) -> Brief:
         # It falls back on the last good configuration, which must not pass for having taken the new one.
         if refused := [alarm for alarm in status.farm.alarms if alarm.kind == "configuration" and alarm.active]:
             raise PondcastError(refused[0].message.render())
-        probes = _probes(status)
-        if before and "good" in _probes(before) and probes <= {"waiting", "lost"} and not _may_be_due(config, probes):
-            if "waiting" in probes and waited <= PATIENCE_SECONDS:
+        # A probe's condition outlives a restart. Only the age of its reading shows that this process has read it.
+        has_read = any(probe.age is not None and probe.age < waited for probe in _probes(status))
+        if not has_read and before and any(probe.condition == "good" for probe in _probes(before)):
+            has_given_up = all(probe.condition == "lost" for probe in _probes(status))
+            if has_given_up or waited > PATIENCE_SECONDS:
+                raise PondcastError("No probe answers, though some did before: check their `port` and `address`.")
+            if not _has_slow_probe(config):
                 continue
-            raise PondcastError("No probe answers, though some did before: check their `port` and `address`.")
         if status.bundle or config.farm.bundle == bundles.NONE:
             return status
         if waited > PATIENCE_SECONDS or any(alarm.kind == "forecaster" for alarm in status.farm.alarms):
@@ -55,14 +58,14 @@ def start_and_watch(config: Config, before: Brief | None) -> Brief:
             return status
 
 
-def _may_be_due(config: Config, conditions: set[str]) -> bool:
+def _has_slow_probe(config: Config) -> bool:
     """A probe that speaks every few minutes is not waited for. If it stays silent, the daemon raises its alarm."""
     slowest = max((probe.every_seconds or 0 for pond in config.ponds for probe in pond.probes), default=0)
-    return "waiting" in conditions and slowest > PATIENCE_SECONDS / 3
+    return slowest > PATIENCE_SECONDS / 3
 
 
-def _probes(status: Brief) -> set[str]:
-    return {probe.condition for pond in status.farm.ponds for probe in pond.probes}
+def _probes(status: Brief) -> list[ProbeBrief]:
+    return [probe for pond in status.farm.ponds for probe in pond.probes]
 
 
 def _main_process() -> str:

@@ -53,6 +53,7 @@ class GatewayStatus(Struct, frozen=True):
 
 class ProbeBrief(Struct, frozen=True):
     condition: str
+    age: float | None
 
 
 class PondBrief(Struct, frozen=True):
