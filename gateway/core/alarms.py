@@ -95,9 +95,7 @@ class Alarm(Struct, frozen=True):
     calls: int = 1  # goes up, and the acknowledgement is withdrawn, each time that matters get worse
     strikes: tuple[str, ...] = ()  # the ponds that an alarm of the whole farm puts at risk
     easing: bool = False  # its cause has gone, and it ends if that lasts
-    worst: Severity | None = (
-        None  # once it has been milder than that; an alarm that is over has its worst as `severity`
-    )
+    worst: Severity | None = None  # once it has grown milder; an alarm that is over has its worst as `severity`
     lowest_do: float | None = None
     ended: float | None = None
     answered: float | None = None  # when it was first acknowledged

@@ -226,7 +226,7 @@ def test_an_overloaded_aerator_is_not_restarted_and_someone_is_called(make_farm)
     farm = make_farm(fast=True)
     farm.do["north"] = 2.0
     farm.start()
-    farm.advance(120)
+    farm.advance(125)  # between two polls, when no command is on its way
     relay = farm.relays["north"]
     relay.overload()
     eventually(lambda: farm.status().farm.ponds[0].aerators[0].confirmed is False)

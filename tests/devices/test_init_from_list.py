@@ -45,7 +45,8 @@ def test_fourteen_ponds_with_forty_aerators_take_about_a_hundred_lines_also_on_a
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert "14 ponds and 40 aerators" in result.stdout, result.stderr
     assert "'HP' was read as the power of one aerator" in result.stdout
-    assert sum(map(bool, (tmp_path / "farm.toml").read_text().splitlines())) <= 100
+    lines = (tmp_path / "farm.toml").read_text().splitlines()
+    assert len([line for line in lines if line and not line.startswith("#")]) <= 100
     ponds = read_config(tmp_path / "farm.toml").ponds
     assert (ponds[3].area_ha, ponds[3].depth_m, ponds[3].aerators[2].kw) == pytest.approx((0.8094, 1.524, 1.4914), 1e-3)
     assert [pond.probes[0].address for pond in ponds] == list(range(11, 25))

@@ -8,7 +8,7 @@ import pytest
 from gateway.core.actions import Sample
 from gateway.core.alarms import Alarm, AlarmKind
 from gateway.core.message import say
-from gateway.store import database, upkeep
+from gateway.store import database
 from gateway.store.history import History
 from gateway.store.saved import Saved
 from gateway.store.writer import Store
@@ -93,7 +93,7 @@ def test_an_unforeseen_error_is_reported_and_the_thread_goes_on(tmp_path, monkey
     monkeypatch.setattr("gateway.store.writer.RETRY_SECONDS", 0.01)
     with closing(Store(tmp_path)) as store:
         with monkeypatch.context() as broken:
-            broken.setattr(upkeep, "tidy", lambda *_: int("x"))
+            broken.setattr("gateway.store.disk.Disk.commit", lambda *_, **__: int("x"))
             store.add_sample(Sample("north", NOON, {"do": 5.0}))
             assert "invalid literal" in eventually(lambda: store.problem)
         store.add_sample(Sample("north", NOON + 30, {"do": 5.0}))

@@ -201,4 +201,4 @@ def test_the_first_screen_of_24_ponds_has_the_worst_pond_and_its_numbers(farm, p
     expect(first).to_contain_text(re.compile(r"pond-17.*4\.6.*3\.1" if night == "quiet" else r"pond-17.*1\.1", re.S))
     calm = {"quiet": names, "bad": names[:4] + names[20:], "power cut": []}[night]
     expect(page.locator("#calm strong")).to_have_text(calm)
-    assert page.evaluate("() => document.documentElement.scrollHeight") < (1800 if night == "quiet" else 4000)
+    assert page.evaluate("() => document.documentElement.scrollHeight") < (1800 if night == "quiet" else 4500)

@@ -7,7 +7,7 @@ from urllib.request import urlopen
 
 import pytest
 
-from gateway.core.commands import Acknowledge, Override, SetMode
+from gateway.core.commands import Acknowledge, Override, Record, SetMode
 from gateway.core.events import MainsReport
 from gateway.outputs.home_assistant import discovery
 from gateway.outputs.mqtt.payloads import Payloads
@@ -89,6 +89,16 @@ def test_a_pond_whose_only_aerator_has_tripped_is_not_said_to_be_held(farm):
     (north,) = bench.status().ponds
     assert (north.level, north.aerators[0].fault) == ("critical", "no_power")
     assert north.plan.render() == "no aerator can be counted on"
+
+
+def test_the_page_and_the_terminal_say_when_a_reading_is_by_hand(farm):
+    bench = farm(["north"])
+    bench.oxygen["north"] = None
+    bench.run(600)
+    bench.step(Record(pond="north", do=4.2))
+    status = bench.status()
+    page, terminal, *_ = (words for words, _ in surfaces(bench, status, status.ponds[0]))
+    assert all(re.search(r"4\.2\smg/L by hand", words) for words in (page, terminal))
 
 
 def test_ponds_that_are_equally_well_keep_the_order_of_the_configuration(farm):

@@ -51,7 +51,8 @@ def toml_value(value: object) -> str:
 
 def _secrets() -> dict[str, str]:
     """An example that is only uncommented must not be a secret that every farm shares."""
-    return {"ntfy_url": f'"ntfy://pondcast-{secrets.token_hex(10)}"', "page_password": f'"{secrets.token_hex(6)}"'}
+    passwords = {key: f'"{secrets.token_hex(6)}"' for key in ("page_password", "manager_password")}
+    return passwords | {"ntfy_url": f'"ntfy://pondcast-{secrets.token_hex(10)}"'}
 
 
 def comment(choices: Iterable[str]) -> str:

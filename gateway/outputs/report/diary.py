@@ -95,7 +95,8 @@ def cleanings(entries: list[Entry]) -> list[float]:
     times: list[float] = []
     for time, command in entries:
         is_recorded = isinstance(command, Record) and (command.cleaned or command.calibrated)
-        is_begun = isinstance(command, SetMode) and command.mode == "cleaning"
+        # With a probe named, an installer has only lifted it.
+        is_begun = isinstance(command, SetMode) and command.mode == "cleaning" and not command.probe
         if (is_recorded or is_begun) and not (times and time - times[-1] < ONE_CLEANING_SECONDS):
             times.append(time)
     return times

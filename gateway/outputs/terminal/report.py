@@ -44,6 +44,7 @@ class PondReport(Struct, frozen=True):
     level: str = ""
     headline: str = ""
     plan: str | None = None
+    caveat: str | None = None
     night_low: Band | None = None  # to the end of the night, if the forecast answers for that
     night_low_at: float | None = None
     held: bool | None = None
@@ -125,6 +126,7 @@ def _pond(pond: PondStatus, translate: Translate) -> PondReport:
         level=pond.level,
         headline=pond.headline.render(translate),
         plan=pond.plan.render(translate) if pond.plan else None,
+        caveat=pond.caveat.render(translate) if pond.caveat else None,
         night_low=_band(night_low),
         night_low_at=night_low.time if night_low else None,
         held=pond.is_held,

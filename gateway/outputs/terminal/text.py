@@ -33,6 +33,8 @@ def lines(report: Report) -> Iterator[str]:
 
 def _pond(pond: PondReport, zone: ZoneInfo, forecasting: bool) -> Iterator[str]:
     facts = [f"DO {pond.values['do']:.1f} mg/L" if "do" in pond.values else "DO UNKNOWN"]
+    if pond.caveat:
+        facts[0] += f" ({pond.caveat})"
     facts += [template.format(pond.values[name]) for name, template in VALUES.items() if name in pond.values]
     yield f"{pond.name}{'' if pond.mode == 'normal' else f' ({pond.mode})'}: {', '.join(facts)}"
     if pond.headline:
