@@ -10,7 +10,7 @@ from gateway.forecast.bundle import Bundle
 from gateway.forecast.inputs import series
 from gateway.forecast.inputs.series import Array
 from gateway.forecast.inputs.slots import HISTORY_SECONDS
-from gateway.forecast.scoring import Scored, is_clearly_positive, score_last_days
+from gateway.forecast.scoring import MEASURES, Scored, is_clearly_positive, score_last_days
 from gateway.store.history import History
 
 JUDGED_SECONDS = 7 * 86400
@@ -20,13 +20,6 @@ FEWEST_FORECASTS = 24
 # A loss of the first share is refused if it shows day after day, and one of the second in any case.
 STEADY_LOSS, LARGE_LOSS = 0.02, 0.1
 NEGLIGIBLE_MG_L = 0.01
-MEASURES = {
-    "mae": "error",
-    "pinball": "pinball loss",  # aerators start on the lower band, so a good median does not excuse bad bands
-    "night_low_mae": "error of the night's low",
-    "later_mae": "error after 12 hours",
-    "dawn_low_mae": "error of the low by morning",
-}
 
 
 class Finding(NamedTuple):

@@ -17,6 +17,14 @@ from gateway.forecast.inputs.slots import COLUMN, SLOT_SECONDS, SLOTS_PER_DAY, R
 from gateway.forecast.inputs.windows import Windows, is_ready
 
 LOW_DO = 3.0
+LEAST_DAYS = 3  # fewer show nothing clearly
+MEASURES = {
+    "mae": "error",
+    "pinball": "pinball loss",  # aerators start on the lower band, so a good median does not excuse bad bands
+    "night_low_mae": "error of the night's low",
+    "later_mae": "error after 12 hours",
+    "dawn_low_mae": "error of the low by morning",
+}
 NO_ANSWER = 99.0  # mg/L: a model must not win by skipping the hard cases
 
 
@@ -42,13 +50,17 @@ def losses(truth: Array, bands: Array, hour: Array) -> dict[str, Array]:
     return found
 
 
-def is_clearly_positive(excess: Array, time: Array, standard_errors: float = 2.0) -> bool:
-    """Whether the mean of the cases' `excess` is. A day's forecasts share their weather, so they count once."""
+def is_clearly_positive(excess: Array, time: Array) -> bool:
+    """Whether the mean of the cases' `excess` is, with 95 % confidence.
+
+    A day's forecasts share their weather, so they count once.
+    """
     known = np.isfinite(excess)
     _, day = np.unique(time[known] // DAY, return_inverse=True)
-    if (days := day.max(initial=0) + 1) < 2:
+    if (days := day.max(initial=0) + 1) < LEAST_DAYS:
         return False
     scatter = np.bincount(day, excess[known] - excess[known].mean())
+    standard_errors = 1.65 + 2.5 / (days - 1)  # close to Student's t
     return bool(excess[known].sum() > standard_errors * np.sqrt((scatter**2).sum() * days / (days - 1)))
 
 
