@@ -77,6 +77,11 @@ class Cases:
             return self
         return self.select(np.sort(np.random.default_rng(seed).choice(len(self), count, replace=False)))
 
+    def parted(self, later_share: float) -> tuple[Self, Self]:
+        """The earlier and the later cases, a horizon apart so that they share no truth."""
+        border, horizon = np.quantile(self.time, 1 - later_share), DAY if self.whole_day else HORIZON_HOURS * HOUR
+        return self.select(self.time < border - horizon), self.select(self.time >= border)
+
     def batches(self) -> Iterator[tuple[Windows, Array]]:
         """Windows, and the slots that followed them."""
         starts = np.flatnonzero(np.diff(self.origins["log"], prepend=-1))
@@ -135,16 +140,14 @@ def cases_at(logs: Sequence[PondLog], role: Role, choose: Callable[[PondLog, Arr
 
 
 def split(cases: Cases, seed: int = 0) -> tuple[Cases, Cases]:
-    """Training and validation, one after the other, and a horizon apart so that they share no truth."""
+    """Training and validation, one after the other."""
     target = TARGETS[cases.role]
     if not len(cases):
         raise InputError(
             f"The log has no stretch of `{target}` readings to learn from: "
             "it needs a few days of them, at most an hour apart."
         )
-    border = np.quantile(cases.time, 1 - VALIDATION_SHARE)
-    horizon = DAY if cases.whole_day else HORIZON_HOURS * HOUR
-    train, validation = cases.select(cases.time < border - horizon), cases.select(cases.time >= border)
+    train, validation = cases.parted(VALIDATION_SHARE)
     if min(len(train), len(validation)) < LEAST_CASES or np.ptp(cases.time) < 3 * DAY:
         raise InputError(
             f"The log is too short to train on, with {np.ptp(cases.time) / DAY:.1f} days of `{target}`: "

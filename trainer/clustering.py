@@ -9,7 +9,8 @@ MOST_POINTS = 10_000
 
 
 def find_centroids(points: Array, count: int, seed: int) -> Array:
-    sample = np.random.default_rng(seed).permutation(points)[:MOST_POINTS]
+    chosen = np.random.default_rng(seed).permutation(len(points))[:MOST_POINTS]
+    sample = points[chosen].astype(np.float32)
     count = min(count, len(np.unique(sample, axis=0)))
     centroids: Array = KMeans(count, n_init=3, random_state=seed).fit(sample).cluster_centers_
     return centroids.astype(np.float32)

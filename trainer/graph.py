@@ -70,9 +70,9 @@ class Graph:
         scores = self.op("MatMul", queries, self.op("Transpose", keys, perm=[0, 2, 1]))
         return self.op("MatMul", self.op("Softmax", self.op("Mul", scores, float(scale)), axis=-1), values)
 
-    def nearest(self, points: str, centroids: Array) -> str:
+    def nearest(self, points: str, centroids: Array, name: str | None = None) -> str:
         """The number of each point's nearest centroid."""
-        closeness = self.dense(points, centroids.T, -(centroids**2).sum(1) / 2)
+        closeness = self.dense(points, self.constant(centroids.T, name), -(centroids**2).sum(1) / 2)
         return self.op("ArgMax", closeness, axis=1, keepdims=0)
 
     def expert(self, value: str, cluster: str, kernels: Operand) -> str:

@@ -16,7 +16,9 @@ class Entry(NamedTuple):
 
 
 METHODS = {
-    "blend": Entry("trainer.default.blend:fit", ("do",), "a pretrained BiLSTM with attention, and an ELM, per cluster"),
+    "blend": Entry(
+        "trainer.default.blend:fit", ("do",), "the starter, tuned to the farm; it alone sees 24 hours", True
+    ),
     "k-bilstm": Entry("trainer.methods.k_bilstm:fit", ("do", "ammonia"), "a residual BiLSTM for each kind of day"),
     "pc-relm": Entry("trainer.methods.pc_relm:fit", ("do", "ammonia"), "an ELM for each kind of weather, in seconds"),
     "ssa-lstm": Entry("trainer.methods.ssa_lstm:fit", ("do", "ammonia"), "an LSTM tuned by sparrow search"),

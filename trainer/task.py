@@ -6,6 +6,7 @@ from typing import Any
 
 import onnx
 
+from gateway.forecast.inputs.series import Array
 from gateway.forecast.inputs.windows import Role
 from trainer.cases import Cases
 
@@ -28,6 +29,7 @@ class Fitted:
     final: onnx.ModelProto | None = None  # the same, fitted on both spans; it is the one to ship, if there is one
     settings: dict[str, Any] = field(default_factory=dict)  # reaches the code for its inputs as `Windows.settings`
     trusted_days: float = 0.0  # the graph's own bands count for as much as a validation span of this length
+    offsets: Array | None = None  # for outputs that are the starter's and calibrated already; NaN for the others
     credit: tuple[str, ...] = ()
 
 

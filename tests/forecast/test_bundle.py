@@ -57,7 +57,7 @@ def test_repacking_alone_does_no_harm(tmp_path, starter):
         (lambda members, manifest: members.update({"do.onnx": bytes(LARGEST_BYTES)}), "unpacks to more than"),
         (lambda members, manifest: members.update({"do.onnx": members["do.onnx"][:5000]}), "cut short"),
         (lambda members, manifest: manifest["models"]["do"].update(inputs=["moon"]), "lacks, moon"),
-        (lambda members, manifest: manifest["models"]["do"].update(offsets=[[9, 9, 9]] * 13), "does not reproduce"),
+        (lambda members, manifest: manifest["models"]["do"].update(offsets=[[9, 9, 9]] * 26), "does not reproduce"),
     ],
 )
 def test_a_bundle_with_good_checksums_is_still_checked(tmp_path, change, cause):

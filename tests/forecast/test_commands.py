@@ -45,8 +45,29 @@ def test_a_model_of_eluru_beats_yesterdays_curve_and_chronos(shared, eluru):
     assert scores["forecast"]["mae"] <= 0.85 * scores["yesterday"]["mae"]
     assert scores["forecast"]["mae"] < 1.327
     assert 0.07 <= scores["forecast"]["below_q10"] <= 0.13
+    assert "the starter" in said
     assert "persistence" in said
     assert "yesterday's curve" in said
+
+
+def test_it_answers_for_the_whole_night_from_noon(shared, eluru):
+    log, folder, _ = eluru
+    scorer = [sys.executable, shared / "score_day.py", log, folder / "forecasts.csv", "--from", SPLIT, "--json"]
+    scores = json.loads(subprocess.check_output(scorer))
+    assert scores["forecast"]["dawn_low_mae"] < 0.95 * scores["yesterday"]["dawn_low_mae"]
+    assert scores["forecast"]["mae_13_24h"] < 0.95 * scores["yesterday"]["mae_13_24h"]
+    assert 0.05 <= scores["forecast"]["dawn_low_below_q10"] <= 0.15
+    lows = pd.read_csv(folder / "forecasts.csv", parse_dates=["origin"]).query("variable == 'dawn_low'")
+    assert set((lows.origin + pd.to_timedelta(lows.horizon_min, unit="min")).dt.strftime("%H:%M")) == {"10:00"}
+
+
+def test_a_few_days_give_the_starters_forecasts_and_bands(shared, tmp_path):
+    rows = pd.read_csv(shared / "data" / "madison.csv", dtype=str)
+    rows[rows.time < "2021-07-15"].to_csv(log := tmp_path / "log.csv", index=False)
+    assert "forecasts as the starter does" in succeeds("train", log, "--until", "2021-07-12", "--out", tmp_path / "b")
+    for name, bundle in (("own.csv", tmp_path / "b"), ("starter.csv", "starter")):
+        succeeds("backtest", bundle, log, "--from", "2021-07-12", "--out", tmp_path / name)
+    assert (tmp_path / "own.csv").read_text() == (tmp_path / "starter.csv").read_text()
 
 
 def test_the_bundle_is_small_fused_and_blind_to_the_test_span(eluru):
@@ -74,8 +95,10 @@ def test_an_aerated_log_gets_both_scenarios_on_its_own_clock(tmp_path):
     succeeds("backtest", "starter", log, "--from", "2024-10-05", "--out", tmp_path / "out.csv")
     forecasts = pd.read_csv(tmp_path / "out.csv")
     assert forecasts.origin.iloc[0] == "2024-10-05 00:00:00+05:45"
-    assert forecasts.query("variable != 'dawn_low'").groupby(["scenario", "variable"]).size().to_dict() == {
-        (scenario, variable): 22 * rows for scenario in ("off", "on") for variable, rows in (("do", 12), ("do_low", 1))
+    assert forecasts.groupby(["scenario", "variable"]).size().to_dict() == {
+        (scenario, variable): 22 * rows
+        for scenario in ("off", "on")
+        for variable, rows in (("do", 24), ("do_low", 1), ("dawn_low", 1))
     }
 
 

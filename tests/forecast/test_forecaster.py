@@ -47,7 +47,8 @@ def test_a_forecast_can_start_at_any_minute(starter, minute):
 
 def test_the_first_evening_already_has_a_forecast(starter):
     forecast = outlook(starter, waves(0.125, start=MIDNIGHT + 18 * HOUR))
-    assert forecast.off.low.q50 < wave(forecast.origin) - 2
+    assert forecast.off.low.q50 < wave(forecast.origin) - 1
+    assert forecast.off.low.q10 < wave(forecast.origin) - 4
 
 
 def test_no_forecast_is_made_up(starter):
@@ -114,6 +115,19 @@ def test_a_backtest_gives_exactly_the_gateways_forecasts(starter, name, every):
     assert len(compared) > 0.8 * 3 * DAY / every
     assert {*compared[0][0].scenarios, *compared[-1][0].scenarios} == {"as_logged", "off", "on"}
     assert [structs.replace(ours, aeration=None) for ours, _ in compared] == [theirs for _, theirs in compared]
+
+
+@pytest.mark.parametrize("hour", [10, 12, 15.25, 18, 22, 23.5, 27])
+def test_the_starter_sees_the_whole_night_from_ten_in_the_morning(starter, hour):
+    late = 3 * HOUR  # its low comes at 08:00, beyond twelve hours from the afternoon
+    samples = [Sample("north", each.time, {"do": wave(each.time - late)}) for each in waves(5 + hour / 24)]
+    ahead = outlook(starter, samples).off
+    truth = [wave(samples[-1].time + HOUR * hours - 450 - late) for hours in range(13, 25)]
+    assert np.abs(np.subtract(ahead.later.q50, truth)).mean() < 0.8
+    assert ahead.dawn_low.q10 < ahead.dawn_low.q50 < ahead.dawn_low.q90
+    assert ahead.dawn_low.q50 == pytest.approx(2, abs=0.5)
+    assert abs(ahead.dawn_low_at - (MIDNIGHT + 6 * DAY + 8 * HOUR)) <= 1.5 * HOUR
+    assert hour > 22 or ahead.dawn_low.q50 <= ahead.low.q50
 
 
 def test_a_twelve_hour_bundle_speaks_of_the_morning_only_once_it_can_see_it():

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from msgspec import structs
 
+from gateway.forecast.bundle.manifest import TrainingSpan
 from gateway.forecast.forecaster import Forecaster
 from gateway.forecast.online.correction import CORRECTION_LIMIT, Correction
 from gateway.forecast.online.saved import FILE_NAME
@@ -50,6 +52,18 @@ def test_bands_settle_at_a_tenth_outside(spread):
 def test_it_shows_when_it_is_no_better_than_yesterday(tmp_path):
     skill = run(Forecaster(ruled_bundle(tmp_path / "b", 0), SITES), waves(5)).skill
     assert skill.mae > 2 > skill.yesterday_mae
+
+
+@pytest.mark.parametrize("learns", [False, True])
+def test_days_that_a_bundle_was_trained_on_never_count_for_its_error_or_its_bands(tmp_path, learns):
+    bundle, span = ruled_bundle(tmp_path / "b", 0), TrainingSpan(("north",), MIDNIGHT, MIDNIGHT + 9 * DAY)
+    bundle.models["do"].card = structs.replace(
+        bundle.models["do"].card, trained_on=span, learns_from_training_span=learns
+    )
+    forecast = run(Forecaster(bundle, SITES), waves(5))
+    assert forecast.skill is None
+    assert np.subtract(forecast.off.q90, forecast.off.q50) == pytest.approx(1, abs=0.002)
+    assert (np.ptp(forecast.off.q50) > 0.01) == learns
 
 
 def test_what_was_learnt_survives_a_restart_and_is_not_learnt_twice(tmp_path, starter):

@@ -4,7 +4,6 @@ import json
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ from msgspec import to_builtins
 
 from gateway.core.actions import Sample
 from gateway.core.forecast import Site
-from gateway.forecast.bundle import load_bundle, read_members
+from gateway.forecast.bundle import STARTER, load_bundle, read_members
 from gateway.forecast.forecaster import Forecaster
 from gateway.forecast.online import saved
 from tests.formats.water import DAY, START, readings
@@ -93,7 +92,7 @@ def test_what_the_release_learnt_opens_whole_and_is_left_for_it(state_dir):
 def test_a_new_starter_keeps_the_bands_and_the_recent_errors_but_not_the_correction(state_dir):
     released = load_bundle(HERE / "format-1.bundle")
     learnt = []
-    for bundle in (released, replace(released, name="starter-next")):
+    for bundle in (released, load_bundle(STARTER)):
         Forecaster(bundle, SITES, state_dir).save()
         learnt.append(saved.read(state_dir).ponds["north"][0])
     before, after = learnt

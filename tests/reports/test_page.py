@@ -14,8 +14,8 @@ from click.testing import CliRunner
 from gateway.cli import pondcast
 from gateway.core.errors import InputError
 
-SCORERS = ("score.py",)
-FIGURES = ("mae", "mae_1h", "mae_6h", "mae_12h", "night_low_mae")
+SCORERS = ("score.py", "score_day.py")
+FIGURES = ("mae", "mae_1h", "mae_6h", "mae_12h", "night_low_mae", "mae_13_24h", "dawn_low_mae")
 NAME = '<script>$x^$ "北塘"'
 
 
@@ -42,7 +42,7 @@ def test_the_page_stands_alone_and_agrees_with_the_forecasts_file(log, tmp_path)
     assert "<script" not in page
     assert [source[:5] for source in re.findall(r'(?:src|href)="([^"]*)', page)] == ["data:"] * 3
 
-    forecasts = pd.read_csv(tmp_path / "f.csv").query("variable == 'do'")
+    forecasts = pd.read_csv(tmp_path / "f.csv").query("variable == 'do' and horizon_min <= 720")
     due = pd.to_datetime(forecasts["origin"], utc=True) + pd.to_timedelta(forecasts["horizon_min"], unit="min")
     truth = log.set_index("time")["do"].reindex(due).to_numpy()
     shown = float(re.search(r"<b>([\d.]+)</b>mg/L mean error, 1 to 12", page)[1])

@@ -1,5 +1,6 @@
 """`pondcast train`."""
 
+import math
 from datetime import datetime
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import click
 from gateway.core.errors import InputError
 from gateway.forecast.bundle import load_bundle
 from gateway.forecast.inputs.windows import Role
+from gateway.forecast.scoring import MEASURES
 from trainer import registry
 from trainer.commands.arguments import budget_option, check_output, data_argument, parse_time, seed_option
 from trainer.logs import ReadOptions, read_logs
@@ -17,12 +19,7 @@ from trainer.pond_logs import pond_logs_of
 from trainer.training import Trained, train_model
 
 FILE = click.Path(path_type=Path)
-FIGURES = {
-    "mae": "this model",
-    "yesterday_mae": "yesterday's curve",
-    "persistence_mae": "persistence",
-    "night_low_mae": "this model, for the night's lowest",
-}
+RULES_OF_THUMB = {"yesterday_mae": "yesterday's curve", "persistence_mae": "persistence"}
 METHODS = "\b\nMethods:\n" + "\n".join(f"  {name:10} {entry.summary}" for name, entry in registry.METHODS.items())
 
 
@@ -69,9 +66,12 @@ def train(
 
 def _show_validation(trained: Trained) -> None:
     figures = trained.card.validation
-    click.echo("Mean absolute error on the validation span, in mg/L:")
-    for name, label in FIGURES.items():
-        if name in figures:
-            click.echo(f"  {figures[name]:7.3f}  {label}")
-    if figures.get("mae", 0) > min(figures.get(name, float("inf")) for name in ("yesterday_mae", "persistence_mae")):
+    click.echo("On the validation span, in mg/L:")
+    for name in (name for name in MEASURES if name in figures):
+        others = {f"starter_{name}": "the starter", **(RULES_OF_THUMB if name == "mae" else {})}
+        beside = ", ".join(f"{label} {figures[key]:.3f}" for key, label in others.items() if key in figures)
+        click.echo(f"  {figures[name]:7.3f}  {MEASURES[name]}" + (f" ({beside})" if beside else ""))
+    if figures.get("mae", 0) > min(figures.get(name, math.inf) for name in RULES_OF_THUMB):
         click.echo("This model is no better than a rule of thumb: train on a longer log before you rely on it.")
+    elif figures.get("mae", 0) > figures.get("starter_mae", math.inf):
+        click.echo("The starter does better than this model here: keep it, or use the default method.")

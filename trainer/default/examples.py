@@ -10,7 +10,7 @@ from gateway.forecast.inputs.series import Array
 from gateway.forecast.inputs.slots import COLUMN
 from trainer.cases import Cases
 
-INPUTS = ("features", "sequence", "now", "scale")
+INPUTS = ("features", "habits", "sequence", "hours", "now", "scale")
 LARGEST_TARGET = 8.0
 DROPPED_SHARE = 0.15
 FAULTY_SHARE = 0.03
@@ -18,8 +18,11 @@ FAULTY_SHARE = 0.03
 
 @dataclass(frozen=True)
 class Examples:
-    features: Array
+    """Inputs are kept in half precision, since the starter has a million of them."""
+
+    features: Array  # with the habits after them
     sequence: Array
+    hours: Array
     target: Array
     weight: Array  # errors are judged in mg/L, so a pond with larger swings counts for more
 
@@ -27,14 +30,17 @@ class Examples:
         return len(self.target)
 
     def select(self, rows: Array | slice) -> "Examples":
-        return Examples(self.features[rows], self.sequence[rows], self.target[rows], self.weight[rows])
+        """In full precision."""
+        return Examples(*(each[rows].astype(np.float32) for each in vars(self).values()))
 
 
 def examples_of(cases: Cases) -> Examples:
     inputs = cases.inputs(INPUTS)
     target = ((cases.truth - inputs["now"]) / inputs["scale"]).clip(-LARGEST_TARGET, LARGEST_TARGET)
+    read = (np.hstack([inputs["features"], inputs["habits"]]), inputs["sequence"], inputs["hours"])
+    features, sequence, hours = (each.astype(np.float16) for each in read)
     weight = inputs["scale"][:, 0]
-    return Examples(inputs["features"], inputs["sequence"], target.astype(np.float32), weight / weight.mean())
+    return Examples(features, sequence, hours, target.astype(np.float32), weight / weight.mean())
 
 
 def joined(parts: Sequence[Examples]) -> Examples:

@@ -11,7 +11,8 @@ from trainer.default.examples import Examples
 UNITS = 96
 GAIN = 2.0
 PENALTY = 300.0
-CLUSTER_PENALTY = 3000.0
+FARM_PENALTY = 3000.0  # holds a farm's ELM near the starter's: a few weeks teach it less than they mislead it
+CLUSTER_PENALTY = 10_000.0
 
 
 @dataclass(frozen=True)
@@ -26,19 +27,24 @@ class Experts:
         return predicted
 
 
-def fit_experts(examples: Examples, clusters: Array, count: int, seed: int) -> Experts:
+def fit_experts(examples: Examples, clusters: Array, count: int, seed: int, starter: Experts | None = None) -> Experts:
+    """Rounded as a bundle stores them."""
     kernel, bias = elm.random_layer(examples.features.shape[1], UNITS, np.random.default_rng(seed))
-    kernel = (GAIN * kernel).astype(np.float16)
+    kernel, bias = (starter.kernel, starter.bias) if starter else (GAIN * kernel, bias)
+    kernel, penalty = kernel.astype(np.float16), FARM_PENALTY if starter else PENALTY
     design = _design(examples.features, kernel, bias)
-    weights = elm.robust_weights(design, examples.target, PENALTY, examples.weight)
-    common = elm.ridge(design, examples.target, PENALTY, weights)
-    left = examples.target - design @ common
+    start = starter.readouts.mean(0) if starter else np.zeros((design.shape[1], examples.target.shape[1]), np.float32)
+    left = examples.target - design @ start
+    weights = elm.robust_weights(design, left, penalty, examples.weight)
+    common = elm.ridge(design, left, penalty, weights)
+    left -= design @ common
     members = (clusters == cluster for cluster in range(count))
     own = [elm.ridge(design[rows], left[rows], CLUSTER_PENALTY, weights[rows]) for rows in members]
-    return Experts(kernel, bias, common + np.array(own))
+    return Experts(kernel, bias, (start + common + np.array(own)).astype(np.float16))
 
 
 def _design(features: Array, kernel: Array, bias: Array) -> Array:
     """The features also reach the output directly: most of the answer is linear in them."""
+    features = features.astype(np.float32)
     hidden = np.tanh(features @ kernel.astype(np.float32) + bias)
     return np.concatenate([features, hidden, np.ones((len(features), 1), np.float32)], axis=1)

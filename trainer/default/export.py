@@ -1,17 +1,23 @@
-"""The default model as one ONNX graph, and the way back from a graph to the network's weights."""
+"""The default model as one ONNX graph, and the way back from the starter's graph to its parts."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import onnx
 
-from gateway.forecast.inputs.outputs import HALF, QUANTILES
+from gateway.forecast.inputs.outputs import HALF, QUANTILES, path_of
 from gateway.forecast.inputs.series import Array
+from trainer.default.examples import INPUTS
 from trainer.default.experts import Experts
 from trainer.graph import Graph, keras_lstm_weights
 
 Weights = dict[str, list[Array]]  # by layer
 BILSTM = "bilstm"
+OUTPUTS = 2 * HALF
+HOUR_PLACES = np.eye(OUTPUTS, dtype=np.float32)[path_of(np.arange(OUTPUTS)[None])[0]].T  # (output, hour)
+# A network trusts what it was trained on too far. A nearly linear second opinion makes it better on other waters.
+ELM_SHARE = 0.22
 
 
 @dataclass(frozen=True)
@@ -19,58 +25,92 @@ class Parts:
     network: Weights
     centroids: Array
     experts: Experts
-    elm_share: float
     digest: tuple[Array, Array]  # kernel and bias from the trunk to the layer that the gateway learns on
 
 
-def export(parts: Parts, sequence_shape: tuple[int, ...]) -> onnx.ModelProto:
+def export(starter: Parts, inputs: Mapping[str, Array], tuned: tuple[Parts, Array] | None = None) -> onnx.ModelProto:
+    """`tuned` is a farm's own model, and its share in each output. `inputs` shows their shapes."""
     graph = Graph()
-    features = graph.input("features", parts.centroids.shape[1])
-    cluster = graph.nearest(features, parts.centroids)
-    trunk, quantiles = _network(graph, parts.network, features, graph.input("sequence", *sequence_shape), cluster)
-
-    experts = parts.experts
-    design = graph.op("Concat", features, graph.dense(features, experts.kernel, experts.bias, "Tanh"), axis=1)
-    linear = graph.expert(design, cluster, experts.readouts[:, :-1])
-    second_opinion = graph.op("Add", linear, graph.op("Gather", experts.readouts[:, -1], cluster, axis=0))
-    gap = graph.op("Sub", graph.op("Unsqueeze", second_opinion, [2]), graph.op("Gather", quantiles, [1], axis=2))
-    blended = graph.op("Add", quantiles, graph.op("Mul", gap, parts.elm_share))
-
-    now, scale = (graph.op("Unsqueeze", graph.input(name, 1), [2]) for name in ("now", "scale"))
+    for name in INPUTS:
+        graph.input(name, *inputs[name].shape[1:])
+    features = graph.op("Concat", "features", "habits", axis=1)
+    last, (quantiles, cluster, trunk) = starter, _blend(graph, starter, features, "")
+    if tuned:
+        last, shares = tuned
+        own, cluster, trunk = _blend(graph, last, features, "tuned.")
+        quantiles = _towards(graph, quantiles, own, quantiles, shares[:, None])
+    now, scale = (graph.op("Unsqueeze", name, [2]) for name in ("now", "scale"))
     return graph.finish(
         {
-            "quantiles": graph.op("Add", graph.op("Mul", blended, scale), now),
+            "quantiles": graph.op("Add", graph.op("Mul", quantiles, scale), now),
             "cluster": cluster,
-            "hidden": graph.dense(trunk, *parts.digest, "Tanh"),
+            "hidden": graph.dense(trunk, *_named(graph, "digest", last.digest), "Tanh"),
         }
     )
 
 
-def _network(graph: Graph, weights: Weights, features: str, sequence: str, cluster: str) -> tuple[str, str]:
+def _towards(graph: Graph, value: str, goal: str, start: str, share: Array | float) -> str:
+    return graph.op("Add", value, graph.op("Mul", graph.op("Sub", goal, start), share))
+
+
+def _named(graph: Graph, layer: str, arrays: Sequence[Array]) -> tuple[str, str]:
+    kernel, bias = (graph.constant(array, f"{layer}/{index}") for index, array in enumerate(arrays))
+    return kernel, bias
+
+
+def _blend(graph: Graph, parts: Parts, features: str, prefix: str) -> tuple[str, str, str]:
+    """The quantiles in swings, the cluster and the trunk."""
+    cluster = graph.nearest(features, parts.centroids, f"{prefix}centroids/0")
+    trunk, quantiles = _network(graph, parts.network, features, cluster, prefix)
+    experts = parts.experts
+    hidden = graph.dense(features, *_named(graph, f"{prefix}elm", (experts.kernel, experts.bias)), "Tanh")
+    kernels, biases = _named(graph, f"{prefix}readouts", (experts.readouts[:, :-1], experts.readouts[:, -1]))
+    linear = graph.expert(graph.op("Concat", features, hidden, axis=1), cluster, kernels)
+    second_opinion = graph.op("Unsqueeze", graph.op("Add", linear, graph.op("Gather", biases, cluster, axis=0)), [2])
+    return (
+        _towards(graph, quantiles, second_opinion, graph.op("Gather", quantiles, [1], axis=2), ELM_SHARE),
+        cluster,
+        trunk,
+    )
+
+
+def _network(graph: Graph, weights: Weights, features: str, cluster: str, prefix: str) -> tuple[str, str]:
     """Mirrors `network.build`."""
-    named = {
-        layer: [graph.constant(array, f"{layer}/{index}") for index, array in enumerate(arrays)]
-        for layer, arrays in weights.items()
-        if layer != BILSTM
-    }
 
     def dense(layer: str, value: str, activation: str | None = None) -> str:
-        return graph.dense(value, named[layer][0], named[layer][1], activation)
+        return graph.dense(value, *_named(graph, prefix + layer, weights[layer]), activation)
 
-    steps = graph.lstm(sequence, [array.astype(np.float32) for array in weights[BILSTM]], BILSTM)
+    def blocks(name: str) -> range:
+        return range(sum(layer.startswith(name) for layer in weights))
+
+    steps = graph.lstm("sequence", [array.astype(np.float32) for array in weights[BILSTM]], prefix + BILSTM)
     attended = graph.op("Add", graph.attention(dense("queries", steps), steps, steps, 1.0), steps)
     trunk = dense("join", graph.op("Concat", features, graph.op("ReduceMean", attended, axes=[1], keepdims=0), axis=1))
-    for block in range(sum(layer.startswith("inner") for layer in named)):
+    for block in blocks("inner"):
         trunk = graph.op("Add", trunk, dense(f"outer{block}", dense(f"inner{block}", trunk, "Swish")))
-    heads = graph.op("Add", dense("common", trunk), graph.expert(trunk, cluster, named["heads"][0]))
-    return trunk, graph.op("Reshape", heads, [0, HALF, len(QUANTILES)])
+    heads = dense("common", trunk)
+    if "heads" in weights and (own := weights["heads"][0]).any():
+        heads = graph.op("Add", heads, graph.expert(trunk, cluster, own))
+
+    context = graph.op("Unsqueeze", trunk, [1])
+    hours = graph.op("Add", dense("hour_join", "hours"), dense("hour_context", context))
+    for block in blocks("hour_inner"):
+        gated = graph.op("Mul", dense(f"hour_inner{block}", hours, "Swish"), dense(f"hour_gate{block}", context))
+        hours = graph.op("Add", hours, dense(f"hour_outer{block}", gated))
+    by_hour = graph.op("MatMul", HOUR_PLACES, dense("hour_head", hours))
+    return trunk, graph.op("Add", graph.op("Reshape", heads, [0, OUTPUTS, len(QUANTILES)]), by_hour)
 
 
-def shared_weights(graph: bytes) -> Weights:
-    """The network of an exported graph without its heads, which belong to another set of clusters."""
-    weights: Weights = {}
+def parts_of(graph: bytes) -> Parts:
+    """Of a graph that was exported without a tuned model."""
+    found: Weights = {}
     for tensor in onnx.load_from_string(graph).graph.initializer:
         layer, is_weight, _ = tensor.name.partition("/")
-        if is_weight and layer != "heads":
-            weights.setdefault(layer, []).append(onnx.numpy_helper.to_array(tensor).astype(np.float32))
-    return weights | {BILSTM: keras_lstm_weights(*weights[BILSTM])}
+        if is_weight:
+            found.setdefault(layer, []).append(onnx.numpy_helper.to_array(tensor))
+    (centroids,), (kernel, bias), (kernels, biases) = (found.pop(name) for name in ("centroids", "elm", "readouts"))
+    experts, (first, second) = (
+        Experts(kernel, bias, np.concatenate([kernels, biases[:, None]], axis=1)),
+        found.pop("digest"),
+    )
+    return Parts(found | {BILSTM: keras_lstm_weights(*found[BILSTM])}, centroids.T, experts, (first, second))

@@ -1,4 +1,7 @@
-"""The network: a BiLSTM with self-attention over the last day, joined to the features, with a head per cluster."""
+"""The network. A BiLSTM with self-attention over the last day joins the features in a trunk, with a head per cluster.
+
+One small network, the same for every hour ahead, then weighs what DO did at that hour on earlier days.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -8,18 +11,19 @@ import numpy as np
 import tensorflow as tf
 from keras import layers, ops
 
-from gateway.forecast.inputs.outputs import HALF, QUANTILES
+from gateway.forecast.inputs.outputs import QUANTILES
 from gateway.forecast.inputs.series import Array
 from trainer.default.examples import Examples
-from trainer.default.export import Weights
+from trainer.default.export import HOUR_PLACES, OUTPUTS, Weights
 
 LSTM_UNITS = 16
-WIDTH = 192
+WIDTH = 128
+HOUR_WIDTH = 24
 BLOCKS = 2
 WEIGHT_DECAY = 0.2
-HEAD = HALF * len(QUANTILES)
+HEAD = OUTPUTS * len(QUANTILES)
 HEAD_PENALTY = 1e-2  # keeps each cluster's head near the common one: a farm has too little data to split
-LOW_WEIGHT = 3.0
+IMPORTANCE = np.array([1.0] * 12 + [2.0] + [0.5] * 12 + [2.0], np.float32)  # of each output
 WARM_UP = 0.05
 
 
@@ -27,7 +31,7 @@ def build(sample: Examples, clusters: int, seed: int) -> keras.Model:
     """Outputs the quantiles, in swings from the present value, and the trunk's last layer."""
     keras.utils.set_random_seed(seed)
     features, sequence = keras.Input(sample.features.shape[1:]), keras.Input(sample.sequence.shape[1:])
-    membership = keras.Input((clusters,))
+    hours, membership = keras.Input(sample.hours.shape[1:]), keras.Input((clusters,))
 
     steps = layers.Bidirectional(layers.LSTM(LSTM_UNITS, return_sequences=True, unroll=True), name="bilstm")(sequence)
     queries = layers.Dense(2 * LSTM_UNITS, name="queries")(steps)
@@ -47,8 +51,22 @@ def build(sample: Examples, clusters: int, seed: int) -> keras.Model:
         name="heads",
     )(trunk)
     own = ops.sum(heads * ops.expand_dims(membership, -1), axis=1)
-    quantiles = layers.Reshape((HALF, len(QUANTILES)))(common + own)
-    return keras.Model([features, sequence, membership], [quantiles, trunk])
+    quantiles = layers.Reshape((OUTPUTS, len(QUANTILES)))(common + own) + _by_hour(hours, trunk)
+    return keras.Model([features, sequence, hours, membership], [quantiles, trunk])
+
+
+def _by_hour(hours: Any, trunk: Any) -> Any:
+    """The trunk sets the gates, and so chooses whether yesterday, the usual day or the present counts most."""
+    context, own_bias = ops.expand_dims(trunk, 1), keras.initializers.RandomNormal(stddev=0.3)
+    shape = (hours.shape[1], HOUR_WIDTH)
+    hours = layers.EinsumDense("bhi,io->bho", shape, bias_axes="ho", bias_initializer=own_bias, name="hour_join")(hours)
+    hours += layers.Dense(HOUR_WIDTH, name="hour_context")(context)
+    for block in range(BLOCKS):
+        inner = layers.Dense(HOUR_WIDTH, "swish", name=f"hour_inner{block}")(hours)
+        gate = layers.Dense(HOUR_WIDTH, bias_initializer="ones", kernel_initializer="zeros", name=f"hour_gate{block}")
+        hours += layers.Dense(HOUR_WIDTH, name=f"hour_outer{block}")(inner * gate(context))
+    quantiles = layers.Dense(len(QUANTILES), kernel_initializer="zeros", name="hour_head")(hours)
+    return layers.Lambda(lambda each: ops.einsum("oh,bhq->boq", HOUR_PLACES, each))(quantiles)
 
 
 def weights_of(model: keras.Model) -> Weights:
@@ -89,13 +107,15 @@ class Learning:
             self._optimizer.learning_rate = rate * min(done / WARM_UP, (1 - step / steps) / (1 - WARM_UP))
             rows = rng.integers(len(examples), size=batch)
             some = examples.select(rows)
-            self._step([some.features, some.sequence, membership[rows]], some.target, some.weight)
+            self._step([some.features, some.sequence, some.hours, membership[rows]], some.target, some.weight)
             if (step + 1) * 10 // steps > step * 10 // steps:
                 say(done)
 
     def predict(self, examples: Examples, membership: Array, batch: int = 2048) -> tuple[Array, Array]:
-        inputs = (examples.features, examples.sequence, membership)
-        parts = [self._predict([rows[at : at + batch] for rows in inputs]) for at in range(0, len(examples), batch)]
+        parts = []
+        for rows in (slice(at, at + batch) for at in range(0, len(examples), batch)):
+            some = examples.select(rows)
+            parts.append(self._predict([some.features, some.sequence, some.hours, membership[rows]]))
         quantiles, trunk = (np.concatenate(part) for part in zip(*parts, strict=True))
         return quantiles, trunk
 
@@ -111,6 +131,5 @@ def _pinball(target: Any, quantiles: Any, weight: Any) -> Any:
     known = ops.isfinite(target)
     miss = ops.where(known, target, 0)[..., None] - quantiles
     levels = QUANTILES.astype(np.float32)
-    importance = np.append(np.ones(HALF - 1), LOW_WEIGHT).astype(np.float32)
     losses = ops.sum(ops.maximum(levels * miss, (levels - 1) * miss), axis=-1)
-    return ops.mean(losses * ops.cast(known, "float32") * importance * weight[:, None])
+    return ops.mean(losses * ops.cast(known, "float32") * IMPORTANCE * weight[:, None])

@@ -4,10 +4,10 @@ import numpy as np
 
 from gateway.forecast.clock import DAY
 from gateway.forecast.inputs.outputs import DAWN_LOW, FIRST, LOW
+from gateway.forecast.scoring import LEAST_DAYS
 from trainer.reports.accuracy import Outcomes
 from trainer.reports.falls import WarningScore
 
-LEAST_DAYS = 3
 LEAST_FALLS = 5
 MOST_UNDER_BAND = 0.15
 LEAST_WARNED = 0.75

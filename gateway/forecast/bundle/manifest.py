@@ -29,6 +29,7 @@ class ModelCard(Struct, frozen=True):
     settings: dict[str, Any] = {}  # for the code that builds its inputs
     credit: tuple[str, ...] = ()
     columns: tuple[str, ...] = FIRST_COLUMNS  # of the readings in its worked examples
+    learns_from_training_span: bool = False  # it is partly the starter, whose errors there can still be corrected
 
 
 class Manifest(Struct, frozen=True):

@@ -19,10 +19,10 @@ LIKENESS_SLOTS = 12
 
 def features_and_sequence(windows: Windows) -> dict[str, Array]:
     rhythm = windows.rhythm
-    days = _relative(windows, rhythm.whole)
+    days = relative(windows, rhythm.whole)
     companions, others = _companions(windows)
     flat = [*_recent(windows, days), *_usual(windows, days), *_level(windows), *_clock(windows), *others]
-    channels = [days[:, -1], days[:, -1] - _relative(windows, rhythm.usual), *companions.swapaxes(0, 1)[:3]]
+    channels = [days[:, -1], days[:, -1] - relative(windows, rhythm.usual), *companions.swapaxes(0, 1)[:3]]
     steps = average(np.stack(channels, axis=-1).reshape(len(windows), STEPS, -1, 2, len(channels)), 3)
     return {
         "features": bounded(np.concatenate([part.reshape(len(windows), -1) for part in flat], axis=1), BOUND),
@@ -30,10 +30,9 @@ def features_and_sequence(windows: Windows) -> dict[str, Array]:
     }
 
 
-def _relative(windows: Windows, values: Array) -> Array:
+def relative(windows: Windows, values: Array) -> Array:
     shape = (-1,) + (1,) * (values.ndim - 1)
-    relative: Array = (values - windows.now.reshape(shape)) / windows.scale.reshape(shape)
-    return relative
+    return np.asarray((values - windows.now.reshape(shape)) / windows.scale.reshape(shape))
 
 
 def _pooled(values: Array, slots: int) -> Array:
@@ -43,7 +42,7 @@ def _pooled(values: Array, slots: int) -> Array:
 def _recent(windows: Windows, days: Array) -> list[Array]:
     """The last hours in detail and the last days coarsely, with how rough and how complete they are."""
     today, known = days[:, -1], windows.rhythm.known
-    last = _relative(windows, windows.column("last_do")[:, -2:]) if windows.role == "do" else today[:, -2:]
+    last = relative(windows, windows.column("last_do")[:, -2:]) if windows.role == "do" else today[:, -2:]
     roughness = np.abs(np.diff(days[:, -3:], 2))
     return [
         2 * today[:, -8:-1],

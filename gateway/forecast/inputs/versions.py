@@ -11,6 +11,7 @@ import numpy as np
 from gateway.core.quantities import VARIABLES
 from gateway.forecast.inputs import series
 from gateway.forecast.inputs.features import features_and_sequence
+from gateway.forecast.inputs.habits import habits_and_hours
 from gateway.forecast.inputs.series import Array
 from gateway.forecast.inputs.slots import COLUMN, FIRST_COLUMNS, SLOTS_PER_DAY
 from gateway.forecast.inputs.windows import Windows
@@ -27,6 +28,7 @@ def _two_days(name: str) -> Builder:
 INPUTS: dict[str, Builder] = {
     **{name: _two_days(name) for name in VARIABLES},
     **dict.fromkeys(("features", "sequence"), features_and_sequence),
+    **dict.fromkeys(("habits", "hours"), habits_and_hours),
     "now": lambda windows: {"now": windows.now[:, None]},
     "scale": lambda windows: {"scale": windows.scale[:, None]},
     "hour": lambda windows: {"hour": windows.hour[:, None]},

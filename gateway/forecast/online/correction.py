@@ -79,13 +79,15 @@ class Correction:
         issued = spread + (middle + correction[:, None] if corrected <= alone else middle)
         return Pending(quantiles[:, 1], hidden, correction, issued, yesterday, scale, low_matters)
 
-    def grade(self, pending: Pending, truth: Array) -> None:
+    def grade(self, pending: Pending, truth: Array, fair: bool = True) -> None:
+        """A forecast that is not `fair` teaches the correction, but counts for neither the score nor the bands."""
         known = np.isfinite(truth)
         if np.count_nonzero(known) < HORIZON_HOURS / 2:
             return
         truth = np.where(known, truth, 0)
-        self._score(pending, truth[FIRST], known[FIRST])
-        self._calibrate(pending, truth, known)
+        if fair:
+            self._score(pending, truth[FIRST], known[FIRST])
+            self._calibrate(pending, truth, known)
         self._fit(pending.hidden, (truth - pending.alone) / pending.scale, known)
 
     def _score(self, pending: Pending, truth: Array, known: Array) -> None:

@@ -19,9 +19,9 @@ HORIZON = HORIZON_HOURS * HOUR
 
 class Grading:
     def __init__(self, model: Model, pond: str) -> None:
-        self._trained_on, self._pond, self._units = model.card.trained_on, pond, 1 + model.hidden_units
+        self._card, self._pond, self._units = model.card, pond, 1 + model.hidden_units
         self.corrections = [Correction(self._units) for _ in range(model.outputs // HALF)]
-        self._waiting: list[dict[float, tuple[Pending, AtOrigin]]] = [{} for _ in self.corrections]
+        self._waiting: list[dict[float, tuple[Pending, AtOrigin, bool]]] = [{} for _ in self.corrections]
         self._due_until = -np.inf
 
     def hours_due(self, latest: float) -> list[float]:
@@ -52,22 +52,23 @@ class Grading:
             skills.append(self.corrections[0].skill)
             if not answers or (row := rows.get(place)) is None:
                 continue
-            # Forecasts of what the bundle was trained on would flatter it, and narrow its bands.
-            fair = origin.graded and fresh[row] and not self._trained_on.holds(self._pond, origin.time)
+            # Forecasts of what the bundle was trained on would flatter its score, and narrow its bands.
+            fair = not self._card.trained_on.holds(self._pond, origin.time)
+            set_aside = origin.graded and fresh[row] and (fair or self._card.learns_from_training_span)
             for half, correction in enumerate(self.corrections):
                 own, hours = slice(half * HALF, (half + 1) * HALF), yesterday[row].reshape(-1, HORIZON_HOURS)[half]
                 pending = correction.adapt(quantiles[row, own], units[row], hours, scales[row], matters[half][row])
                 issued[row, own] = pending.issued
-                if fair and origin.time > correction.learnt.graded_until:
-                    self._waiting[half][origin.time] = pending, windows.at_origin(slice(row, row + 1))
+                if set_aside and origin.time > correction.learnt.graded_until:
+                    self._waiting[half][origin.time] = pending, windows.at_origin(slice(row, row + 1)), fair
         return issued, skills
 
     def _grade(self, now: Origin) -> None:
         for half, (correction, waiting) in enumerate(zip(self.corrections, self._waiting, strict=True)):
             horizon = (half + 1) * HORIZON
             for time in [time for time in waiting if time + horizon <= now.time]:
-                pending, at_origin = waiting.pop(time)
+                pending, at_origin, fair = waiting.pop(time)
                 if (since := round((now.time - time) / SLOT_SECONDS)) <= HISTORY_SLOTS:
                     ahead = now.window[None, -since:][:, : horizon // SLOT_SECONDS]
-                    correction.grade(pending, at_origin.truth(ahead)[0, -HALF:])
+                    correction.grade(pending, at_origin.truth(ahead)[0, -HALF:], fair)
                 correction.learnt.graded_until = time
