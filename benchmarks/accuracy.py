@@ -1,6 +1,7 @@
-"""The forecaster's figures: `python benchmarks/accuracy.py [accuracy] [robustness] [trap] [cost]`; all by default.
+"""The forecaster's figures: `python benchmarks/accuracy.py [PART...]`; all by default.
 
-Real logs and the scorer are read from ../shared. Models are made and run by the commands that a user would type.
+The parts are accuracy, other_waters, few_days, cost, robustness and trap. Real logs and the scorers are read from
+../shared. Models are made and run by the commands that a user would type.
 """
 
 import json
@@ -11,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_THREADS"), "1")
@@ -22,14 +24,24 @@ from gateway.core.forecast import Site
 from gateway.forecast.bundle import STARTER, load_bundle
 from gateway.forecast.forecaster import Forecaster
 from simulator.logs import random_logs
-from trainer.forecasts import run_over
+from trainer.pond_logs import samples_of
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
-TEST_FROM = {"eluru": "2026-01-17", "iowa": "2020-08-07"}
-# Published with the data, not measured here: MAE, the night's low, pinball loss.
-CHRONOS = {"eluru": (1.327, 0.824, 0.433), "iowa": (0.874, 0.996, 0.286)}
-MEASURES = {"mae": "MAE", "night_low_mae": "Night's low", "pinball": "Pinball"}
-COVERAGE = {"below_q10": "Under q10", "above_q90": "Over q90", "night_low_below_q10": "Low under q10"}
+TEST_FROM = {"eluru": "2026-01-17", "iowa": "2020-08-07", "madison": "2021-07-30"}
+MEASURES = {
+    "mae": "1 to 12 h",
+    "pinball": "Pinball",
+    "night_low_mae": "Night's low",
+    "mae_13_24h": "13 to 24 h",
+    "dawn_low_mae": "Low by morning",
+}
+# Published with the data, not measured here.
+CHRONOS = {
+    "eluru": (1.327, 0.433, 0.824, 1.632, 0.851),
+    "iowa": (0.874, 0.286, 0.996, 1.069, 1.011),
+    "madison": (1.605, 0.507, 1.905, 1.923, 2.096),
+}
+COVERAGE = {"below_q10": "Under q10", "above_q90": "Over q90", "dawn_low_below_q10": "Morning low under q10"}
 SEEDS = (0, 1, 2)
 FARMS = 6
 Table = list[dict[str, object]]
@@ -54,11 +66,17 @@ def trained(name: str, seed: int, folder: Path) -> tuple[Path, float, float]:
     return bundle, *pondcast("train", log_of(name), "--until", TEST_FROM[name], "--seed", seed, "--out", bundle)
 
 
-def scores(bundle: Path, name: str, folder: Path, log: Path | None = None) -> pd.DataFrame:
-    log, forecasts = log or log_of(name), folder / "forecasts.csv"
-    pondcast("backtest", bundle, log, "--from", TEST_FROM[name], "--out", forecasts)
-    scorer = [sys.executable, SHARED / "score.py", log, forecasts, "--from", TEST_FROM[name], "--json"]
-    return pd.DataFrame(json.loads(subprocess.check_output(scorer)), dtype=float)
+def scores(bundle: Path, log: Path, start: str, folder: Path) -> pd.DataFrame:
+    forecasts, found = folder / "forecasts.csv", []
+    pondcast("backtest", bundle, log, "--from", start, "--out", forecasts)
+    for scorer in ("score.py", "score_day.py"):
+        said = subprocess.check_output([sys.executable, SHARED / scorer, log, forecasts, "--from", start, "--json"])
+        found.append(pd.DataFrame(json.loads(said), dtype=float))
+    return pd.concat(found)
+
+
+def tested(bundle: Path, name: str, folder: Path, log: Path | None = None) -> pd.DataFrame:
+    return scores(bundle, log or log_of(name), TEST_FROM[name], folder)
 
 
 def row(name: str, label: str, found: "pd.Series[float]") -> dict[str, object]:
@@ -71,12 +89,50 @@ def row(name: str, label: str, found: "pd.Series[float]") -> dict[str, object]:
 def accuracy(folder: Path) -> Table:
     table = []
     for name in TEST_FROM:
-        starter = scores(STARTER, name, folder)
-        table += [row(name, rule, starter[rule]) for rule in ("persistence", "yesterday")]
+        starter = tested(STARTER, name, folder)
+        table.append(row(name, "yesterday", starter["yesterday"]))
         table.append(row(name, "Chronos-2 (quoted)", pd.Series(CHRONOS[name], list(MEASURES))))
         table.append(row(name, "starter", starter["forecast"]))
-        seeds = pd.DataFrame([scores(trained(name, seed, folder)[0], name, folder)["forecast"] for seed in SEEDS])
+        seeds = pd.DataFrame([tested(trained(name, seed, folder)[0], name, folder)["forecast"] for seed in SEEDS])
         table.append(row(name, f"trained (MAE {seeds.mae.min():.3f} to {seeds.mae.max():.3f})", seeds.mean()))
+    return table
+
+
+def other_waters(folder: Path) -> Table:
+    """The starter on the last month of each set that is no fish pond. In brackets, the ratio to repeating yesterday."""
+    table: Table = []
+    for path in (log_of("ganga"), *sorted((SHARED / "data/open").iterdir())):
+        log = pd.read_csv(path, parse_dates=["time"], dtype={"pond": str}).dropna(subset="do")
+        start = (log.time.max() - pd.Timedelta(days=30)).floor("D")
+        log[log.time >= start - pd.Timedelta(days=30)].to_csv(folder / "last.csv", index=False)
+        found = scores(STARTER, folder / "last.csv", str(start), folder)
+        ours, ratios = found["forecast"], found["forecast"] / found["yesterday"]
+        errors = {title: f"{ours[key]:.3f} ({ratios[key]:.2f})" for key, title in MEASURES.items() if key != "pinball"}
+        seen = "yes" if path.parent.name == "open" else "no"
+        table.append(
+            {
+                "Set": path.name.partition(".")[0],
+                "In pretraining": seen,
+                **errors,
+                "Under q10": f"{ours['below_q10']:.1%}",
+            }
+        )
+    return table
+
+
+def few_days(folder: Path) -> Table:
+    """A farm that has recorded only the last days before the test span."""
+    table: Table = []
+    for name, start in TEST_FROM.items():
+        log = pd.read_csv(log_of(name), parse_dates=["time"], dtype={"pond": str})
+        for days in (6, 20):
+            log[log.time >= pd.Timestamp(start) - pd.Timedelta(days=days)].to_csv(
+                short := folder / "short.csv", index=False
+            )
+            pondcast("train", short, "--until", start, "--out", folder / "short.bundle")
+            table.append(
+                row(name, f"trained on {days} days", tested(folder / "short.bundle", name, folder, short)["forecast"])
+            )
     return table
 
 
@@ -96,7 +152,7 @@ def robustness(folder: Path) -> Table:
         for label, rows in poorer.items():
             rows.to_csv(folder / "poorer.csv", index=False)
             bundles = {"Starter": STARTER, "Trained": trained(name, 0, folder)[0]}
-            found = {title: scores(path, name, folder, folder / "poorer.csv") for title, path in bundles.items()}
+            found = {title: tested(path, name, folder, folder / "poorer.csv") for title, path in bundles.items()}
             errors = {title: f"{each['forecast']['mae']:.3f}" for title, each in found.items()}
             table.append({"Set": name.title(), "Log": label, **errors})
     return table
@@ -115,9 +171,13 @@ def cost(folder: Path) -> Table:
         spent = f"{seconds:.0f} s of CPU, {megabytes:.0f} MB; bundle {bundle.stat().st_size / 1e6:.2f} MB"
         table.append({"What": f"Training on {name.title()}", "Cost": spent})
     eluru = pd.read_csv(log_of("eluru"), parse_dates=["time"], dtype={"pond": str})
-    forecasts = run_over(load_bundle(STARTER), eluru, eluru.time.min())
+    forecaster, count = Forecaster(load_bundle(STARTER), dict.fromkeys(eluru.pond, Site())), 0
+    hours = [(hour, list(samples)) for hour, samples in groupby(samples_of(eluru), lambda each: -(-each.time // 3600))]
     began = time.process_time()
-    count = sum(1 for _ in forecasts)
+    for hour, samples in hours:
+        for sample in samples:
+            forecaster.observe(sample)
+        count += sum(bool(forecaster.forecast(pond, 3600 * hour)) for pond in {sample.pond for sample in samples})
     each = f"{1000 * (time.process_time() - began) / count:.2f} ms of CPU"
     table.append({"What": "One forecast on Eluru: an hour's readings taken in, learning included", "Cost": each})
     log = next(log for log in random_logs(100, 20, seed=9, aerated_share=1) if {"ph", "light"} <= set(log.values))
@@ -137,7 +197,9 @@ def show(table: Table) -> None:
 
 
 if __name__ == "__main__":
-    parts: dict[str, Callable[[Path], Table]] = {part.__name__: part for part in (accuracy, cost, robustness, trap)}
+    parts: dict[str, Callable[[Path], Table]] = {
+        part.__name__: part for part in (accuracy, other_waters, few_days, cost, robustness, trap)
+    }
     if set(sys.argv[1:]) - set(parts):
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as scratch:
