@@ -9,13 +9,14 @@ from typing import IO
 
 import click
 
-from deploy import fleet, protocol
+from deploy import protocol
 from deploy.backup.capture import capture
 from deploy.backup.format import DamagedError, Header, read, verify
 from deploy.backup.restoration import Restoration
 from deploy.commands.install import send_release
 from deploy.commands.options import FILE, ssh_config_option, wheels_option
 from deploy.framing import printable
+from deploy.hosts import call
 from deploy.installer.system import CONFIG, CURRENT
 from deploy.link import Link
 from deploy.settings import MAIN
@@ -42,7 +43,7 @@ def backup(host: str | None, out: Path, config_path: Path | None, ssh_config: Pa
     earlier = _header_of(out)
     with replacing(out, binary=True, permissions=0o600) as file:
         if host:
-            fleet.call(Link(host, ssh_config), protocol.Backup(), listen=lambda _, text: file.write(b64decode(text)))
+            call(Link(host, ssh_config), protocol.Backup(), listen=lambda _, text: file.write(b64decode(text)))
         else:
             file.writelines(capture(config_place(config_path), find_config(config_path)))
         file.flush()

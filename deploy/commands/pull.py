@@ -9,9 +9,9 @@ from typing import Any
 import click
 import msgspec
 
-from deploy import fleet
 from deploy.commands.options import FOLDER, ssh_config_option
 from deploy.framing import printable
+from deploy.hosts import call, links_to, on_each
 from deploy.link import Link, NoAnswerError
 from deploy.protocol import Farm, LedgerRows, Rows
 from deploy.pulled_folder import PulledFolder
@@ -28,7 +28,7 @@ def pull(hosts: tuple[str, ...], out: Path | None, ssh_config: Path | None) -> N
     Its alarms, records and aerator runs come too, for `pondcast report FOLDER`. With several hosts, each has a folder
     of its own name inside FOLDER. A pull that is cut short keeps what it has, and the next goes on from there.
     """
-    links = fleet.links_to(hosts, ssh_config)
+    links = links_to(hosts, ssh_config)
     if len(links) == 1:
         click.echo(_pull(links[0], out or _own_folder(links[0])))
         return
@@ -42,7 +42,7 @@ def pull(hosts: tuple[str, ...], out: Path | None, ssh_config: Path | None) -> N
             return f"{printable(link.name)}: FAILED: {error}", getattr(error, "exit_status", 1)
 
     worst = 0
-    for line, exit_status in fleet.on_each(links, report):
+    for line, exit_status in on_each(links, report):
         click.echo(line)
         worst = max(worst, exit_status)
     sys.exit(worst)
@@ -69,7 +69,7 @@ def _pull(link: Link, folder: Path) -> str:
                 click.echo(f"Note on {name}: {printable(content)}.", err=True)
 
         try:
-            fleet.call(link, pulled.request(), listen=listen)
+            call(link, pulled.request(), listen=listen)
         except NoAnswerError as error:
             kept = f" {pulled.rows_added:,} rows are kept; pull again for the rest." if pulled.rows_added else ""
             raise NoAnswerError(f"{error}{kept}") from None

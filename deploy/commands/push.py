@@ -7,10 +7,9 @@ from pathlib import Path
 
 import click
 
-from deploy import fleet
 from deploy.commands.options import ssh_config_option
-from deploy.fleet import HostResult
 from deploy.framing import printable
+from deploy.hosts import HostResult, ask, ask_all, links_to
 from deploy.link import Link, NoAnswerError
 from deploy.protocol import Push, Rollback
 
@@ -27,7 +26,7 @@ def push(bundle: Path, hosts: tuple[str, ...], force: bool, ssh_config: Path | N
     """
     from gateway.forecast.bundle import read_members
 
-    links = fleet.links_to(hosts, ssh_config)
+    links = links_to(hosts, ssh_config)
     read_members(bundle)  # a damaged file is not worth a slow link's time
     content = bundle.read_bytes()
     request = Push(len(content), hashlib.sha256(content).hexdigest(), force)
@@ -39,14 +38,14 @@ def push(bundle: Path, hosts: tuple[str, ...], force: bool, ssh_config: Path | N
 @ssh_config_option
 def rollback(host: str, ssh_config: Path | None) -> None:
     """Have HOST go back to the bundle that it ran before. A second rollback undoes the first."""
-    sys.exit(_show(fleet.ask(Link(host, ssh_config), Rollback())))
+    sys.exit(_show(ask(Link(host, ssh_config), Rollback())))
 
 
 def _canary_first(links: list[Link], request: Push, content: bytes) -> Iterator[HostResult]:
     while links:
-        yield (canary := fleet.ask(links.pop(0), request, content))
+        yield (canary := ask(links.pop(0), request, content))
         if canary.error is None:
-            yield from fleet.ask_all(links, request, content)
+            yield from ask_all(links, request, content)
             return
         # A gateway that never saw the bundle says nothing about it.
         if canary.step not in (None, "receiving"):

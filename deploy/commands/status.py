@@ -51,10 +51,11 @@ def _local(config_path: Path | None) -> Findings:
 
 
 def _remote(hosts: tuple[str, ...], ssh_config: Path | None) -> Findings:
-    from deploy import fleet, protocol  # here, so that the local form starts quickly
+    from deploy import protocol  # here, so that the local form starts quickly
+    from deploy.hosts import ask_all, links_to
 
-    links = fleet.links_to(hosts, ssh_config)
-    answers = {answer.link: answer for answer in fleet.ask_all(links, protocol.Status())}
+    links = links_to(hosts, ssh_config)
+    answers = {answer.link: answer for answer in ask_all(links, protocol.Status())}
     return {link.host: answers[link].error or _report(answers[link].result) for link in links}
 
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 import msgspec
 import pytest
 
-from deploy import fleet, framing
+from deploy import framing, hosts
 from deploy.link import Link
 from deploy.protocol import AGENT, Pull, Push
 from gateway.core.errors import PondcastError
@@ -72,7 +72,7 @@ def forecaster(pi):
 def send(pi, content, listen=None, **claims):
     """Push, without the check that the operator's own command makes first."""
     request = Push(**{"size": len(content), "sha256": hashlib.sha256(content).hexdigest()} | claims)
-    return fleet.call(Link(pi.name, pi.ssh_config), request, content, listen)
+    return hosts.call(Link(pi.name, pi.ssh_config), request, content, listen)
 
 
 def assert_runs_one_of(pi, *names):
