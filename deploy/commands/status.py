@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import get_args
 
 import click
 import msgspec
@@ -11,6 +12,7 @@ from deploy.framing import printable
 from deploy.report import local_report
 from gateway.commands.options import config_option
 from gateway.core.errors import PondcastError
+from gateway.core.status import Level
 from gateway.outputs.terminal import text as terminal
 from gateway.outputs.terminal.report import Report
 
@@ -20,14 +22,19 @@ Findings = dict[str | None, Report | PondcastError]  # by host; None is this com
 @click.command()
 @click.argument("hosts", metavar="[HOST]...", nargs=-1)
 @click.option("--json", "as_json", is_flag=True, help="Print a list with one object for each gateway.")
+@click.option("--brief", is_flag=True, help="Print one line for each farm, worst first.")
 @config_option
 @ssh_config_option
-def status(hosts: tuple[str, ...], as_json: bool, config_path: Path | None, ssh_config: Path | None) -> None:
+def status(
+    hosts: tuple[str, ...], as_json: bool, brief: bool, config_path: Path | None, ssh_config: Path | None
+) -> None:
     """Show ponds, aerators, alarms, version, bundle and recent forecast error.
 
     With no HOST, or with the path of a .toml, it shows the gateway on this computer. The exit status is 0 if every
     gateway answered, whatever its alarms.
     """
+    if as_json and brief:
+        raise click.UsageError("Choose either --json or --brief.")
     if any(host.lower().endswith(".toml") for host in hosts):
         if len(hosts) > 1:
             raise click.UsageError("Name either one configuration or any number of hosts.")
@@ -38,6 +45,8 @@ def status(hosts: tuple[str, ...], as_json: bool, config_path: Path | None, ssh_
         click.echo(msgspec.json.format(msgspec.json.encode(entries)))
     elif isinstance(error := findings.get(None), PondcastError):
         raise error
+    elif brief:
+        click.echo("\n".join(_brief_lines(findings)))
     else:
         click.echo("\n\n".join(_text(host, found) for host, found in findings.items()))
     sys.exit(max(found.exit_status if isinstance(found, PondcastError) else 0 for found in findings.values()))
@@ -77,3 +86,35 @@ def _text(host: str | None, found: Report | PondcastError) -> str:
     if host:
         first, rest = f"{host}: {first}", [f"  {line}" for line in rest if line]
     return "\n".join(map(printable, [first, *rest]))
+
+
+def _brief_lines(findings: Findings) -> list[str]:
+    rows = [(_level(found), host or "", _in_brief(found)) for host, found in findings.items()]
+    worst_first = ("critical", "failed", *get_args(Level))
+    rows.sort(key=lambda row: worst_first.index(row[0]) if row[0] in worst_first else 1)
+    width = max(len(host) for _, host, _ in rows)
+    return [
+        printable("  ".join(filter(None, (f"{level.upper():<8}", host.ljust(width), text))))
+        for level, host, text in rows
+    ]
+
+
+def _level(found: Report | PondcastError) -> str:
+    """Release 0.1.0 sends no verdict, and none is made up for it."""
+    if isinstance(found, PondcastError):
+        return "failed"
+    is_critical = any(alarm.active and alarm.severity == "critical" for alarm in found.alarms)
+    return found.level or ("critical" if is_critical else "unknown")
+
+
+def _in_brief(found: Report | PondcastError) -> str:
+    if isinstance(found, PondcastError):
+        return str(found)
+    parts = [": ".join(filter(None, (found.headline, found.detail))) or f"pondcast {found.version} gives no verdict"]
+    stocked = [(pond.values["do"], pond.name) for pond in found.ponds if "do" in pond.values and pond.mode != "empty"]
+    if stocked:
+        parts.append("lowest DO now {:.1f} mg/L ({})".format(*min(stocked)))
+    if alarms := [alarm for alarm in found.alarms if alarm.active and alarm.severity != "notice"]:
+        ringing = sum(not (alarm.acknowledged or alarm.shelved_until) for alarm in alarms)
+        parts.append(f"{len(alarms)} {'alarms' if alarms[1:] else 'alarm'}, {ringing} not acknowledged")
+    return f"{found.farm}: {'; '.join(parts)}"

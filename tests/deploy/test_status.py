@@ -4,8 +4,10 @@ import json
 import subprocess
 import sys
 
+from deploy.commands.status import _brief_lines
+from gateway.core.errors import PondcastError
 from gateway.core.forecast import Band, Skill
-from gateway.outputs.terminal.report import AeratorReport, PondReport, Report
+from gateway.outputs.terminal.report import AeratorReport, AlarmReport, PondReport, Report
 from gateway.outputs.terminal.text import lines
 from tests.rig.farm import Farm
 from tests.rig.programs import eventually, pondcast
@@ -28,6 +30,9 @@ def test_it_shows_ponds_aerators_and_alarms_and_says_when_nothing_runs(tmp_path,
         assert "south: DO 0.5 mg/L, 28.0 °C\n  Critical oxygen\n  paddle: on; " in shown.stdout
         assert "north: DO UNKNOWN\n  Oxygen is unknown\n  probe renke-rs-ldo@1: lost\n  paddle: on; " in shown.stdout
         assert "CRITICAL" in shown.stdout and f"id {farm.alarms()['probe_lost'].id}" in shown.stdout
+
+        [line] = pondcast("status", farm.path, "--brief").stdout.splitlines()
+        assert line.startswith("CRITICAL  test: Act now: ") and "lowest DO now 0.5 mg/L (south)" in line
 
         [report] = json.loads(pondcast("status", farm.path, "--json").stdout)
         assert (report["host"], report["ok"], report["ponds"][0]["aerators"][0]["confirmed"]) == (None, True, True)
@@ -61,3 +66,24 @@ def test_it_loads_nothing_heavy():
     script = "import sys, deploy.commands.status; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"numpy", "onnxruntime", "paho", "sqlite3", "deploy.link"} & set(loaded)
+
+
+def test_one_line_a_farm_comes_worst_first_and_makes_up_no_verdict():
+    def farm(name, do, alarms=(), **verdict):
+        pond = PondReport("north", "normal", {"do": do}, 1, {}, [], None, None, None)
+        return Report(name, "0.1.0", None, None, False, 0, "UTC", None, [pond], list(alarms), **verdict)
+
+    low = AlarmReport("a", "north", "low_do", "critical", 0, "", True, False, None)
+    findings = {
+        "a": farm("eluru", 6, level="safe", headline="Tonight looks safe"),
+        "old": farm("nellore", 5),
+        "pi@far": PondcastError("The connection failed."),
+        "b": farm("bhima\x1bvaram", 1, [low], level="critical", headline="Act now", detail="north: Critical oxygen"),
+    }
+    assert _brief_lines(findings) == [
+        "CRITICAL  b       bhima varam: Act now: north: Critical oxygen; lowest DO now 1.0 mg/L (north); "
+        "1 alarm, 1 not acknowledged",
+        "FAILED    pi@far  The connection failed.",
+        "UNKNOWN   old     nellore: pondcast 0.1.0 gives no verdict; lowest DO now 5.0 mg/L (north)",
+        "SAFE      a       eluru: Tonight looks safe; lowest DO now 6.0 mg/L (north)",
+    ]
