@@ -12,9 +12,8 @@ from deploy.link import Link, Listener
 from deploy.target import Target
 from gateway import __version__
 
-PACKAGES = ("gateway", "deploy", "trainer", "simulator")
+PACKAGES = ("gateway", "deploy", "trainer", "simulator", "fleet")
 SOURCE = Path(__file__).resolve().parents[1]  # a checkout, or site-packages
-UNIT = "deploy/pondcast.service"  # where the wheel has it; a checkout has it in systemd/
 
 # The password comes on the first line, so that it is in no command line. An archive that was cut short is never run.
 RECEIVE = """\
@@ -33,8 +32,8 @@ def code() -> dict[str, bytes]:
         for path in (SOURCE / package).rglob("*")
         if path.is_file() and path.suffix != ".pyc" and not path.name.startswith(".")
     }
-    if UNIT not in files:
-        files[UNIT] = (SOURCE / "systemd/pondcast.service").read_bytes()
+    if not (SOURCE / "deploy/systemd").is_dir():  # where the wheel has them
+        files |= {f"deploy/systemd/{unit.name}": unit.read_bytes() for unit in SOURCE.glob("systemd/*.service")}
     return dict(sorted(files.items()))
 
 

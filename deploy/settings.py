@@ -24,6 +24,7 @@ def gather(path: Path, config: Config) -> dict[str, bytes]:
 
 def _named_files(config: Config) -> Iterator[Path]:
     names = [config.farm.bundle, *(probe.model for _, probe in probes_of(config))]
+    names += [config.fleet.ca_file] if config.fleet else []
     for broker in filter(None, (config.mqtt, *config.brokers)):
         names += [broker.ca_file, broker.cert_file, broker.key_file]
     return (Path(name) for name in names if name)

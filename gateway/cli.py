@@ -47,6 +47,9 @@ COMMANDS = {
         "backup": Entry("deploy.commands.backup:backup", "Save all that a gateway has in one file."),
         "restore": Entry("deploy.commands.backup:restore", "Put a backup on a gateway, also on a fresh card."),
     },
+    "Many farms": {
+        "fleet": Entry("fleet.command:fleet", "Watch all farms on one page, and be called for them."),
+    },
     "Without a farm": {
         "demo": Entry("simulator.commands.demo:demo", "Watch the gateway guard a simulated farm, or yours.", "demo"),
         "simulate": Entry("simulator.commands.simulate:simulate", "Compare ways to aerate over a season.", "demo"),

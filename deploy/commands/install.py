@@ -110,6 +110,7 @@ def _steps(target: Target, release: str, config: Config | None, carry: bool, no_
         f"{'replace' if target.configured else 'write'} /etc/pondcast/farm.toml": config,
         "keep the configuration and the history": not (config or no_start),
         "set up Mosquitto, unless the farm has a broker": wants_local_broker(config) if config else not no_start,
+        "set up the bridge to the fleet's broker": config and config.fleet,
         "restart the daemon, watch its first polls, and put everything back if it fails": not no_start,
     }
     return [step for step, is_needed in needed.items() if is_needed]

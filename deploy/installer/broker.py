@@ -1,12 +1,9 @@
 """Mosquitto for a farm that has no broker: a password for each client, and relay commands from the gateway alone."""
 
-import hashlib
 import re
-import secrets
 import socket
 import threading
 import tomllib
-from base64 import b64encode
 from collections.abc import Iterator
 
 import msgspec
@@ -14,6 +11,7 @@ import msgspec
 from deploy import framing
 from deploy.installer.changes import Changes, ids
 from deploy.installer.system import CONFIG, MOSQUITTO, SETTINGS, UNIT, apt_install, systemctl
+from deploy.mosquitto import logins_file, new_password, parse_logins, password_file
 from deploy.settings import BROKER_EXTRA, BROKER_LOGINS, wants_local_broker
 from gateway.config.devices import Aerator
 from gateway.config.schema import Config, Mqtt
@@ -44,7 +42,6 @@ RestartSec=2
 # At a shutdown, pondcast still has to start the aerators through it.
 ExecStop=/bin/sleep 3
 """
-HASH_ROUNDS = 101  # as in Mosquitto 2.0
 
 
 def is_ours(config: Config) -> bool:
@@ -58,7 +55,7 @@ def is_ours(config: Config) -> bool:
 
 
 def set_up(config: Config, mqtt: Mqtt, changes: Changes) -> bool:
-    """Whether anything changed that Mosquitto has to be restarted for."""
+    """Whether Mosquitto has to be restarted."""
     if not CLAIM.exists():
         # Never taken back: the package starts a broker, which the next install must not take for the farm's own.
         Changes().write(CLAIM, b"While this file exists, `pondcast install` manages this broker.\n")
@@ -69,8 +66,7 @@ def set_up(config: Config, mqtt: Mqtt, changes: Changes) -> bool:
     gateway = mqtt.username or GATEWAY_LOGIN
     acl = access_rules(config, gateway) + (EXTRA.read_text("utf-8-sig") if EXTRA.exists() else "")
     known = _known_logins() | ({gateway: mqtt.password} if mqtt.password else {})
-    # 24 characters, since a Tasmota keeps at most 32.
-    logins = {user: known.get(user) or secrets.token_hex(12) for user in re.findall(r"(?m)^user +(.*\S)", acl)}
+    logins = {user: known.get(user) or new_password() for user in re.findall(r"(?m)^user +(.*\S)", acl)}
     if odd := [user for user, password in logins.items() if ":" in user or not (user + password).isprintable()]:
         raise InputError(f"Mosquitto cannot keep the login {odd[0]!r}: use no colon in a name, and no line break.")
     if not mqtt.password:
@@ -78,17 +74,12 @@ def set_up(config: Config, mqtt: Mqtt, changes: Changes) -> bool:
         changes.write_secret(CONFIG, with_mqtt_keys(CONFIG.read_bytes().decode("utf-8-sig"), missing).encode())
 
     before = len(changes)
-    changes.write_secret(LOGINS, _logins_file(known | logins))
-    # The digest makes a password that someone has edited count as a change.
-    digest = hashlib.sha256(_logins_file(logins)).hexdigest()
-    changes.write(ACL, f"# For the logins {digest}\n{acl}".encode(), 0o600, ids("mosquitto"))
+    changes.write_secret(LOGINS, logins_file(known | logins))
+    changes.write(PASSWORDS, password_file(logins), 0o600, ids("mosquitto"))
+    changes.write(ACL, acl.encode(), 0o600, ids("mosquitto"))
     changes.write(DROP_IN, UNIT_SETTINGS.encode())
     changes.write(SETUP, _setup(mqtt).encode())
-    # Salted anew each time, so it is written only with a reason.
-    if len(changes) > before or not _admits(mqtt, gateway, logins[gateway], seconds=3):
-        lines = "".join(_password_line(*login) for login in logins.items())
-        changes.write(PASSWORDS, lines.encode(), 0o600, ids("mosquitto"))
-    return len(changes) > before
+    return len(changes) > before or not _admits(mqtt, gateway, logins[gateway], seconds=3)
 
 
 def restart(mqtt: Mqtt) -> None:
@@ -150,22 +141,11 @@ def with_mqtt_keys(text: str, keys: dict[str, str]) -> str:
 
 def with_known_logins(sent: bytes) -> bytes:
     """An older copy of the logins must not take the passwords from relays that were added since."""
-    return _logins_file(_known_logins() | _parse_logins(sent))
+    return logins_file(_known_logins() | parse_logins(BROKER_LOGINS, sent))
 
 
 def _known_logins() -> dict[str, str]:
-    return _parse_logins(LOGINS.read_bytes()) if LOGINS.exists() else {}
-
-
-def _parse_logins(content: bytes) -> dict[str, str]:
-    try:
-        return msgspec.json.decode(content.decode("utf-8-sig"), type=dict[str, str])
-    except ValueError as error:
-        raise InputError(f'{BROKER_LOGINS} cannot be read ({error}): write it as {{"name": "password"}}.') from None
-
-
-def _logins_file(logins: dict[str, str]) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(logins, order="sorted")) + b"\n"
+    return parse_logins(BROKER_LOGINS, LOGINS.read_bytes()) if LOGINS.exists() else {}
 
 
 def _setup(mqtt: Mqtt) -> str:
@@ -175,13 +155,6 @@ def _setup(mqtt: Mqtt) -> str:
         "# A power cut can zero the file that it would save, and then it does not start. Clients repeat what matters.\n"
         f"persistence false\nmessage_size_limit {MAX_MESSAGE_BYTES}\n"
     )
-
-
-def _password_line(user: str, password: str) -> str:
-    """Mosquitto's own format. Its `mosquitto_passwd -U` would cut a password at a colon, and trim its spaces."""
-    salt = secrets.token_bytes(12)
-    digest = hashlib.pbkdf2_hmac("sha512", password.encode(), salt, HASH_ROUNDS)
-    return f"{user}:$7${HASH_ROUNDS}${b64encode(salt).decode()}${b64encode(digest).decode()}\n"
 
 
 def _admits(mqtt: Mqtt, username: str | None, password: str | None, seconds: float) -> bool:

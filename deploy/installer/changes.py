@@ -26,9 +26,7 @@ class Changes:
     def write(self, path: Path, content: bytes, mode: int = 0o644, owner: Owner | None = None) -> None:
         wanted = content, mode, owner or (os.geteuid(), os.getegid())
         if path.exists():
-            stat = path.stat()
-            before = path.read_bytes(), stat.st_mode & 0o777, (stat.st_uid, stat.st_gid)
-            if before == wanted:
+            if (before := _read(path)) == wanted:
                 return
             self.undo.append(lambda: _write(path, *before))
         else:
@@ -39,6 +37,12 @@ class Changes:
         """Root writes it, and the group pondcast reads it: the daemon and its operators."""
         self.write(path, content, 0o640, (os.geteuid(), ids(ACCOUNT)[1]))
 
+    def remove(self, path: Path) -> None:
+        if path.exists():
+            before = _read(path)
+            self.undo.append(lambda: _write(path, *before))
+            path.unlink()
+
     def link(self, path: Path, target: Path) -> None:
         before = path.readlink() if path.is_symlink() else None
         if before != target:
@@ -48,6 +52,11 @@ class Changes:
     def take_back(self) -> None:
         while self.undo:
             self.undo.pop()()
+
+
+def _read(path: Path) -> tuple[bytes, int, Owner]:
+    stat = path.stat()
+    return path.read_bytes(), stat.st_mode & 0o777, (stat.st_uid, stat.st_gid)
 
 
 def _write(path: Path, content: bytes, mode: int, owner: Owner) -> None:

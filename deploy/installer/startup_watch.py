@@ -1,12 +1,11 @@
 """Starting the daemon, and watching until it has shown that it works."""
 
-import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from deploy import framing
-from deploy.installer.system import ACCOUNT, systemctl
+from deploy.installer.system import ACCOUNT, last_words, systemctl
 from gateway.config.schema import Config
 from gateway.core.errors import PondcastError
 from gateway.daemon import bundles, requests
@@ -25,19 +24,17 @@ def status_of(config: Config) -> Brief | None:
 
 def start_and_watch(config: Config, before: Brief | None) -> Brief:
     """The same process has to answer throughout, and to read a probe and forecast if the one before it did."""
-    try:
-        systemctl("restart", ACCOUNT)
-    except PondcastError:
-        raise PondcastError(f"The daemon did not start ({_last_words()}).") from None
-    process, started = _main_process(), time.monotonic()
+    process, started = _start(), time.monotonic()
     watch_seconds = min(WATCH_POLLS * config.farm.poll_seconds, LONGEST_WATCH_SECONDS)
     framing.note(f"Watching it for {watch_seconds:.0f} s")
     while True:
         time.sleep(1)
         status, waited = status_of(config), time.monotonic() - started
-        if status is None or _main_process() != process:
-            raise PondcastError(f"The daemon started, and stopped again ({_last_words()}).")
-        if waited < watch_seconds:
+        if _main_process() != process or process == "0":
+            raise PondcastError(f"The daemon started, and stopped again ({last_words(ACCOUNT)}).")
+        if status is None and waited > PATIENCE_SECONDS:  # on a busy gateway, one question can go unanswered
+            raise PondcastError(f"The daemon runs, but does not answer ({last_words(ACCOUNT)}).")
+        if status is None or waited < watch_seconds:
             continue
         # It falls back on the last good configuration, which must not pass for having taken the new one.
         if refused := [alarm for alarm in status.farm.alarms if alarm.kind == "configuration" and alarm.active]:
@@ -54,8 +51,16 @@ def start_and_watch(config: Config, before: Brief | None) -> Brief:
             return status
         if waited > PATIENCE_SECONDS or any(alarm.kind == "forecaster" for alarm in status.farm.alarms):
             if before and before.bundle:
-                raise PondcastError(f"The new version does not forecast ({_last_words()}).")
+                raise PondcastError(f"The new version does not forecast ({last_words(ACCOUNT)}).")
             return status
+
+
+def _start() -> str:
+    try:
+        systemctl("restart", ACCOUNT)
+    except PondcastError:
+        raise PondcastError(f"The daemon did not start ({last_words(ACCOUNT)}).") from None
+    return _main_process()
 
 
 def _has_slow_probe(config: Config) -> bool:
@@ -69,10 +74,4 @@ def _probes(status: Brief) -> list[ProbeBrief]:
 
 
 def _main_process() -> str:
-    return systemctl("show", "--property=MainPID", "--value", ACCOUNT)
-
-
-def _last_words() -> str:
-    journal = ["journalctl", "--identifier", ACCOUNT, "--lines", "20", "--output", "cat", "--quiet", "--no-pager"]
-    said = subprocess.run(journal, capture_output=True, text=True, errors="replace").stdout
-    return said.strip().rpartition("\n")[2].rstrip(".") or "see `journalctl -u pondcast`"
+    return systemctl("show", "--property=MainPID", "--value", ACCOUNT).strip()

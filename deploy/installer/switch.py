@@ -9,10 +9,11 @@ from pathlib import Path
 
 from deploy import framing, settings
 from deploy.backup.restoration import Restoration
-from deploy.installer import broker, journal, modem, startup_watch, state_folder
+from deploy.installer import bridge, broker, journal, modem, startup_watch, state_folder
 from deploy.installer.changes import Changes
 from deploy.installer.system import (
     ACCOUNT,
+    BRIDGE,
     COMMANDS,
     CONFIG,
     CURRENT,
@@ -21,6 +22,7 @@ from deploy.installer.system import (
     RELEASES,
     SETTINGS,
     UNIT,
+    packaged_unit,
     systemctl,
 )
 from gateway.config.reader import read_config
@@ -72,16 +74,10 @@ class Switch:
             force = json.loads(self._archive.read("contents.json"))["force"]
             self._restoration = Restoration(self._archive.open("backup"), Path(config.farm.state_dir), force)
         modem.set_up(config.modem, self._changes)
-        if config.mqtt and broker.is_ours(config):
-            framing.note(f"Setting up Mosquitto; each client's password is in {broker.LOGINS}")
-            if broker.set_up(config, config.mqtt, self._changes):
-                self._restarted.append("mosquitto")
-                broker.restart(read_config(CONFIG).mqtt or config.mqtt)
-        elif config.mqtt:
-            framing.note(f"Using the farm's own broker at {config.mqtt.host}")
+        self._set_up_brokers(config)
 
         framing.note("Starting the daemon")
-        self._changes.write(UNIT, (Path(settings.__file__).parent / UNIT.name).read_bytes())
+        self._changes.write(UNIT, packaged_unit(ACCOUNT))
         journal.keep_on_card(self._changes)
         self._link_release()
         self._restarted.append(ACCOUNT)
@@ -95,7 +91,22 @@ class Switch:
                 framing.note(f"What was there before is kept in {self._restoration.set_aside}")
         else:
             state_folder.protect_saved_values(Path(config.farm.state_dir), self._changes)
-        return _summary(startup_watch.start_and_watch(config, before), before)
+        status = startup_watch.start_and_watch(config, before)
+        if config.fleet:
+            framing.note(bridge.report(config.farm.name, config.fleet))
+        return _summary(status, before)
+
+    def _set_up_brokers(self, config: Config) -> None:
+        if config.mqtt and broker.is_ours(config):
+            framing.note(f"Setting up Mosquitto; each client's password is in {broker.LOGINS}")
+            if broker.set_up(config, config.mqtt, self._changes):
+                self._restarted.append("mosquitto")
+                broker.restart(read_config(CONFIG).mqtt or config.mqtt)
+        elif config.mqtt:
+            framing.note(f"Using the farm's own broker at {config.mqtt.host}")
+        if bridge.set_up(config, self._changes):
+            self._restarted.append(BRIDGE)
+            bridge.apply()
 
     def _configure(self) -> Config:
         if self._sent:
@@ -138,6 +149,9 @@ class Switch:
                 with suppress(PondcastError):  # the daemon comes back with or without it, and raises the alarm
                     # With our settings gone, it would admit anonymous clients from this computer.
                     systemctl(*(["restart"] if broker.SETUP.exists() else ["disable", "--now"]), "mosquitto")
+            if BRIDGE in self._restarted:
+                with suppress(PondcastError):
+                    bridge.apply()
             if ACCOUNT not in self._restarted:
                 return "The gateway is as it was."
             systemctl("restart", ACCOUNT)

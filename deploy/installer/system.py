@@ -1,12 +1,14 @@
 """Where things go on a gateway, and how its own programs are run."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
 from gateway.core.errors import PondcastError
 
 ACCOUNT = "pondcast"  # the user, the group and the service
+BRIDGE = "pondcast-bridge"
 
 ROOT = Path(os.environ.get("PONDCAST_ROOT", "/"))
 HOME = ROOT / "opt/pondcast"
@@ -40,3 +42,15 @@ def apt_install(package: str) -> None:
 
 def systemctl(*arguments: str) -> str:
     return run("systemctl", *arguments, failure=f"`systemctl {' '.join(arguments)}` failed ({{}}).")
+
+
+def packaged_unit(service: str) -> bytes:
+    return (Path(__file__).parents[1] / f"systemd/{service}.service").read_bytes()
+
+
+def last_words(service: str, preferred: str = "") -> str:
+    """The last line that the service has logged or, if there is one, the last that matches `preferred`."""
+    journal = ["journalctl", "--identifier", service, "--lines", "20", "--output", "cat", "--quiet", "--no-pager"]
+    said = subprocess.run(journal, capture_output=True, text=True, errors="replace").stdout.strip().splitlines()
+    telling = [line for line in said if re.search(preferred, line, re.IGNORECASE)] or said
+    return telling[-1].rstrip(".") if telling else f"see `journalctl -u {service}`"

@@ -25,6 +25,10 @@ def read_config(path: Path, folder: Path | None = None, *, to_run: bool = True) 
 
     A file that is not `to_run` a farm, but only to find its history, need not say how the aerators are wired.
     """
+    return parse_config(read_limited(path), path, folder, to_run=to_run)
+
+
+def read_limited(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -32,39 +36,43 @@ def read_config(path: Path, folder: Path | None = None, *, to_run: bool = True) 
         raise InputError(f"{path} cannot be read ({error.strerror}): `pondcast init` writes a configuration.") from None
     if len(data) > MAX_BYTES:
         raise InputError(f"{path} is over 1 MB, which no configuration is: name the farm's TOML file.")
-    return parse_config(data, path, folder, to_run=to_run)
+    return data
 
 
-def parse_config(data: bytes, path: Path, folder: Path | None = None, *, to_run: bool = True) -> Config:
-    """As if `data` were saved at `path`."""
+def parse_tables(data: bytes, path: Path, folder: Path | None = None) -> Any:
     try:
-        tables = _tidied(parse_toml(data), (folder or path.parent).absolute())
+        return _tidied(parse_toml(data), (folder or path.parent).absolute())
     except ValueError as error:
         raise InputError(f"{path} {error}.") from None
     except RecursionError:
         raise InputError(f"{path} nests its tables too deeply to be a configuration.") from None
+
+
+def parse_config(data: bytes, path: Path, folder: Path | None = None, *, to_run: bool = True) -> Config:
+    """As if `data` were saved at `path`."""
+    tables = parse_tables(data, path, folder)
     if isinstance(farm := tables.get("farm"), dict):
         farm.setdefault("state_dir", _tidied("state", (folder or path.parent).absolute(), "state_dir"))
     if _has_shorthand(tables):
         from gateway.config import shorthand  # only a farm that uses it pays for it
 
-        _converted(path, tables, shorthand.file_type())
+        converted(path, tables, shorthand.file_type())
         try:
             tables = shorthand.written_out(tables)
         except ValueError as error:
             raise InputError(f"{path}: {error}.") from None
     _match_pond_names(tables)
-    config = _converted(path, tables, Config)
+    config = converted(path, tables, Config)
     if config.farm.normally_closed is not None:
         for aerator in (aerator for pond in tables["pond"] for aerator in pond.get("aerator", ())):
             aerator.setdefault("normally_closed", config.farm.normally_closed)
-        config = _converted(path, tables, Config)
+        config = converted(path, tables, Config)
     if to_run and (problems := unsafe_statements(config, tables)):
         raise InputError(f"{path}: {' '.join(problems)}")
     return config
 
 
-def _converted(path: Path, tables: dict[str, Any], kind: type[T]) -> T:
+def converted(path: Path, tables: dict[str, Any], kind: type[T]) -> T:
     try:
         return msgspec.convert(tables, kind, strict=False)
     except msgspec.ValidationError as error:

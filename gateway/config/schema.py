@@ -11,6 +11,7 @@ from msgspec import Meta, field, structs
 from gateway.config.contacts import Alerts, Contact, Modem, refuse_wrong_contacts
 from gateway.config.devices import Aerator, Mains, Probe, Relay
 from gateway.config.fields import Name, Positive, Section, TcpPort
+from gateway.config.fleet import Fleet
 from gateway.config.schedule import minutes_of
 from gateway.config.species import limits_of
 from gateway.config.tariff import Tariff
@@ -142,6 +143,7 @@ class Config(Section, frozen=True, kw_only=True):
     weather: tuple[Probe, ...] = ()  # sensors that speak for every pond
     mqtt: Mqtt | None = None
     brokers: tuple[OtherBroker, ...] = field(default=(), name="broker")
+    fleet: Fleet | None = None
     mains: Mains | None = None
     siren: Relay | None = None
     web: Web = Web()

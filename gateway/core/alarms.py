@@ -15,7 +15,7 @@ DO_DEADBAND = 0.5  # mg/L: an alarm ends this far above the limit that raised it
 
 class Rule(NamedTuple):
     label: Message
-    scope: Literal["pond", "farm"]
+    scope: Literal["pond", "farm", "fleet"]
     delay: float = 0  # seconds for which the trouble must last
     clear_delay: float = 0  # seconds for which it must be gone
     critical_delay: float | None = None  # in place of `delay`, while it is critical
@@ -80,6 +80,11 @@ class AlarmKind(StrEnum):
     CLOCK = "clock", _gateway(say("Clock in doubt"), say("Set it: schedules and records follow it."), 0, 0, "notice")
     # A mains input that has gone silent may have gone with the power.
     MAINS = "mains", _gateway(say("Mains input lost"), say("Check that the power is on."), 0, 60, "critical")
+
+    # Raised on the operator's computer, where a farm takes the place of a pond.
+    FARM_SILENT = "farm_silent", Rule(say("Farm silent"), "fleet")
+    UNANSWERED = "unanswered", Rule(say("Alarm not answered"), "fleet")
+    FLEET_SILENT = "fleet_silent", Rule(say("No farm is heard"), "fleet")
 
 
 class Alarm(Struct, frozen=True):

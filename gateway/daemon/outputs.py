@@ -33,6 +33,14 @@ def home_assistant(daemon: DaemonAccess) -> Output | None:
     return HomeAssistant(daemon, daemon.link)
 
 
+def fleet(daemon: DaemonAccess) -> Output | None:
+    if not daemon.config.fleet:
+        return None
+    from gateway.outputs.fleet import FleetOutput
+
+    return FleetOutput(daemon, daemon.config.fleet)
+
+
 def page(daemon: DaemonAccess) -> Output | None:
     """Built even when it is switched off, since a changed password must still end its logins."""
     from gateway.outputs.web.output import Page
@@ -40,4 +48,4 @@ def page(daemon: DaemonAccess) -> Output | None:
     return Page(daemon)
 
 
-OUTPUTS: tuple[OutputMaker, ...] = (mqtt, phones, home_assistant, page, SetupRecorder)
+OUTPUTS: tuple[OutputMaker, ...] = (mqtt, phones, home_assistant, fleet, page, SetupRecorder)

@@ -19,13 +19,15 @@ TRANSLATED = [language for language in LANGUAGES if language != "en"]
 def source_phrases() -> Catalog:
     """Every literal given to `say`, `translate` or a template's `_`."""
     phrases = Catalog(domain=DOMAIN)
-    for path in sorted([*GATEWAY.rglob("*.py"), *GATEWAY.rglob("*.tpl")]):
+    for path in sorted([*GATEWAY.rglob("*.py"), *GATEWAY.rglob("*.tpl"), *GATEWAY.parent.glob("fleet/*.py")]):
         text = path.read_text(encoding="utf-8")
         code = bottle.SimpleTemplate(text).code if path.suffix == ".tpl" else text
         for node in ast.walk(ast.parse(code)):
             match node:
                 case ast.Call(func=ast.Name(id=name), args=[ast.Constant(value=str(phrase)), *_]) if name in KEYWORDS:
-                    phrases.add(phrase, locations=[(path.relative_to(GATEWAY).as_posix(), 0)])
+                    phrases.add(
+                        phrase, locations=[(path.relative_to(GATEWAY.parent).as_posix().removeprefix("gateway/"), 0)]
+                    )
     return phrases
 
 

@@ -152,7 +152,7 @@ class Gateway:
         return int(self.shell("systemctl", "show", unit, check=True).stdout)
 
     def close(self):
-        for unit in ("pondcast", "mosquitto"):
+        for unit in ("pondcast", "mosquitto", "pondcast-bridge"):
             self.shell("systemctl", "stop", unit)
         self._sshd.terminate()
         self._sshd.wait()

@@ -205,6 +205,7 @@ def test_an_upgrade_keeps_configuration_history_and_broker(pi, tmp_path):
 )
 def test_a_version_that_does_not_come_up_is_taken_back(pi, farm, tmp_path, fault):
     old, config = release(pi), pi.config.read_bytes()
+    eventually(lambda: pi.status()["ponds"][0]["values"])  # the new version must match what the old one does
     broken = pi.another_version(tmp_path, "gateway/commands/run.py", fault)
     edited = tmp_path / "farm.toml"
     edited.write_text(farm.read_text().replace("north-paddle", "south-paddle"))

@@ -32,7 +32,7 @@ def test_a_wheel_carries_what_a_checkout_does(built):
     ).splitlines()
     assert source == str(built / "wheel")
     assert files == list(install_archive.code())
-    assert (built / "wheel" / install_archive.UNIT).read_bytes() == UNIT.read_bytes()
+    assert (built / "wheel/deploy/systemd" / UNIT.name).read_bytes() == UNIT.read_bytes()
 
 
 def test_wheels_are_chosen_for_the_gateways_python_and_not_ours():

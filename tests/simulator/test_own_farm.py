@@ -3,6 +3,7 @@
 import os
 import re
 import select
+import socket
 from contextlib import ExitStack
 from types import SimpleNamespace
 from urllib.request import urlopen
@@ -139,6 +140,10 @@ port = "MODEM"
 number = "+999 555 000 100"
 [alerts]
 heartbeat_url = "HEARTBEAT"
+[fleet]
+host = "127.0.0.1"
+password = "long-enough"
+local_port = FLEET
 """
 
 
@@ -154,14 +159,15 @@ def real(tmp_path, broker, listener):
         phones.start()
         parts.callback(phones.stop)
         places = {"BROKER": broker.port, "SERIAL": bus.port, "BRIDGE": bridges[0].port, "PASSING": bridges[1].port}
-        places["MODEM"] = os.ttyname(terminal)
+        fleet = parts.enter_context(socket.create_server(("127.0.0.1", 0)))
+        places |= {"MODEM": os.ttyname(terminal), "FLEET": fleet.getsockname()[1]}
         places |= {"PHONE": phones.url("ravi"), "HEARTBEAT": f"http://127.0.0.1:{phones.port}/heartbeat"}
         (path := tmp_path / "farm.toml").write_text(re.sub("|".join(places), lambda m: str(places[m[0]]), EVERYTHING))
         (tmp_path / "acme.toml").write_text(PROFILE)
         yield SimpleNamespace(path=path, phones=phones)
         assert not (bus.frames or listener.messages or any(bridge.connections for bridge in bridges))
         assert not any("heartbeat" in path for _, path, _ in phones.requests)
-        assert not select.select([modem], [], [], 0)[0]
+        assert not select.select([modem, fleet], [], [], 0)[0]
         assert not (tmp_path / "state").exists()
 
 

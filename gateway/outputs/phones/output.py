@@ -120,6 +120,8 @@ class Phones:
             listener.keep(any(name in incident.called or name in incident.heard for incident in outbox.ringing()))
 
     def _begin_digest(self, now: Now) -> None:
+        if not digest_readers(self._config.contacts):
+            return
         settled, written = now.monotonic - self._began.monotonic >= SETTLE_SECONDS, self._outbox.digest_dates
         if settled and (due := digests.due(self._config, now.wall, written, self._daemon.status)):
             written[due[0]] = due[1]

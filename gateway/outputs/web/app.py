@@ -60,6 +60,14 @@ class Pages:
         app.install(self._guarded)
         app.add_hook("after_request", lambda: [response.headers.setdefault(*header) for header in HEADERS.items()])
         app.default_error_handler = self._error
+        self._add_views()
+        app.get("/static/<name>")(self._asset)
+        app.post("/act")(self._act)
+        app.route("/login", ["GET", "POST"])(self._login)
+        app.post("/logout")(self._logout)
+
+    def _add_views(self) -> None:
+        app = self.app
         app.get("/")(self._farm)
         app.get("/pond")(self._pond)
         app.get("/record")(self._record)
@@ -67,10 +75,6 @@ class Pages:
         app.get("/diary")(self._diary)
         app.get("/log.csv")(self._log)
         app.get("/report")(self._report)
-        app.get("/static/<name>")(self._asset)
-        app.post("/act")(self._act)
-        app.route("/login", ["GET", "POST"])(self._login)
-        app.post("/logout")(self._logout)
 
     def _guarded(self, handler: Any) -> Any:
         def guarded(**arguments: str) -> Any:

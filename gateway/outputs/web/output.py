@@ -6,6 +6,7 @@ import select
 import socket
 import threading
 from contextlib import suppress
+from typing import Any
 
 from gateway.config.web import Web
 from gateway.core.actions import Action
@@ -74,7 +75,11 @@ class Page:
     def _serve(self, listener: socket.socket) -> None:
         with listener, suppress(OSError):
             if self._closed not in select.select([listener, self._closed], [], [])[0]:
-                from gateway.outputs.web.app import Pages
                 from gateway.outputs.web.http import serve
 
-                serve(Pages(self._daemon, self._logins, self._silence).app, listener, self._closed)
+                serve(self._app(), listener, self._closed)
+
+    def _app(self) -> Any:
+        from gateway.outputs.web.app import Pages
+
+        return Pages(self._daemon, self._logins, self._silence).app

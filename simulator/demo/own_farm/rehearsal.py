@@ -74,6 +74,7 @@ def _cut_off(config: Config, folder: str, notify: bool) -> Config:
         alerts=replace(config.alerts, heartbeat_url=None),
         contacts=tuple(replace(contact, phone=None) for contact in urls if notify),
         modem=None,
+        fleet=None,
     )
 
 

@@ -15,7 +15,7 @@
 % include("icons")
 <div id="lost" role="alert" hidden data-seconds="{{_('This is how things stood {count} s ago.', count='{count}')}}"
   data-minutes="{{_('This is how things stood {count} min ago.', count='{count}')}}">
-  <strong><svg class="icon"><use href="#unknown"/></svg>{{_("No connection to the gateway")}}</strong> <span></span>
+  <strong><svg class="icon"><use href="#unknown"/></svg>{{t(lost_words) if defined("lost_words") else _("No connection to the gateway")}}</strong> <span></span>
 </div>
 <header id="top">
   <a class="farm" href="./"><img src="{{asset('icon.svg')}}" alt=""><span>{{get("farm_name", "pondcast")}}</span></a>

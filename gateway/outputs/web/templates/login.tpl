@@ -7,7 +7,7 @@
 % end
 <label>{{_("Your name")}} <span class="note">{{_("(noted beside what you do)")}}</span>
 <input name="name" value="{{name}}" maxlength="40" autocomplete="username"></label>
-<label>{{_("The workers' or the manager's password")}}
+<label>{{t(password_words) if defined("password_words") else _("The workers' or the manager's password")}}
 <input name="password" type="password" required autocomplete="current-password"></label>
 <button class="strong">{{_("Log in")}}</button>
 </form>
