@@ -8,14 +8,17 @@ import threading
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from paho.mqtt import client as paho
-from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
+from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.matcher import MQTTMatcher
 
 from gateway.config.schema import Broker
 from gateway.core.errors import InputError
+from gateway.system.mqtt_client import MAX_PAYLOAD_BYTES, Client
+
+if TYPE_CHECKING:
+    from paho.mqtt.client import MQTTMessage
 
 log = logging.getLogger(__name__)
 
@@ -23,24 +26,6 @@ Handler = Callable[[str, bytes, bool], None]  # topic, payload, retained
 KEEPALIVE_SECONDS = 20
 GLANCE_SECONDS = 1  # at the keep-alive, and at what a full socket has left unsent
 MAX_RETRY_SECONDS = 5  # far below a lease
-MAX_PAYLOAD_BYTES = 64 * 1024
-
-
-class Client(paho.Client):
-    """Two of paho's private methods are replaced, which is why its version is capped."""
-
-    on_receipt: Callable[[int], None]
-
-    def _handle_pubackcomp(self, cmd: str) -> MQTTErrorCode:
-        """paho would build MQTT 5's tables anew for each receipt, which is a tenth of the CPU of a whole reading."""
-        if self._out_messages.pop(mid := int.from_bytes(self._in_packet["packet"][:2]), None):
-            self.on_receipt(mid)
-        return MQTTErrorCode.MQTT_ERR_SUCCESS
-
-    def _sock_recv(self, bufsize: int) -> bytes:
-        """paho would hold all of a message, and a broker may pass 256 MB. Keep enough to see that it is too long."""
-        del self._in_packet["packet"][2 * MAX_PAYLOAD_BYTES + 16 :]  # its topic may be as long as a payload
-        return super()._sock_recv(min(bufsize, MAX_PAYLOAD_BYTES))
 
 
 class MqttLink:
@@ -208,7 +193,7 @@ class MqttLink:
                 self.refused_topics.add(topic_filter)
                 log.warning("Broker: %s does not let us read %s", self._settings.host, topic_filter)
 
-    def _on_message(self, message: paho.MQTTMessage) -> None:
+    def _on_message(self, message: "MQTTMessage") -> None:
         if len(message.payload) <= MAX_PAYLOAD_BYTES:
             for handlers in self._handlers.iter_match(topic := message.topic):
                 self._due += [partial(handler, topic, message.payload, bool(message.retain)) for handler in handlers]
