@@ -5,7 +5,6 @@ from pathlib import Path
 
 from gateway.commands.options import find_state_dir
 from gateway.daemon import bundles, requests
-from gateway.locale.languages import translator
 from gateway.outputs.terminal.report import Report, report
 
 
@@ -13,4 +12,4 @@ def local_report(config_path: Path | None) -> Report:
     status = requests.status(find_state_dir(config_path))
     release = name if (name := Path(sys.prefix).name).startswith(f"{status.version}-") else None
     forecasting = status.bundle_path != bundles.NONE
-    return report(status.farm, translator(status.language), status.version, release, status.bundle, forecasting)
+    return report(status.farm, status.translator(), status.version, release, status.bundle, forecasting)

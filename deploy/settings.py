@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gateway.config.schema import Config
 from gateway.devices.inventory import probes_of
+from gateway.locale.languages import po_files
 
 MAIN = "farm.toml"
 BROKER_LOGINS = "broker-logins.json"
@@ -27,7 +28,8 @@ def _named_files(config: Config) -> Iterator[Path]:
     names += [config.fleet.ca_file] if config.fleet else []
     for broker in filter(None, (config.mqtt, *config.brokers)):
         names += [broker.ca_file, broker.cert_file, broker.key_file]
-    return (Path(name) for name in names if name)
+    yield from (Path(name) for name in names if name)
+    yield from po_files(config.farm.language_dir)
 
 
 def wants_local_broker(config: Config) -> bool:

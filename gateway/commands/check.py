@@ -9,6 +9,7 @@ import click
 
 from gateway.commands.installing import state_dir_of
 from gateway.commissioning.check import findings
+from gateway.commissioning.check_languages import language_findings
 from gateway.commissioning.check_phones import ways_to_call
 from gateway.commissioning.check_record import record_findings
 from gateway.commissioning.finding import Finding
@@ -57,7 +58,12 @@ def check(path: Path, notify: bool, wait: bool) -> None:
     state_dir = state_dir_of(config)
     seen = Readout(config, running_daemon(state_dir), wait)
     seen.read(lambda seconds: click.echo(f"Waiting up to {seconds / 60:.0f} min for the sensors on MQTT.", err=True))
-    rows = [*findings(seen), *record_findings(config, state_dir), *ways_to_call(config, notify)]
+    rows = [
+        *findings(seen),
+        *record_findings(config, state_dir),
+        *language_findings(config),
+        *ways_to_call(config, notify),
+    ]
     show(rows)
     faults = sum(row.result.mark == "FIX" for row in rows)
     click.echo(f"\n{faults} to fix." if faults else "\nNothing to fix.")

@@ -13,7 +13,6 @@ from gateway.core.commands import Command
 from gateway.core.errors import InputError
 from gateway.core.time import moment_before
 from gateway.daemon import requests
-from gateway.locale.languages import translator
 
 SWITCHES, MODES, REPAIRS = ("on", "off", "auto"), ("cleaning", "empty", "normal"), ("repair", "repaired")
 minutes_range = click.FloatRange(0, 12 * 60, min_open=True)
@@ -148,7 +147,7 @@ def _send(config_path: Path | None, **fields: Any) -> None:
     except msgspec.ValidationError as error:
         raise InputError(f"That value cannot be used: {error}.") from None
     reply = requests.command(state_dir, command)
-    message = reply.message.render(translator(requests.status(state_dir).language))
+    message = reply.message.render(requests.status(state_dir).translator())
     if not reply.accepted:
         raise InputError(message)
     click.echo(message)

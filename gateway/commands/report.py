@@ -17,7 +17,7 @@ from gateway.config.reader import read_config
 from gateway.config.schema import Config, Farm
 from gateway.config.species import limits_of
 from gateway.core.errors import InputError
-from gateway.locale.languages import LANGUAGES
+from gateway.locale.languages import Languages
 from gateway.outputs.report.cores import give_way
 from gateway.outputs.report.figures import gather
 from gateway.outputs.report.forms import rendered
@@ -75,9 +75,10 @@ def report(
     config = _config_of(place, log, config_path)
     if config and (species or timezone):
         raise InputError("--species and --timezone are for a log with no configuration: leave them out.")
-    language = language or (config.farm.language if config else "en")
-    if language not in LANGUAGES:
-        raise InputError(f"There is no language {language!r}: choose from {', '.join(LANGUAGES)}.")
+    languages = config.farm.languages if config else Languages()
+    language = language or (config.farm.translator().code if config else "en")
+    if lacking := languages.lacks(language):
+        raise InputError(lacking)
 
     farm = FarmFacts.of(config) if config else _bare_farm(log, timezone)
     period = _period(month, first, last, date_at(time.time(), ZoneInfo(farm.timezone)))
@@ -88,7 +89,7 @@ def report(
         source = state_source(farm, Ledger(place or Path(config.farm.state_dir)), time.time())
     figures = gather(source, period, ponds)
     with replacing(out) as file:
-        file.write(rendered(figures, form, language))
+        file.write(rendered(figures, form, languages[language]))
     for caveat in caveats(figures):
         click.echo(f"Note: {caveat.render()}", err=True)
     if place and log and place.is_dir() and figures.uncovered:

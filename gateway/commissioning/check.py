@@ -50,7 +50,7 @@ def _brokers(seen: Readout) -> Iterator[tuple[str, Result]]:
         advice = (
             f"Check that the broker runs, and the host, port and login in {'its [[broker]]' if name else '[mqtt]'}."
         )
-        result = Result("FIX", link.problem, advice) if link.problem else Result("ok", "connected")
+        result = Result("FIX", link.problem.render(), advice) if link.problem else Result("ok", "connected")
         yield f"broker {name}" if name else "broker", result
         for topic in sorted(link.refused_topics):
             yield topic, Result("FIX", "may not be read", "Give the login the right to read it, or correct the topic.")

@@ -12,7 +12,6 @@ from gateway.config.duty import ALWAYS, week_of
 from gateway.config.fields import Name, Section
 from gateway.core.alarms import SEVERITY_RANK, Severity
 from gateway.core.time import DUSK_HOUR
-from gateway.locale.languages import Language
 
 
 def time_of_day(text: str) -> datetime.time:
@@ -35,7 +34,7 @@ class Contact(Section, frozen=True, kw_only=True):
     name: Name
     url: str | None = None  # an Apprise URL; it holds secrets, so no message may quote it
     phone: str | None = None  # for calls and SMS from the modem
-    language: Language | None = None  # None for the farm's
+    language: str | None = None  # None for the farm's
     duty: tuple[str, ...] | None = None  # None for always
     ponds: Annotated[tuple[str, ...], Meta(min_length=1)] | None = None  # None for all
     severity: Severity = "warning"  # the lowest that this contact gets

@@ -12,7 +12,7 @@ from gateway.config.toml_file import parse_toml, plain
 from gateway.core.errors import InputError
 
 MAX_BYTES = 1 << 20
-PATH_KEYS = {"state_dir", "bundle", "ca_file", "cert_file", "key_file"}
+PATH_KEYS = {"state_dir", "language_dir", "bundle", "ca_file", "cert_file", "key_file"}
 VERBATIM_KEYS = {"password", "manager_password", "payload_on", "payload_off"}
 CHOICE_KEYS = {"relay", "model", "language", "severity"}
 SHORTHAND_KEYS = {"defaults", "bus", "aerators", "hp", "area_acres", "depth_ft"}
@@ -53,6 +53,7 @@ def parse_config(data: bytes, path: Path, folder: Path | None = None, *, to_run:
     tables = parse_tables(data, path, folder)
     if isinstance(farm := tables.get("farm"), dict):
         farm.setdefault("state_dir", _tidied("state", (folder or path.parent).absolute(), "state_dir"))
+        farm.setdefault("language_dir", str((folder or path.parent).absolute()))
     if _has_shorthand(tables):
         from gateway.config import shorthand  # only a farm that uses it pays for it
 
@@ -69,6 +70,9 @@ def parse_config(data: bytes, path: Path, folder: Path | None = None, *, to_run:
         config = converted(path, tables, Config)
     if to_run and (problems := unsafe_statements(config, tables)):
         raise InputError(f"{path}: {' '.join(problems)}")
+    # A copy is the last resort, and a .po file that has gone must not leave the ponds unguarded.
+    if to_run and not folder and (lacking := next(filter(None, map(config.farm.languages.lacks, config.spoken)), None)):
+        raise InputError(f"{path}: {lacking}")
     return config
 
 

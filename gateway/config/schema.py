@@ -19,7 +19,7 @@ from gateway.config.web import Web
 from gateway.core import chemistry
 from gateway.core.forecast import Site
 from gateway.core.limits import Ammonia, Celsius, Limits, Oxygen, Ph
-from gateway.locale.languages import Language
+from gateway.locale.languages import Language, Languages
 
 MAX_PONDS = 500
 SQUARE_METRES_PER_HA = 10_000
@@ -31,12 +31,13 @@ def refuse_twins(what: str, names: Iterable[str]) -> None:
             raise ValueError(f"two {what} are named {name!r}; give each its own name")
 
 
-class Farm(Section, frozen=True, kw_only=True):
+class Farm(Section, frozen=True, kw_only=True, dict=True):
     name: Name
     timezone: str
     state_dir: str = "state"
     poll_seconds: Annotated[float, Meta(ge=1, le=300)] = 30
-    language: Language = "en"
+    language: str = "en"
+    language_dir: str | None = None  # of the farm's own .po files; the reader makes it the configuration's folder
     altitude_m: Annotated[float, Meta(ge=-400, le=5000)] = 0
     stagger_seconds: Annotated[float, Meta(ge=0, le=60)] = 15
     normally_closed: bool | None = None  # the reader gives it to each aerator that does not state its own
@@ -53,6 +54,13 @@ class Farm(Section, frozen=True, kw_only=True):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
+
+    @cached_property
+    def languages(self) -> Languages:
+        return Languages(self.language_dir)
+
+    def translator(self, code: str | None = None) -> Language:
+        return self.languages[code or self.language]
 
 
 class Broker(Section, frozen=True, kw_only=True):
@@ -168,6 +176,11 @@ class Config(Section, frozen=True, kw_only=True):
             raise ValueError(f"generator_kw needs each aerator's power; add kw to {unrated[0]!r}")
         if self.farm.generator_kw and not self.mains:
             raise ValueError("generator_kw applies during a power cut, which only a mains input shows; add [mains]")
+
+    @property
+    def spoken(self) -> list[str]:
+        """The codes of the languages that it names."""
+        return list(filter(None, [self.farm.language, *(contact.language for contact in self.contacts)]))
 
     def broker_of(self, probe: Probe) -> Broker | None:
         return next((broker for broker in self.brokers if broker.name == probe.broker), self.mqtt)

@@ -13,8 +13,9 @@ from gateway.control.state import AeratorState, AlarmState, Cycle, Habits, PondS
 from gateway.core.actions import Action, Reply
 from gateway.core.alarms import AlarmKind
 from gateway.core.commands import Acknowledge, Command, Configure, Override, Record, Repair, SetMode, Shelve
+from gateway.core.entries import SETTINGS
 from gateway.core.formatting import clock, listing
-from gateway.core.message import Message, say
+from gateway.core.message import Message, say, sentences
 from gateway.core.time import Now
 
 MAX_OFF_MINUTES = 4 * 60
@@ -44,7 +45,7 @@ def obey(state: State, command: Command, now: Now) -> list[Action]:
         return [Reply(command, False, refusal.reason)]
     if isinstance(command, SetMode | Repair | Configure) and state.health.get(AlarmKind.STORAGE):
         warning = say("This cannot be saved just now, so check it again if the gateway restarts.")
-        answer = say("{first} {second}", first=answer, second=warning)
+        answer = sentences(answer, warning)
     return [*changed, Reply(command, True, answer)]
 
 
@@ -118,7 +119,7 @@ def _acknowledge(state: State, command: Acknowledge, now: Now, changed: list[Act
     warning = say("Not acknowledged, because it is new or has become worse: {what}.", what=left)
     if not done:
         raise RefusalError(warning)
-    return say("{first} {second}", first=answer, second=warning)
+    return sentences(answer, warning)
 
 
 def _shelve(state: State, command: Shelve, now: Now) -> Message:
@@ -165,7 +166,7 @@ def _override(state: State, command: Override, now: Now) -> Message:
         time=until,
     )
     if minutes < command.minutes:
-        return say("{first} {second}", first=say("Off lasts 4 hours at most."), second=answer)
+        return sentences(say("Off lasts 4 hours at most."), answer)
     return answer
 
 
@@ -206,7 +207,7 @@ def _started(state: State, chosen: list[tuple[PondState, AeratorState]], until: 
     warning = say("Not known to run: {aerators}. The gateway keeps trying. Go and start it by hand.", aerators=names)
     if len(failed) == len(chosen):
         raise RefusalError(warning)
-    return say("{first} {second}", first=answer, second=warning)
+    return sentences(answer, warning)
 
 
 def _set_mode(pond: PondState, command: SetMode, now: Now) -> Message:
@@ -268,8 +269,8 @@ def _configure(pond: PondState, command: Configure, now: float) -> Message:
             low, high = (f"{bound:g}" for bound in bounds[key])
             raise RefusalError(
                 say(
-                    "{key} can be set from {low} to {high}. More needs a change of the configuration.",
-                    key=key,
+                    "{field}: this can be set from {low} to {high}. More needs a change of the configuration.",
+                    field=SETTINGS[key].label,
                     low=low,
                     high=high,
                 )
@@ -281,5 +282,9 @@ def _configure(pond: PondState, command: Configure, now: float) -> Message:
             say("These limits contradict each other. Aerating comes before the warning, and that before critical.")
         ) from None
     pond.commanded_at = now
-    changes = [f"{key} {before[key]:g} → {value:g}" for key, value in command.values.items() if value != before[key]]
-    return say("Changed: {changes}.", changes=", ".join(changes)) if changes else say("Nothing has changed.")
+    changes = tuple(
+        SETTINGS[key].shown(f"{before[key]:g} → {value:g}")
+        for key, value in command.values.items()
+        if value != before[key]
+    )
+    return say("These settings have changed. {changes}.", changes=changes) if changes else say("Nothing has changed.")

@@ -79,7 +79,7 @@ def lacking(state: State, pond: PondState, wall: float) -> More | None:
 def _outgrowing(state: State, pond: PondState, wall: float) -> Trouble | None:
     if not (more := lacking(state, pond, wall)):
         return None
-    what = say("at night it uses about all the oxygen that its aerators can deliver, or more")
+    what = say("at night the pond uses about all the oxygen that its aerators can deliver, or more")
     if more.kw:
         return Trouble("notice", what, say("Add about {kw} kW of aeration, or thin the stock.", kw=f"{more.kw:g}"))
     advice = say("Add about {percent} % more aeration, or thin the stock.", percent=f"{more.percent:g}")

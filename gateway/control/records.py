@@ -5,7 +5,7 @@ from gateway.control.refusal import RefusalError
 from gateway.control.state import Correction, Kit, Mean, Point, PondState, ProbeState
 from gateway.core.commands import Record
 from gateway.core.formatting import mg
-from gateway.core.message import Message, say
+from gateway.core.message import Message, say, sentences
 from gateway.core.time import Now
 
 HANDHELD_TOLERANCE = 0.5  # mg/L, or the share below if that is more
@@ -34,12 +34,12 @@ def record(pond: PondState, command: Record, now: Now) -> Message:
     if command.salinity is not None:
         answers.append(_take_salinity(pond, command.salinity))
     if command.feed_kg is not None:
-        answers.append(say("{kg} kg of feed is recorded", kg=f"{command.feed_kg:g}"))
+        answers.append(say("{kg} kg of feed is recorded.", kg=f"{command.feed_kg:g}"))
     if command.note.strip():
-        answers.append(say("the note is recorded"))
+        answers.append(say("The note is recorded."))
     if not answers:
         raise RefusalError(say("There is nothing to record: give a reading, the feed, a note or a cleaning."))
-    return say("{pond}: {answers}.", pond=command.pond, answers=tuple(answers))
+    return say("{pond}: {answers}", pond=command.pond, answers=sentences(*answers))
 
 
 def probes_named(pond: PondState, label: str | None) -> list[ProbeState]:
@@ -63,11 +63,11 @@ def _upkeep(pond: PondState, command: Record, now: Now, age: float) -> list[Mess
         for probe in probes:
             if probe.correction and probe.correction.checked_at <= now.monotonic - age:
                 probe.correction = None
-        answers.append(say("the calibration is recorded") if command.calibrated else say("the cleaning is recorded"))
+        answers.append(say("The calibration is recorded.") if command.calibrated else say("The cleaning is recorded."))
     if command.in_water and age <= COMPARABLE_SECONDS:
         for probe in pond.probes.values():
             quality.vouch(probe, is_calm=True)
-        answers.append(say("the probe is believed again"))
+        answers.append(say("The probe is believed again."))
     return answers
 
 
@@ -76,9 +76,9 @@ def _take_handheld(pond: PondState, check: Point, age: float) -> Message:
         pond.handheld = check
     heard = [probe for probe in pond.probes.values() if probe.is_heard and "do" in probe.values and not probe.misses]
     if age > COMPARABLE_SECONDS:
-        return say("{do} mg/L is recorded", do=mg(check.do))
+        return say("Oxygen of {do} mg/L is recorded.", do=mg(check.do))
     if not heard or pond.mode == "cleaning":
-        return say("{do} mg/L is recorded, but the probe has no reading to compare it with", do=mg(check.do))
+        return say("Oxygen of {do} mg/L is recorded, but the probe has no reading to compare it with.", do=mg(check.do))
     # The meter hangs beside one probe. Only the lowest is acted on, so that is the one to be sure of.
     probe = min(heard, key=lambda probe: (not probe.is_believed, water.corrected_do(pond, probe)))
     reading, tolerance = (
@@ -91,14 +91,16 @@ def _take_handheld(pond: PondState, check: Point, age: float) -> Message:
             if each.condition != "good":
                 quality.vouch(each, is_calm=True)
     if abs(reading - check.do) <= tolerance:
-        return say("the probe agrees ({do} mg/L)", do=mg(reading))
+        return say("The oxygen probe agrees ({do} mg/L).", do=mg(reading))
     if not probe.is_believed:
-        return say("the probe shows {do} mg/L, and is rightly not believed", do=mg(reading))
+        return say("The oxygen probe shows {do} mg/L, and is rightly not believed.", do=mg(reading))
     probe.correction = Correction(check.do, reading - check.do, check.read_at)
     if reading < check.do:
-        return say("the probe reads low ({do} mg/L): clean and calibrate it", do=mg(reading))
+        return say("The oxygen probe reads low ({do} mg/L): clean and calibrate it.", do=mg(reading))
     pond.trail, pond.rate = (), None  # the step is no fall of the water
-    return say("the probe reads high ({do} mg/L) and is corrected downwards: clean and calibrate it", do=mg(reading))
+    return say(
+        "The oxygen probe reads high ({do} mg/L) and is corrected downwards: clean and calibrate it.", do=mg(reading)
+    )
 
 
 def _take_ph(pond: PondState, ph: float, age: float) -> Message:
@@ -106,16 +108,16 @@ def _take_ph(pond: PondState, ph: float, age: float) -> Message:
     if pond.kit and age < TEST_KIT_SECONDS:
         pond.kit = Kit(pond.kit.ammonia, ph, pond.kit.valid_until)
     if probe is not None and age <= COMPARABLE_SECONDS and abs(probe - ph) > 0.5:
-        return say("pH {ph} is recorded, and the probe disagrees ({value}): calibrate it", ph=mg(ph), value=mg(probe))
+        return say("pH {ph} is recorded, and the probe disagrees ({value}): calibrate it.", ph=mg(ph), value=mg(probe))
     if limits.ph_low <= ph <= limits.ph_high:
-        return say("pH {ph} is recorded", ph=mg(ph))
-    return say("pH is {ph}, outside {low} to {high}", ph=mg(ph), low=mg(limits.ph_low), high=mg(limits.ph_high))
+        return say("pH {ph} is recorded.", ph=mg(ph))
+    return say("The pH is {ph}, outside {low} to {high}.", ph=mg(ph), low=mg(limits.ph_low), high=mg(limits.ph_high))
 
 
 def _take_test_kit(pond: PondState, kit: Kit, now: Now) -> Message:
     probe, last = pond.water.values.get("ammonia"), pond.kit
     if kit.valid_until <= max(now.monotonic, last.valid_until - 1 if last else 0):
-        return say("{ammonia} mg/L of ammonia is recorded", ammonia=f"{kit.ammonia:g}")
+        return say("{ammonia} mg/L of ammonia is recorded.", ammonia=f"{kit.ammonia:g}")
     pond.kit = kit = Kit(kit.ammonia, last.ph if last and kit.ph is None else kit.ph, kit.valid_until)
     if probe is None:
         # The means then follow only the pH and the temperature: the test before this one no longer counts.
@@ -124,21 +126,22 @@ def _take_test_kit(pond: PondState, kit: Kit, now: Now) -> Message:
             for mean in (pond.nh3_hour, pond.nh3_day)
         )
     if (fraction := water.unionised_fraction(pond, pond.water.values)) is None:
-        return say("the ammonia is recorded, but its toxic share is unknown without the pH and the temperature")
-    nh3, limit = f"{kit.ammonia * fraction:.3f}", pond.config.limits.nh3_warn
-    answer = say("that is {nh3} mg/L of toxic NH3-N just now, and the limit is {limit}", nh3=nh3, limit=f"{limit:g}")
+        return say("The ammonia is recorded, but its toxic share is unknown without the pH and the temperature.")
+    toxic, limit = kit.ammonia * fraction, pond.config.limits.nh3_warn
+    nh3 = f"{toxic:.{3 if toxic < 1 else 2}f}"  # many would read 1.250 as over a thousand
+    answer = say(
+        "The ammonia holds {nh3} mg/L of toxic NH3-N just now, and the limit is {limit}.", nh3=nh3, limit=f"{limit:g}"
+    )
     if probe is not None and abs(probe - kit.ammonia) > max(0.25, 0.3 * kit.ammonia):
-        return say(
-            "{answer}, and the probe disagrees ({value} mg/L): calibrate it", answer=answer, value=f"{probe:.2f}"
-        )
+        return sentences(answer, say("The ammonia probe disagrees ({value} mg/L): calibrate it.", value=f"{probe:.2f}"))
     return answer
 
 
 def _take_salinity(pond: PondState, salinity: float) -> Message:
     if abs(salinity - pond.config.salinity) <= SALINITY_TOLERANCE:
-        return say("a salinity of {salinity} g/kg is recorded", salinity=f"{salinity:g}")
+        return say("A salinity of {salinity} g/kg is recorded.", salinity=f"{salinity:g}")
     return say(
-        "a salinity of {salinity} g/kg is recorded, but oxygen is corrected for {setting}: change the pond's salinity",
+        "A salinity of {salinity} g/kg is recorded, but oxygen is corrected for {setting}: change the pond's salinity.",
         salinity=f"{salinity:g}",
         setting=f"{pond.config.salinity:g}",
     )

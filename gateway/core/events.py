@@ -65,7 +65,7 @@ class Health(Struct, frozen=True):
     """A part of the gateway reports a problem, or with None that it works again."""
 
     part: AlarmKind
-    problem: str | Message | None
+    problem: Message | None
 
 
 class SirenTest(Struct, frozen=True):

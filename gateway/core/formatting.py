@@ -1,11 +1,15 @@
 """Numbers, times and lists as they stand in messages."""
 
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
+from datetime import date, datetime, tzinfo
 
-from gateway.core.message import Message, say
+from gateway.core.message import Message, counted, say
 
 MAX_LISTED = 8
+MONTHS = (
+    say("{day} Jan"), say("{day} Feb"), say("{day} Mar"), say("{day} Apr"), say("{day} May"), say("{day} Jun"),
+    say("{day} Jul"), say("{day} Aug"), say("{day} Sep"), say("{day} Oct"), say("{day} Nov"), say("{day} Dec"),
+)  # fmt: skip
 
 
 def mg(value: float) -> str:
@@ -21,6 +25,11 @@ def rough_clock(zone: tzinfo, wall: float) -> str:
     return clock(zone, round(wall / 900) * 900)
 
 
+def day_and_month(day: date) -> Message:
+    """With the month's name, since 01-02 is January to some readers and February to others."""
+    return Message(MONTHS[day.month - 1].template, {"day": str(day.day)})
+
+
 def listing(items: Sequence[str | Message], limit: int = MAX_LISTED) -> Message | None:
     """Names in a row, or None for none."""
     if not items:
@@ -28,7 +37,9 @@ def listing(items: Sequence[str | Message], limit: int = MAX_LISTED) -> Message 
     text = say("{parts}", parts=items[0])
     for item in items[1:limit]:
         text = say("{first}, {next}", first=text, next=item)
-    return text if len(items) <= limit else say("{names} and {count} more", names=text, count=str(len(items) - limit))
+    if len(items) <= limit:
+        return text
+    return counted("{names} and {count} more", "{names} and {count} more", len(items) - limit, names=text)
 
 
 def duration(seconds: float) -> Message:
@@ -39,4 +50,4 @@ def duration(seconds: float) -> Message:
         return say("{count} min", count=str(minutes))
     if minutes < 48 * 60:
         return say("{count} h", count=f"{round(minutes / 60, 1):g}")
-    return say("{count} days", count=str(round(minutes / 1440)))
+    return counted("{count} day", "{count} days", round(minutes / 1440))

@@ -2,6 +2,7 @@
 
 from gateway.core.alarms import AlarmKind
 from gateway.core.events import Health
+from gateway.core.message import say
 from gateway.store.writer import Store
 from gateway.system.presence import GatewayLink
 
@@ -9,15 +10,19 @@ from gateway.system.presence import GatewayLink
 class Vitals:
     def __init__(self, store: Store, link: GatewayLink | None) -> None:
         self._store, self._link = store, link
-        self._known: set[Health] = set()
+        self._known: list[Health] = []
 
     def changes(self) -> list[Health]:
+        lost = self._store.loss
         found = [
             Health(AlarmKind.STORAGE, self._store.problem),
             Health(AlarmKind.DATABASE, self._store.damage),
-            Health(AlarmKind.SAVED_STATE, self._store.loss),
+            Health(
+                AlarmKind.SAVED_STATE,
+                say("these saved values could not be read: {names}", names=lost) if lost else None,
+            ),
             Health(AlarmKind.BROKER, self._link.trouble() if self._link else None),
             Health(AlarmKind.CLOCK, self._store.clock_problem),
         ]
-        known, self._known = self._known, set(found)
+        known, self._known = self._known, found
         return [health for health in found if health not in known]

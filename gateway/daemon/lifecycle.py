@@ -14,6 +14,7 @@ from gateway.config.schema import Config
 from gateway.core.alarms import AlarmKind
 from gateway.core.errors import InputError, PondcastError
 from gateway.core.events import Health
+from gateway.core.message import Message, say
 from gateway.daemon import systemd
 from gateway.daemon.assembly import assemble
 from gateway.daemon.loop import Daemon
@@ -81,6 +82,8 @@ class Lifecycle:
         """A copy of each good file is kept, so that a bad edit and a power cut do not leave the ponds unguarded."""
         config = read_config(self._path)
         assemble(config, lambda _: None, self._clock)
+        for code in config.spoken:
+            config.farm.translator(code).catalogues  # noqa: B018 (read now, so that no alarm waits for the disk)
         if self._spare:
             threading.Thread(target=_keep_copy, args=(self._path.read_bytes(), self._spare), daemon=True).start()
         return config
@@ -91,9 +94,9 @@ def _keep_copy(content: bytes, spare: Path) -> None:
         write_whole(spare, content, permissions=0o600)
 
 
-def _refused(error: PondcastError) -> str:
+def _refused(error: PondcastError) -> Message:
     log.error("The configuration stays as it was. %s", error)
-    return str(error).rstrip(".")
+    return say("the file has a mistake, so the last good one stays in use ({detail})", detail=str(error).rstrip("."))
 
 
 def claim(state_dir: Path) -> IO[bytes] | None:

@@ -231,7 +231,8 @@ class Daemon:
     def _serve(self, request: Request) -> object:
         if isinstance(request, StatusRequest):
             name, path = self._supervisor.bundle_name, self._supervisor.bundle_path
-            return GatewayStatus(__version__, name, path, self.config.farm.language, self.status())
+            farm = self.config.farm
+            return GatewayStatus(__version__, name, path, farm.language, self.status(), farm.language_dir)
         if isinstance(request, ActivateRequest):
             outcomes: SimpleQueue[Outcome] = SimpleQueue()
             self._inbox.put(Activation(Path(request.path), outcomes.put))

@@ -15,6 +15,7 @@ from gateway.core.alarms import Alarm
 from gateway.core.commands import Command
 from gateway.core.errors import PondcastError
 from gateway.core.status import FarmStatus
+from gateway.locale.languages import Language, Languages
 
 SOCKET_NAME = "daemon.sock"
 MAX_ADDRESS_BYTES = 100
@@ -49,6 +50,10 @@ class GatewayStatus(Struct, frozen=True):
     bundle_path: str | None  # None for the starter
     language: str
     farm: FarmStatus
+    language_dir: str | None = None
+
+    def translator(self) -> Language:
+        return Languages(self.language_dir)[self.language]
 
 
 class ProbeBrief(Struct, frozen=True):

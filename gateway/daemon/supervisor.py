@@ -12,6 +12,7 @@ from gateway.config.schema import Config
 from gateway.core.actions import Sample
 from gateway.core.alarms import AlarmKind
 from gateway.core.events import Event, Health
+from gateway.core.message import say
 from gateway.core.time import Now
 from gateway.daemon import bundles
 from gateway.daemon.forecaster_process import ForecasterProcess, Responded
@@ -150,10 +151,12 @@ class Supervisor:
         self.due_at = now.monotonic + min(2 * 4 ** min(self._failures - 1, 9), MAX_RESTART_SECONDS)
         if self._failures < FAILURES_UNTIL_ALARM:
             return []
-        problem = problem.rstrip(".")
-        if child.bundle_path is not None:
-            self._standing_in, problem = True, f"{problem}; the starter bundle stands in"
-        return [Health(AlarmKind.FORECASTER, problem)]
+        detail = problem.rstrip(".")
+        if child.bundle_path is None:
+            return [Health(AlarmKind.FORECASTER, say("the forecaster keeps failing ({detail})", detail=detail))]
+        self._standing_in = True
+        fault = say("the farm's bundle keeps failing, so the starter bundle stands in ({detail})", detail=detail)
+        return [Health(AlarmKind.FORECASTER, fault)]
 
     def _promote(self, response: Response) -> bool:
         assert self._candidate

@@ -10,6 +10,7 @@ from gateway.control.aeration.policy import lease_seconds
 from gateway.core.actions import Switch
 from gateway.core.alarms import AlarmKind
 from gateway.core.events import Event, Health, MainsReport, RelayReport
+from gateway.core.message import say
 from gateway.devices.connections import Connections, Emit
 from gateway.devices.inputs import InputReader, read_input
 from gateway.devices.inventory import refuse_mistakes
@@ -117,8 +118,10 @@ class Devices:
             if not (feedback and state.running is not None and feedback.read_again()):
                 self._tell_aerator(key)
         elif (state.running is None) != (before.running is None) or first:
-            silent = self._config.siren if state.running is None else None
-            self._tell(Health(AlarmKind.SIREN, silent.topic or silent.port if silent else None))
+            siren = self._config.siren
+            place = (siren.topic or siren.port or "") if siren else ""
+            problem = say("the siren's relay does not answer on {address}", address=place)
+            self._tell(Health(AlarmKind.SIREN, problem if state.running is None else None))
 
     def _tell_aerator(self, key: AeratorKey) -> None:
         with self._reporting:
@@ -131,5 +134,7 @@ class Devices:
         if mains := self.mains:
             if mains.dead != self._mains_dead:
                 self._mains_dead = mains.dead
-                self._tell(Health(AlarmKind.MAINS, mains.config.topic or mains.config.port if mains.dead else None))
+                place = mains.config.topic or mains.config.port or ""
+                problem = say("the sensor of the mains power does not answer on {address}", address=place)
+                self._tell(Health(AlarmKind.MAINS, problem if mains.dead else None))
             self._tell(MainsReport(mains.on))

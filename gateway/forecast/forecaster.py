@@ -6,6 +6,7 @@ from pathlib import Path
 from gateway.core.actions import Sample
 from gateway.core.errors import PondcastError
 from gateway.core.forecast import Forecast, Site
+from gateway.core.message import Message, say
 from gateway.forecast.bundle import Bundle
 from gateway.forecast.online import saved
 from gateway.forecast.pond import PondForecaster
@@ -18,12 +19,12 @@ class Forecaster:
         self._bundle, self._sites, self._state_dir = bundle, sites, state_dir
         self._ponds = {name: PondForecaster(name, site, bundle) for name, site in sites.items()}
         self._corrections = {name: pond.grading.corrections for name, pond in self._ponds.items() if pond.grading}
-        self.learning_problem: str | None = None
+        self.learning_problem: Message | None = None
         try:
             if state_dir:
                 saved.restore(state_dir, bundle.name, self._corrections)
         except (OSError, ValueError) as error:
-            self.learning_problem = f"its file cannot be read ({error})"
+            self.learning_problem = say("the file of what was learnt cannot be read ({detail})", detail=str(error))
 
     def observe(self, sample: Sample) -> None:
         if sample.pond not in self._ponds:
@@ -53,4 +54,4 @@ class Forecaster:
                 saved.save(self._state_dir, self._bundle.name, self._corrections)
             self.learning_problem = None
         except (OSError, PondcastError) as error:
-            self.learning_problem = f"its file cannot be written ({error})"
+            self.learning_problem = say("the file of what was learnt cannot be written ({detail})", detail=str(error))

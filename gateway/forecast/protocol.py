@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from gateway.core.forecast import Forecast, Site
+from gateway.core.message import Message
 
 
 class Setup(Struct, frozen=True, tag=True):
@@ -24,5 +25,5 @@ class Response(Struct, frozen=True):
 
     bundle: str = ""
     forecasts: tuple[Forecast, ...] = ()
-    learning_problem: str | None = None  # it forecasts, but has lost what it learnt or cannot save it
+    learning_problem: Message | None = None  # it forecasts, but has lost what it learnt or cannot save it
     problem: str | None = None

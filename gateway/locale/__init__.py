@@ -1,1 +1,1 @@
-"""The gettext catalogues, and the tool that keeps them in step with the source."""
+"""One .po file for each language, their reader, and the tool that keeps them in step with the source."""

@@ -1,56 +1,81 @@
-"""`make messages`: bring each catalogue in line with the source, compile it, and list what still needs translating."""
+"""`make messages`: bring the template and each catalogue in line with the source, and count what is left to do."""
 
 import ast
 import sys
+import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 
 import bottle
-from babel.messages.catalog import Catalog
-from babel.messages.mofile import write_mo
-from babel.messages.pofile import read_po, write_po
+import polib
 
-from gateway.locale.languages import DOMAIN, LANGUAGES, LOCALE
+from gateway.locale.catalogue import Catalogue
+from gateway.locale.languages import SHIPPED, TEMPLATE, has_words, po_files
 
-GATEWAY = LOCALE.parent
-KEYWORDS = ("say", "translate", "_")
-TRANSLATED = [language for language in LANGUAGES if language != "en"]
-
-
-def source_phrases() -> Catalog:
-    """Every literal given to `say`, `translate` or a template's `_`."""
-    phrases = Catalog(domain=DOMAIN)
-    for path in sorted([*GATEWAY.rglob("*.py"), *GATEWAY.rglob("*.tpl"), *GATEWAY.parent.glob("fleet/*.py")]):
-        text = path.read_text(encoding="utf-8")
-        code = bottle.SimpleTemplate(text).code if path.suffix == ".tpl" else text
-        for node in ast.walk(ast.parse(code)):
-            match node:
-                case ast.Call(func=ast.Name(id=name), args=[ast.Constant(value=str(phrase)), *_]) if name in KEYWORDS:
-                    phrases.add(
-                        phrase, locations=[(path.relative_to(GATEWAY.parent).as_posix().removeprefix("gateway/"), 0)]
-                    )
-    return phrases
+ROOT = SHIPPED.parent.parent
+PACKAGES = ("gateway", "fleet")
+NOTES = SHIPPED / "notes.toml"
+WIDTH = 120
 
 
-def catalogue_path(language: str) -> Path:
-    return LOCALE / language / "LC_MESSAGES" / f"{DOMAIN}.po"
+def source_phrases() -> polib.POFile:
+    """Every phrase that has words, in the order of the source, with its note for translators."""
+    notes = tomllib.loads(NOTES.read_text(encoding="utf-8"))
+    entries: dict[str, polib.POEntry] = {}
+    for path in sorted(path for name in PACKAGES for kind in ("*.py", "*.tpl") for path in (ROOT / name).rglob(kind)):
+        place = path.relative_to(ROOT).as_posix().removeprefix("gateway/"), ""
+        for phrase, plural in _phrases(path):
+            entry = entries.setdefault(phrase, polib.POEntry(msgid=phrase, flags=["python-brace-format"]))
+            entry.occurrences += [] if place in entry.occurrences else [place]
+            if plural:
+                entry.msgid_plural, entry.msgstr_plural = plural, {0: "", 1: ""}
+    for note, phrases in notes["notes"].items():
+        for phrase in phrases:
+            if phrase not in entries:
+                raise ValueError(f"{NOTES} has a note on {phrase!r}, which the source no longer says.")
+            entries[phrase].comment = f"{entries[phrase].comment} {note}".strip()
+    template = polib.POFile(wrapwidth=WIDTH)
+    template.header = notes["introduction"].strip()
+    template.metadata = notes["header"]
+    template.extend(entry for entry in entries.values() if has_words(entry.msgid))
+    return template
 
 
-def read_catalogue(language: str) -> Catalog:
-    with catalogue_path(language).open("rb") as file:
-        return read_po(file, abort_invalid=True)
+def _phrases(path: Path) -> Iterator[tuple[str, str]]:
+    """The literals given to `say`, `counted`, `translate` or a template's `_`."""
+    text = path.read_text(encoding="utf-8")
+    code = bottle.SimpleTemplate(text).code if path.suffix == ".tpl" else text
+    calls = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Call)]
+    for call in sorted(calls, key=lambda call: (call.lineno, call.col_offset)):
+        match call.func, call.args:
+            case ast.Name(id="counted"), [ast.Constant(value=str(phrase)), ast.Constant(value=str(plural)), *_]:
+                yield phrase, plural
+            case ast.Name(id="say" | "translate" | "_"), [ast.Constant(value=str(phrase)), *_]:
+                yield phrase, ""
 
 
-def refresh(language: str) -> list[str]:
-    """Returns the phrases that lack a translation."""
-    catalogue = read_catalogue(language)
-    catalogue.update(source_phrases(), no_fuzzy_matching=True, update_creation_date=False)
-    with catalogue_path(language).open("wb") as file:
-        write_po(file, catalogue, width=120, ignore_obsolete=True, include_lineno=False, sort_by_file=True)
-    with catalogue_path(language).with_suffix(".mo").open("wb") as file:
-        write_mo(file, catalogue)
-    return [str(message.id) for message in catalogue if message.id and not message.string]
+def refresh(path: Path) -> None:
+    old, new = polib.pofile(str(path)), polib.pofile(str(TEMPLATE), wrapwidth=WIDTH)
+    new.header, new.metadata = old.header, old.metadata
+    known = {entry.msgid: entry for entry in old}
+    form_count = int(old.metadata["Plural-Forms"].partition(";")[0].partition("=")[2])
+    for entry in new:
+        if entry.msgid_plural:
+            entry.msgstr_plural = dict.fromkeys(range(form_count), "")
+        if (before := known.get(entry.msgid)) and before.msgid_plural == entry.msgid_plural:
+            entry.msgstr, entry.msgstr_plural = before.msgstr, before.msgstr_plural
+            entry.tcomment, entry.flags = before.tcomment, [*(["fuzzy"] if before.fuzzy else []), *entry.flags]
+    new.save(str(path))
+
+
+def shortcomings(path: Path) -> list[str]:
+    catalogue = Catalogue(path)
+    gaps = sum(entry.msgid not in catalogue.forms for entry in polib.pofile(str(TEMPLATE)))
+    return [*catalogue.mistakes, *([f"phrases without a translation: {gaps}"] if gaps else [])]
 
 
 if __name__ == "__main__":
-    gaps = [f"{catalogue_path(language)}: translate {gap!r}" for language in TRANSLATED for gap in refresh(language)]
-    sys.exit("\n".join(gaps) or 0)
+    source_phrases().save(str(TEMPLATE))
+    for shipped in po_files(SHIPPED):
+        refresh(shipped)
+    sys.exit("\n".join(f"{path.name}: {text}" for path in po_files(SHIPPED) for text in shortcomings(path)) or 0)

@@ -4,6 +4,7 @@ from gateway.core.message import Message, say
 
 SEVERITIES = {"critical": say("Critical alarm"), "warning": say("Warning"), "notice": say("Notice")}
 SOURCES = {"cli": say("command line"), "web": say("page"), "mqtt": say("MQTT"), "phone": say("phone")}
+MODEL_TRANSLATED = say("This was translated by a language model, and no native speaker has checked it.")
 
 
 def who(sender: str) -> Message:

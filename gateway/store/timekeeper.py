@@ -11,6 +11,7 @@ from math import inf
 
 from msgspec import Struct
 
+from gateway.core.message import Message, say
 from gateway.core.time import Now
 from gateway.store import correction
 from gateway.store.correction import Doubt
@@ -56,14 +57,19 @@ class Timekeeper:
         return self._began.monotonic, self._now.monotonic
 
     @property
-    def problem(self) -> str | None:
+    def problem(self) -> Message | None:
         doubt, now = None if self._settled else self._doubt, self._now.monotonic
         # A restart does not quieten it, but a new doubt waits for the first answer.
         if doubt and (now if self._source else self._started.monotonic) - doubt.since >= NETWORK_SECONDS:
             if doubt.behind >= JUMP_SECONDS:
-                return f"it was {doubt.behind / 60:.0f} min behind the history when the gateway started"
-            return "it has not been set since the gateway was switched on"
-        return f"it jumped by {self._jump / 60:+.0f} min" if now - self._jumped_at < JUMP_NOTICE_SECONDS else None
+                return say(
+                    "the clock was {minutes} min behind the history when the gateway started",
+                    minutes=f"{doubt.behind / 60:.0f}",
+                )
+            return say("the clock has not been set since the gateway was switched on")
+        if now - self._jumped_at < JUMP_NOTICE_SECONDS:
+            return say("the clock jumped by {minutes} min", minutes=f"{self._jump / 60:+.0f}")
+        return None
 
     def keep_time(self, now: Now) -> None:
         """Call it before anything is stamped with `now`."""

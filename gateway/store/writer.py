@@ -13,6 +13,7 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from gateway.core.actions import Sample
+from gateway.core.message import Message, say
 from gateway.core.time import Now
 from gateway.store import database, spool, timekeeper, upkeep
 from gateway.store.database import Job
@@ -59,7 +60,7 @@ class Store(SavedValues):
     def __init__(self, state_dir: Path, max_mb: int = 2000, clock: Clock | None = None) -> None:
         super().__init__()
         self.path = state_dir / database.FILE_NAME
-        self.damage: str | None = None
+        self.damage: Message | None = None
         self.last_reading_id = 0
         self.latest_row = Row()
         self.tracks_unsent = False  # whether each reading waits for `mark_sent`
@@ -80,9 +81,11 @@ class Store(SavedValues):
         self._opened.wait(OPEN_SECONDS)
 
     @property
-    def problem(self) -> str | None:
+    def problem(self) -> Message | None:
         stalled = (since := self._busy_since) and time.monotonic() - since > STALL_SECONDS
-        return self._error or ("the disk does not answer" if stalled else None)
+        if error := self._error:
+            return say("the history cannot be written to the disk ({detail})", detail=error)
+        return say("the disk does not answer") if stalled else None
 
     @property
     def downtime(self) -> float | None:
@@ -97,7 +100,7 @@ class Store(SavedValues):
         return bool(self._timekeeper and self._timekeeper.in_doubt)
 
     @property
-    def clock_problem(self) -> str | None:
+    def clock_problem(self) -> Message | None:
         return self._timekeeper.problem if self._timekeeper else None
 
     def take_correction(self) -> bool:
@@ -254,8 +257,8 @@ class Store(SavedValues):
         self._disconnect()
         if database.is_damage(error) and not self.damage:
             with suppress(OSError):
-                self.damage = f"the old one is kept as {database.set_aside(self.path).name}"
-                log.error("The history is damaged (%s); %s", error, self.damage)
+                self.damage = say("the damaged history is kept as {file}", file=database.set_aside(self.path).name)
+                log.error("The history is damaged (%s); %s", error, self.damage.render())
                 return True
         if not self._error:
             log.error("History cannot be saved in %s: %s", self.path, error)

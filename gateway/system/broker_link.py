@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.matcher import MQTTMatcher
 
+from gateway.core.message import Message, say
 from gateway.config.schema import Broker
 from gateway.core.errors import InputError
 from gateway.system.mqtt_client import MAX_PAYLOAD_BYTES, Client
@@ -37,7 +38,7 @@ class MqttLink:
     def __init__(self, settings: Broker, will: tuple[str, str] | None = None) -> None:
         """`will` is a topic and a retained message for it, sent when this link ends in any way."""
         self.connected = False
-        self.problem: str | None = "not connected yet"
+        self.problem: Message | None = say("the broker is not connected yet")
         self.refused_topics: set[str] = set()  # that the broker does not let us hear
         self._settings, self._will = settings, will
         # Two clients with one id would throw each other off the broker.
@@ -108,9 +109,11 @@ class MqttLink:
                     self._client, self._due, self._receipts, self._subscribing = client, [], {}, {}
                 client.connect(settings.host, port, KEEPALIVE_SECONDS)
                 self._serve(client)
-                self._on_loss(f"connection to {settings.host} lost" if self.connected else "")
+                lost = say("the connection to {host} was lost", host=settings.host)
+                self._on_loss(lost if self.connected else None)
             except Exception as error:  # whatever it is, the next try may work
-                self._on_loss(f"no connection to {settings.host} ({str(error) or type(error).__name__})")
+                detail = str(error) or type(error).__name__
+                self._on_loss(say("there is no connection to {host} ({detail})", host=settings.host, detail=detail))
             pause = 0.5 if self._was_accepted else min(2 * pause, MAX_RETRY_SECONDS)
             self._was_accepted = False
             self._closed.wait(pause)
@@ -169,7 +172,9 @@ class MqttLink:
 
     def _on_connect(self, reason: Any) -> None:
         if reason.is_failure:
-            self._on_loss(f"{self._settings.host} refused the login: {reason}")
+            self._on_loss(
+                say("the broker {host} refused the login ({detail})", host=self._settings.host, detail=str(reason))
+            )
             return
         with self._lock:
             if self.closed:
@@ -179,11 +184,11 @@ class MqttLink:
         log.info("Connected to the broker at %s", self._settings.host)
         _call_each(self._watchers, True)
 
-    def _on_loss(self, problem: str) -> None:
+    def _on_loss(self, problem: Message | None) -> None:
         was_connected, self.connected = self.connected, False
         if problem and problem != self.problem:
             self.problem = problem
-            log.warning("Broker: %s", problem)
+            log.warning("Broker: %s", problem.render())
         if was_connected:
             _call_each(self._watchers, False)
 

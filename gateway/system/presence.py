@@ -7,6 +7,7 @@ import time
 from math import inf
 
 from gateway.config.schema import Broker
+from gateway.core.message import Message, say
 from gateway.system.broker_link import MqttLink
 
 log = logging.getLogger(__name__)
@@ -27,14 +28,14 @@ class GatewayLink(MqttLink):
         self.subscribe(self._greeting_topic, self._on_greeting)
         self.watch(self._on_connection)
 
-    def trouble(self) -> str | None:
+    def trouble(self) -> Message | None:
         """What is wrong with the broker, if anything. Call it every few seconds."""
         now = time.monotonic()
         if self.problem or now - self._heard_at > FORGET_SECONDS:
             return self.problem
         if now - self._greeted_at >= GREET_SECONDS:
             self._greet()
-        return f"another gateway ({self._other}) has this farm's name"
+        return say("another gateway ({name}) has this farm's name", name=self._other)
 
     def _on_connection(self, connected: bool) -> None:
         if connected:

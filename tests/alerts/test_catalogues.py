@@ -1,22 +1,31 @@
-"""Every phrase in the source has its translation. `make messages` lists the gaps and compiles the catalogue."""
+"""Every phrase in the source has its translation in every shipped language. `make messages` counts the gaps."""
 
-from string import Formatter
-
+import polib
 import pytest
 
-from gateway.locale.languages import translator
-from gateway.locale.refresh import TRANSLATED, read_catalogue, source_phrases
+from gateway.locale.catalogue import Catalogue, placeholders
+from gateway.locale.languages import SHIPPED, TEMPLATE, Languages, po_files
+from gateway.locale.refresh import source_phrases
 
 
-def placeholders(text):
-    return sorted({parts[1:] for parts in Formatter().parse(text) if parts[1] is not None})
+def test_the_template_has_the_phrases_of_the_source():
+    phrases = {(entry.msgid, entry.msgid_plural) for entry in source_phrases()}
+    assert {("Oxygen is unknown", ""), ("Oxygen now", ""), ("{count} day", "{count} days")} <= phrases
+    assert {(entry.msgid, entry.msgid_plural) for entry in polib.pofile(str(TEMPLATE))} == phrases, "run make messages"
+    assert [one for one, many in phrases if many and placeholders(one) != placeholders(many)] == []
 
 
-@pytest.mark.parametrize("language", TRANSLATED)
-def test_every_phrase_is_translated_with_the_same_placeholders_and_compiled(language):
-    phrases = {message.id for message in source_phrases() if message.id}
-    translations = {m.id: m.string for m in read_catalogue(language) if m.id and m.string and not m.fuzzy}
-    assert {"Oxygen is unknown", "Oxygen now", "; "} <= phrases  # from the controller, a template and `translate`
-    assert phrases - translations.keys() == set(), "run `make messages`, and translate these"
-    assert [phrase for phrase in phrases if placeholders(phrase) != placeholders(translations[phrase])] == []
-    assert [phrase for phrase in phrases if translator(language)(phrase) != translations[phrase]] == []
+def test_each_language_is_offered_by_its_own_name():
+    names = {language.tag: language.name for language in Languages().values()}
+    assert names.items() >= {"en": "English", "es": "Español", "te": "తెలుగు", "zh-Hans": "中文"}.items()
+    assert names.items() >= {"vi": "Tiếng Việt", "id": "Bahasa Indonesia"}.items()
+
+
+@pytest.mark.parametrize("path", po_files(SHIPPED), ids=lambda path: path.stem)
+def test_every_phrase_is_translated_with_the_same_placeholders_and_every_plural_form(path):
+    catalogue, entries = Catalogue(path), polib.pofile(str(path))
+    assert catalogue.mistakes == []
+    assert "model-translated" in entries.header
+    wanted = [(entry.msgid, entry.msgid_plural) for entry in polib.pofile(str(TEMPLATE))]
+    assert {(entry.msgid, entry.msgid_plural) for entry in entries} == set(wanted), "run make messages"
+    assert [phrase for phrase, _ in wanted if phrase not in catalogue.forms] == []

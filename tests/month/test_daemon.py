@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from gateway.core.commands import Acknowledge, Configure, Record
-from gateway.locale.languages import translator
+from gateway.locale.languages import Languages
 from tests.month.farm import HOUR, busy_month, words
 from tests.rig.bench import Bench, at, configure, pond
 from tests.web.visitors import PASSWORDS, PHONE, Visitor, log_in, tap
@@ -97,7 +97,7 @@ def test_the_page_reports_in_the_visitors_language_and_refuses_nonsense(farm):
     visitor = Visitor(bench)
     visitor.ask("/?lang=zh")
     assert visitor.ask("/report?month=2026-06") == 200
-    assert 'lang="zh' in visitor.text and f">{translator('zh')('Warning')}<" in visitor.text
+    assert 'lang="zh' in visitor.text and f">{Languages()['zh']('Warning')}<" in visitor.text
     assert [visitor.ask(f"/report?{query}") for query in ("", "month=2026-13", "month=0000-01")] == [400] * 3
 
 

@@ -5,7 +5,7 @@ from gateway.control.aeration import aerators
 from gateway.control.state import AeratorState, PondState, ProbeState, State, Trouble, Troubles
 from gateway.core.alarms import AlarmKind
 from gateway.core.formatting import mg
-from gateway.core.message import Message, say
+from gateway.core.message import Message, counted, say, sentences
 from gateway.core.time import Now
 
 PROBES_APART = 2.0  # mg/L, averaged over hours: top and bottom differ every afternoon
@@ -33,11 +33,24 @@ def _lost_probes(state: State, pond: PondState) -> Troubles:
         # The bus has its own alarm.
         return {AlarmKind.PROBE_LOST: None} if lost else {}
     if alone[0].cause == "port":
-        what = say("the adapter {port} of probe {probes} is missing", port=alone[0].traits.source, probes=names(alone))
+        what = counted(
+            "the adapter {port} of probe {probes} is missing",
+            "the adapter {port} of the probes {probes} is missing",
+            len(alone),
+            port=alone[0].traits.source,
+            probes=names(alone),
+        )
     elif alone[0].cause == "stale":
-        what = say("the bridge of probe {probes} gives old answers", probes=names(alone))
+        what = counted(
+            "the bridge of probe {probes} gives old answers",
+            "the bridge of the probes {probes} gives old answers",
+            len(alone),
+            probes=names(alone),
+        )
     else:
-        what = say("probe {probes} does not answer", probes=names(alone))
+        what = counted(
+            "probe {probes} does not answer", "the probes {probes} do not answer", len(alone), probes=names(alone)
+        )
     return {AlarmKind.PROBE_LOST: _probe_trouble(pond, alone, what, say("Check its cable and power."))}
 
 
@@ -80,9 +93,9 @@ def _probe_trouble(pond: PondState, probes: list[ProbeState], what: Message, adv
     if not (pond.water.unknown and any(probe.measures_do for probe in probes)):
         return Trouble("warning", what, advice, culprits=labels)
     if pond.aerators:
-        advice = say("Oxygen is unknown, so the aerators are told to run. {advice}", advice=advice)
+        advice = sentences(say("Oxygen is unknown, so the aerators are told to run."), advice)
     else:
-        advice = say("Oxygen is unknown: measure it by hand. {advice}", advice=advice)
+        advice = sentences(say("Oxygen is unknown: measure it by hand."), advice)
     return Trouble("critical" if pond.config.do_alarms else "warning", what, advice, culprits=labels)
 
 
@@ -92,7 +105,9 @@ def _cleaning_due(pond: PondState, wall: float) -> Troubles:
     ]
     if not due:
         return {}
-    what = say("probe {probes} is due for cleaning", probes=names(due))
+    what = counted(
+        "probe {probes} is due for cleaning", "the probes {probes} are due for cleaning", len(due), probes=names(due)
+    )
     return {AlarmKind.PROBE_DUE: Trouble("notice", what, say("Clean it, and record that you did."))}
 
 
@@ -117,7 +132,12 @@ def _aerators(state: State, pond: PondState, now: float) -> Troubles:
     if stopped := [
         aerator for aerator in pond.aerators.values() if now - aerator.foreign_off_at < aerators.FOREIGN_OFF_SECONDS
     ]:
-        what = say("{aerators} was switched off by something else, and is being restarted", aerators=names(stopped))
+        what = counted(
+            "{aerators} was switched off by something else, and is being restarted",
+            "{aerators} were switched off by something else, and are being restarted",
+            len(stopped),
+            aerators=names(stopped),
+        )
         advice = say("Find out who or what did it. To work on an aerator, lock its isolator.")
         met[AlarmKind.AERATOR_SWITCHED_OFF] = Trouble(
             "critical" if pond.needs_aeration else "warning",
@@ -130,7 +150,12 @@ def _aerators(state: State, pond: PondState, now: float) -> Troubles:
         for each in pond.aerators.values()
         if each.config.feedback and each.turning is None and not each.under_repair
     ]:
-        what = say("the sensor that shows whether {aerators} turns does not answer", aerators=names(mute))
+        what = counted(
+            "the sensor that shows whether {aerators} turns does not answer",
+            "the sensors that show whether {aerators} turn do not answer",
+            len(mute),
+            aerators=names(mute),
+        )
         met[AlarmKind.FEEDBACK_LOST] = Trouble("notice", what, say("Check its cable and power."))
     return met | _unsafe_relays(pond, now)
 
@@ -143,7 +168,12 @@ def _unsafe_relays(pond: PondState, now: float) -> Troubles:
     ]
     if not any(aerators.is_unsure(aerator, now) for aerator in unsafe):
         return {AlarmKind.RELAY_UNSAFE: None} if unsafe else {}
-    what = say("the safety timer of {aerators} is not confirmed, so it is kept running", aerators=names(unsafe))
+    what = counted(
+        "the safety timer of {aerators} is not confirmed, so it is kept running",
+        "the safety timers of {aerators} are not confirmed, so they are kept running",
+        len(unsafe),
+        aerators=names(unsafe),
+    )
     return {
         AlarmKind.RELAY_UNSAFE: Trouble("warning", what, say("Run pondcast check, and correct the relay's settings."))
     }

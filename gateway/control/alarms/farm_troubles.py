@@ -9,7 +9,7 @@ from gateway.control.probes import water
 from gateway.control.state import PondState, ProbeState, State, Trouble, Troubles
 from gateway.core.alarms import AlarmKind
 from gateway.core.formatting import listing, mg
-from gateway.core.message import Message, say
+from gateway.core.message import Message, counted, say, sentences
 
 PONDS_NAMED = 6
 SETTLING_SECONDS = 120  # after a start, before anything unheard of counts as well
@@ -60,7 +60,12 @@ def troubles(state: State, now: float) -> Troubles:
     if state.relays_lost:
         met[AlarmKind.RELAYS_LOST] = None if state.mains is False else _relays_lost(state, now)
     if lost := [sensor for sensor in state.weather.values() if sensor.condition == "lost"]:
-        what = say("weather sensor {probes} does not answer", probes=names(lost))
+        what = counted(
+            "weather sensor {probes} does not answer",
+            "the weather sensors {probes} do not answer",
+            len(lost),
+            probes=names(lost),
+        )
         met[AlarmKind.WEATHER_LOST] = Trouble("notice", what, say("Check its cable and power."))
     return met
 
@@ -84,7 +89,7 @@ def _names(ponds: list[PondState]) -> tuple[str, ...]:
 
 def _by_time_left(ponds: list[PondState]) -> tuple[Message, ...]:
     ranked = sorted(ponds, key=water.danger)
-    more = [say("{count} more", count=str(len(ranked) - PONDS_NAMED))] if len(ranked) > PONDS_NAMED else []
+    more = [counted("{count} more", "{count} more", len(ranked) - PONDS_NAMED)] if len(ranked) > PONDS_NAMED else []
     return (*map(_standing, ranked[:PONDS_NAMED]), *more)
 
 
@@ -96,7 +101,13 @@ def _standing(pond: PondState) -> Message:
         return say("{pond} (last {do} mg/L)", pond=name, do=mg(pond.trail[-1].do))
     if left is None or left > 12 * 60:
         return say("{pond} ({do} mg/L)", pond=name, do=mg(do))
-    return say("{pond} ({do} mg/L, {minutes} min left)", pond=name, do=mg(do), minutes=f"{left:.0f}")
+    return counted(
+        "{pond} ({do} mg/L, {count} min left)",
+        "{pond} ({do} mg/L, {count} min left)",
+        round(left),
+        pond=name,
+        do=mg(do),
+    )
 
 
 def _power_cut(state: State) -> Trouble:
@@ -115,7 +126,7 @@ def _power_cut(state: State) -> Trouble:
             culprits.add(low)
             lows.append(pond.water.do or 0.0)
     if listed := listing(failed, PONDS_NAMED):
-        advice = say("{advice} Needed but not running: {aerators}.", advice=advice, aerators=listed)
+        advice = sentences(advice, say("Needed but not running: {aerators}.", aerators=listed))
     what = say("the mains power is off")
     return Trouble(
         "critical",
@@ -134,10 +145,8 @@ def _bus_lost(state: State, ports: list[str]) -> Trouble:
     advice = say("Check the connection, and the probes' power.")
     if not (unknown := [pond for pond in ponds if pond.water.unknown]):
         return Trouble("warning", what, advice, strikes=_names(ponds))
-    advice = say(
-        "{advice} Oxygen is unknown, and aerators are told to run, in: {ponds}.",
-        advice=advice,
-        ponds=_by_time_left(unknown),
+    advice = sentences(
+        advice, say("Oxygen is unknown, and aerators are told to run, in: {ponds}.", ponds=_by_time_left(unknown))
     )
     return Trouble("critical", what, advice, culprits=frozenset(ports), strikes=_names(ponds))
 

@@ -132,7 +132,7 @@ def _described(state: State, slot: AlarmState, alarm: Alarm, trouble: Trouble) -
 def _suspend(state: State, slot: AlarmState) -> None:
     """Nobody can tell whether it still holds, and the message must not pretend to."""
     if slot.alarm and slot.trouble and slot.is_worded and slot.trouble.do is not None:
-        what = say("when it was last known, {what}", what=slot.trouble.what)
+        what = say("when it was last known: {what}", what=slot.trouble.what)
         slot.alarm, slot.is_worded = (
             replace(slot.alarm, message=_message(state, slot.alarm, what, slot.trouble.advice)),
             False,
@@ -147,7 +147,10 @@ def _ease(state: State, kind: AlarmKind, slot: AlarmState, now: Now) -> Alarm | 
     _note_culprits(state, slot, None, now.monotonic)
     if not _has_eased(kind, slot, now.monotonic):
         if not alarm.easing:
-            what, advice = say("{alarm} seems to be over", alarm=alarm.label), say("The alarm ends if it stays so.")
+            what, advice = (
+                say('the alarm "{alarm}" seems to be over', alarm=alarm.label),
+                say("The alarm ends if it stays so."),
+            )
             slot.alarm, slot.is_worded = (
                 replace(alarm, message=_message(state, alarm, what, advice), easing=True),
                 False,
@@ -156,7 +159,7 @@ def _ease(state: State, kind: AlarmKind, slot: AlarmState, now: Now) -> Alarm | 
     text = _message(
         state,
         alarm,
-        say("{alarm} is over", alarm=alarm.label),
+        say('the alarm "{alarm}" is over', alarm=alarm.label),
         say("It ended at {time}.", time=clock(state.config.farm.zone, now.wall)),
     )
     severity, slot.alarm = alarm.worst or alarm.severity, None

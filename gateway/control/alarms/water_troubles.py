@@ -7,7 +7,7 @@ from gateway.control.probes import water
 from gateway.control.state import SLOW_PROBE_SECONDS, PondState, State, Trouble, Troubles
 from gateway.core.alarms import DO_DEADBAND, AlarmKind, Severity
 from gateway.core.formatting import mg, rough_clock
-from gateway.core.message import Message, say
+from gateway.core.message import Message, counted, say
 from gateway.core.time import Now
 
 FORECAST_KINDS = AlarmKind.FORECAST_LOW_DO, AlarmKind.ESTIMATED_LOW_DO, AlarmKind.FORECAST_POOR, AlarmKind.OUTGROWING
@@ -34,7 +34,7 @@ def troubles(state: State, pond: PondState, now: Now) -> Troubles:
 def _empty_pond(pond: PondState, now: float) -> Troubles:
     if not water.shows_life(pond, now):
         return {}
-    what = say("marked empty, but its oxygen moves like a living pond's")
+    what = say("the pond is marked empty, but its oxygen moves like a living pond's")
     advice = say("Its aerators and alarms are off. If it is stocked, set it to normal now.")
     return {AlarmKind.EMPTY_POND_ALIVE: Trouble("critical", what, advice)}
 
@@ -87,10 +87,11 @@ def _still_falling(pond: PondState, now: float) -> Troubles:
     is_called = pond.critical or bool((low := pond.alarm(AlarmKind.LOW_DO)) and low.severity == "critical")
     advice = say("Bring more aeration or fresh water now.")
     if falling and not is_called:
-        what = say(
-            "all aerators are on and oxygen is still falling, now {do} mg/L, about {minutes} minutes from critical",
+        what = counted(
+            "all aerators are on and oxygen is still falling, now {do} mg/L, about {count} minute from critical",
+            "all aerators are on and oxygen is still falling, now {do} mg/L, about {count} minutes from critical",
+            round(max(1, left or 0)),
             do=mg(do),
-            minutes=f"{max(1, left or 0):.0f}",
         )
         return {AlarmKind.DO_FALLING: Trouble("critical", what, advice, do)}
     what = say("the aerators did not stop the fall, and oxygen is at {do} mg/L", do=mg(do))

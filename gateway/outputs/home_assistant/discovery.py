@@ -1,7 +1,7 @@
 """What Home Assistant is told: one device for the farm and one for each pond, and the summaries that they read."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 from zlib import crc32
@@ -13,9 +13,8 @@ from gateway.config.schema import Config, Pond
 from gateway.core.alarms import Alarm, AlarmKind
 from gateway.core.commands import Acknowledge, Command, Override
 from gateway.core.events import FarmTraits
-from gateway.core.message import Message, say
+from gateway.core.message import Message, Translate, say
 from gateway.core.status import Low, PondStatus
-from gateway.locale.languages import translator
 from gateway.outputs.mqtt import FEED_LEASE_SECONDS, prefix
 
 Json = dict[str, Any]
@@ -65,7 +64,7 @@ def devices(config: Config, traits: FarmTraits) -> Iterator[tuple[str, Json]]:
 
 
 def _farm_device(config: Config) -> Json:
-    translate = translator(config.farm.language)
+    translate = config.farm.translator()
     components = {
         **_state_components(config, None),
         "acknowledge": _button(config, translate("Acknowledge"), Acknowledge(older_than=SEEN_SECONDS, source="mqtt")),
@@ -74,7 +73,7 @@ def _farm_device(config: Config) -> Json:
 
 
 def _pond_device(config: Config, pond: Pond, quantities: dict[str, float]) -> Json:
-    translate, summary = translator(config.farm.language), summary_topic(config, pond.name)
+    translate, summary = config.farm.translator(), summary_topic(config, pond.name)
     components = _state_components(config, pond.name)
     for key, (name, device_class, unit, decimals) in MEASUREMENTS.items():
         if key in quantities:
@@ -115,7 +114,7 @@ def device_id(*names: str) -> str:
     return f"pondcast_{identifier(*names)}"
 
 
-def alarm_summary(alarms: Sequence[Alarm], translate: Callable[[str], str]) -> Json:
+def alarm_summary(alarms: Sequence[Alarm], translate: Translate) -> Json:
     serious = [alarm for alarm in alarms if alarm.serious]
     return {
         "alarm": bool(serious),
@@ -124,7 +123,7 @@ def alarm_summary(alarms: Sequence[Alarm], translate: Callable[[str], str]) -> J
     }
 
 
-def pond_summary(pond: PondStatus, translate: Callable[[str], str]) -> Json:
+def pond_summary(pond: PondStatus, translate: Translate) -> Json:
     active = {alarm.kind for alarm in pond.alarms if alarm.serious}
     return {
         "level": pond.level,
@@ -163,7 +162,7 @@ def _device(config: Config, names: tuple[str, ...], device: Json, components: Js
 
 
 def _state_components(config: Config, pond: str | None) -> Json:
-    translate, summary = translator(config.farm.language), summary_topic(config, pond)
+    translate, summary = config.farm.translator(), summary_topic(config, pond)
     attributes = {"json_attributes_topic": summary}
     return {
         "status": _sensor(translate("Status"), summary, "headline")

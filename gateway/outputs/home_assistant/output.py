@@ -8,7 +8,6 @@ from gateway.core.actions import Action
 from gateway.core.alarms import Alarm
 from gateway.core.forecast import Forecast
 from gateway.core.status import AeratorStatus, Feed
-from gateway.locale.languages import translator
 from gateway.outputs.home_assistant import discovery
 from gateway.outputs.protocol import DaemonAccess
 from gateway.store.saved import Saved
@@ -88,7 +87,7 @@ class HomeAssistant:
 
     def _summarise(self, link: MqttLink) -> None:
         config, status = self._daemon.config, self._daemon.status()
-        translate = translator(config.farm.language)
+        translate = config.farm.translator()
         farm = {"level": status.level, "headline": status.headline.render(translate)}
         summaries: dict[str | None, discovery.Json] = {None: farm | discovery.alarm_summary(status.alarms, translate)}
         summaries |= {pond.name: discovery.pond_summary(pond, translate) for pond in status.ponds}

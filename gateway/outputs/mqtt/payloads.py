@@ -9,7 +9,6 @@ from gateway.core.actions import Reply, Sample
 from gateway.core.alarms import Alarm
 from gateway.core.forecast import Band, Curve, Forecast, Outlook
 from gateway.core.status import AeratorStatus, Feed
-from gateway.locale.languages import translator
 from gateway.outputs.mqtt import FEED_LEASE_SECONDS, prefix
 
 Publication = tuple[str, bytes]
@@ -19,7 +18,7 @@ class Payloads:
     def __init__(self, config: Config) -> None:
         self.prefix = prefix(config)
         self._zone = config.farm.zone
-        self._translate = translator(config.farm.language)
+        self._translate = config.farm.translator()
 
     def reading(self, sample: Sample, late: bool = False) -> Publication:
         topic = f"{self.prefix}/{sample.pond}/reading{'/late' if late else ''}"

@@ -8,9 +8,8 @@ from zlib import crc32
 from gateway.config.contacts import Contact
 from gateway.config.schema import Config
 from gateway.core.formatting import clock, duration, listing, mg
-from gateway.core.message import Message, say
+from gateway.core.message import Message, Translate, say
 from gateway.core.time import Now
-from gateway.locale.languages import translator
 from gateway.outputs.phones.outbox import Digest, Incident
 from gateway.outputs.phones.routes import Route
 from gateway.outputs.phones.sender import Button, Notification, Urgency
@@ -19,7 +18,8 @@ LATE_SECONDS = 2 * 60
 IN_FULL_PER_KIND = 3
 MAX_SHOWN = 60
 SMS_SHOWN = (MAX_SHOWN, 30, 15, 8, 4, 2, 1)
-SMS_PARTS = 4  # what an SMS is shortened to; a single alarm may take twice as many
+SMS_PARTS = 4  # what an SMS is shortened to, by leaving alarms out
+SMS_LONGEST = 1200  # characters: one alarm arrives whole, in any script
 LATIN_PART, OTHER_PART = 153, 67  # the characters in one part
 
 Line = Sequence[Message]
@@ -83,8 +83,8 @@ class Composer:
         line = say("This is a test. A critical alarm will sound like this: make sure that it would wake you.")
         return Words(say("{farm}: test call", farm=self._farm.name), [[line]], "wake")
 
-    def _translator(self, contact: Contact) -> Callable[[str], str]:
-        return translator(contact.language or self._farm.language)
+    def _translator(self, contact: Contact) -> Translate:
+        return self._farm.translator(contact.language)
 
     def _rendered(self, contact: Contact, words: Words) -> list[str]:
         lines = [[words.title], *words.lines]
@@ -209,14 +209,9 @@ def _first_lines(words: Words, count: int) -> Words:
     return words._replace(lines=[*words.lines[:count], *rest])
 
 
-def _room(text: str) -> int:
-    return SMS_PARTS * (LATIN_PART if text.isascii() else OTHER_PART)
-
-
 def _fits(text: str) -> bool:
-    return len(text) <= _room(text)
+    return len(text) <= SMS_PARTS * (LATIN_PART if text.isascii() else OTHER_PART)
 
 
 def _cut(text: str) -> str:
-    limit = 2 * _room(text)
-    return text if len(text) <= limit else f"{text[:limit]}..."
+    return text if len(text) <= SMS_LONGEST else f"{text[:SMS_LONGEST]}..."

@@ -13,7 +13,7 @@ from gateway.config.schema import Config, Pond
 from gateway.core.errors import PondcastError
 from gateway.core.forecast import HORIZON_HOURS, NIGHT_ENDS_HOUR
 from gateway.core.formatting import clock, duration, listing, mg, rough_clock
-from gateway.core.message import Message, say
+from gateway.core.message import Message, say, sentences
 from gateway.core.status import AeratorCondition, FarmStatus, PondStatus
 from gateway.outputs.runs import aerator_runs
 from gateway.store.history import History
@@ -84,15 +84,14 @@ def _shortfalls(config: Config, status: FarmStatus) -> tuple[Message, ...]:
     for pond, shortfall in short[:PONDS_IN_FULL]:
         facts = {"pond": pond.name, "limit": mg(pond.limits.do_warn), "low": mg(shortfall.low)}
         if shortfall.time is None or shortfall.time <= status.time:
-            text = say("{pond}: oxygen will go down to {low} mg/L. {advice}", **facts, advice=shortfall.advice)
+            text = say("{pond}: oxygen will go down to {low} mg/L.", **facts)
         else:
             text = say(
-                "{pond}: oxygen will reach {limit} mg/L around {time}, with a low of {low}. {advice}",
+                "{pond}: oxygen will reach {limit} mg/L around {time}, with a low of {low}.",
                 **facts,
                 time=rough_clock(config.farm.zone, shortfall.time),
-                advice=shortfall.advice,
             )
-        lines.append(text)
+        lines.append(sentences(text, shortfall.advice))
     return *lines, *_named(say("Also short of aeration"), [pond.name for pond, _ in short[PONDS_IN_FULL:]])
 
 
@@ -132,7 +131,7 @@ def _loose_ends(config: Config, status: FarmStatus) -> list[Message]:
     """What is easily forgotten: things switched off or shelved, unknown oxygen, and alarms that still stand."""
 
     def until(what: Message, time: float) -> Message:
-        return say("{what} until {time}", what=what, time=clock(config.farm.zone, time))
+        return say("{name} until {time}", name=what, time=clock(config.farm.zone, time))
 
     ponds, farm = status.ponds, config.farm.name
     off = [

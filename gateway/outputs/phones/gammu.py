@@ -129,7 +129,7 @@ class Gammu:
         except FileNotFoundError:
             raise ModemError(say("the program gammu is not installed"), MISSING) from None
         except OSError as error:
-            raise ModemError(say("the program gammu could not be started ({cause})", cause=str(error))) from None
+            raise ModemError(say("the program gammu could not be started ({detail})", detail=str(error))) from None
         with gammu:
             try:
                 yield gammu

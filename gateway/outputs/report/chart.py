@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+from gateway.core.formatting import day_and_month
+from gateway.core.message import Message
 from gateway.outputs.report.figures import Figures, PondFigures
 
 WIDTH, HEIGHT = 660, 130
@@ -15,7 +17,7 @@ class Chart(NamedTuple):
     lows: str
     limits: dict[str, str]
     values: list[tuple[float, int]]  # each label with its place
-    dates: list[tuple[float, str]]
+    dates: list[tuple[float, Message]]
 
 
 def chart(figures: Figures, pond: PondFigures) -> Chart | None:
@@ -46,5 +48,5 @@ def chart(figures: Figures, pond: PondFigures) -> Chart | None:
         "".join(f"M{place:.1f} {y(low)}h0" for place, low, _ in bars),
         {key: line(key) for key in ("do_aerate", "do_warn", "do_critical") if limits},
         [(y(value), value) for value in range(0, top + 1, step)],
-        [(round(slot * (index + 0.5), 1), f"{day:%m-%d}") for index, day in list(enumerate(dates))[::every]],
+        [(round(slot * (index + 0.5), 1), day_and_month(day)) for index, day in list(enumerate(dates))[::every]],
     )

@@ -1,6 +1,6 @@
 % period = _("{start} to {end}", start=str(figures.period.first), end=str(figures.period.last))
 <!doctype html>
-<html lang="{{language}}">
+<html lang="{{language.tag}}">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -30,7 +30,9 @@
 <p>{{_("Energy is the running time multiplied by the rated power. It is an estimate, not a meter reading, and the cost has no fixed charges or taxes.")}}
 {{_("The time to an answer is counted from the start of the trouble. Notices are not listed.")}}</p>
 % end
-<p>{{_("Times are on the farm's clock. This report was made by pondcast {version}.", version=version)}}</p>
+<p>{{_("Times are on the farm's clock. This report was made by pondcast {version}.", version=version)}}
+{{_("Numbers have a decimal point, and no separator between thousands. Full dates give the year, the month and then the day.")}}
+{{t(MODEL_TRANSLATED) if language.is_model_translated else ""}}</p>
 </aside>
 </section>
 % for pond in figures.ponds:
@@ -45,7 +47,7 @@
 <path class="grid" d="M0 {{y}}H{{chart.WIDTH}}"/><text x="-6" y="{{y}}" dy="3" text-anchor="end">{{value}}</text>
 % end
 % for x, label in plot.dates:
-<text class="date" x="{{x}}" y="{{chart.HEIGHT + 15}}" text-anchor="middle">{{label}}</text>
+<text class="date" x="{{x}}" y="{{chart.HEIGHT + 15}}" text-anchor="middle">{{t(label)}}</text>
 % end
 <path class="range" stroke-width="{{plot.bar_width}}" d="{{plot.bars}}"/>
 % for key, line in plot.limits.items():

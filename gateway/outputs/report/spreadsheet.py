@@ -1,12 +1,12 @@
 """The report as one table with a row for each pond and day, which a spreadsheet can sum, filter and sort."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 
 from gateway.core.commands import Record
 from gateway.core.formatting import clock
-from gateway.core.message import Message, say
+from gateway.core.message import Message, Translate, say
 from gateway.outputs.labels import SEVERITIES, who
 from gateway.outputs.report import spans, wording
 from gateway.outputs.report.diary import Incident
@@ -31,7 +31,7 @@ FORMULA_AFTER_SEMICOLON = re.compile(r"(?<=;)(?=[\s\"]*[-=+@＝＋－＠])")
 class Spreadsheet:
     """Its cells are finished fields: numbers stand bare, and all text has gone through `_text`."""
 
-    def __init__(self, figures: Figures, translate: Callable[[str], str]) -> None:
+    def __init__(self, figures: Figures, translate: Translate) -> None:
         self._figures, self._translate = figures, translate
         used = {use.rate for pond in figures.ponds for use in pond.uses}
         self._rates = [rate for rate in figures.rates if rate in used] if len(used) > 1 else []

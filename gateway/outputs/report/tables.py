@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from gateway.core.commands import Record
-from gateway.core.formatting import clock, duration
+from gateway.core.formatting import clock, day_and_month, duration
 from gateway.core.message import Message, say
 from gateway.outputs.labels import SEVERITIES, who
 from gateway.outputs.report import spans, wording
@@ -112,7 +112,7 @@ def _days(figures: Figures, pond: PondFigures) -> Table:
         low = day.water.ranges.get("do")
         is_idle = day.idle and not (low or day.gaps)
         at = clock(figures.zone, low.low_at) if low and low.low_at else say("empty") if is_idle else NONE
-        rows.append([f"{day.date:%m-%d}", *cells([day], at)])
+        rows.append([day_and_month(day.date), *cells([day], at)])
     columns = [
         Column(say("Date"), look="name"),
         *(Column(label, OXYGEN) for label in (say("Lowest"), say("Time"), say("Highest"))),

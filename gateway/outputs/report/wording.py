@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, tzinfo
 
 from gateway.core.commands import Command, Configure, Record, Repair, SetMode
+from gateway.core.entries import SETTINGS
 from gateway.core.formatting import duration
 from gateway.core.message import Message, say
 from gateway.outputs.labels import who
@@ -96,7 +97,7 @@ def done(command: Command) -> Iterator[Message]:
         case SetMode():
             yield MODES[command.mode]
         case Configure():
-            values = ", ".join(f"{key} = {plain(value)}" for key, value in command.values.items())
+            values = tuple(SETTINGS[key].shown(plain(value)) for key, value in command.values.items())
             yield say("These settings were entered: {values}.", values=values)
         case Repair(under_repair=True):
             yield say("{aerator} was taken out for repair.", aerator=command.aerator)

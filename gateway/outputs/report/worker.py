@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct, json
 
 from gateway.core.errors import PondcastError
+from gateway.locale.languages import Languages
 from gateway.outputs.report.period import Period
 from gateway.outputs.report.source import FarmFacts, state_source
 from gateway.store.ledger import Ledger
@@ -24,6 +25,7 @@ class Job(Struct, frozen=True):
     period: Period
     language: str
     form: Form
+    language_dir: str | None = None
 
 
 def report_in_child(job: Job) -> bytes | None:
@@ -51,7 +53,7 @@ def _serve() -> None:
         sys.exit(NOTHING_TO_REPORT)
     except PondcastError as error:
         sys.exit(str(error))
-    sys.stdout.buffer.write(rendered(figures, job.form, job.language).encode())
+    sys.stdout.buffer.write(rendered(figures, job.form, Languages(job.language_dir)[job.language]).encode())
 
 
 if __name__ == "__main__":

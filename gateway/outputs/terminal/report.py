@@ -3,15 +3,12 @@
 A field that an earlier release does not send has a default.
 """
 
-from collections.abc import Callable
-
 from msgspec import Struct, convert, structs
 
 from gateway.core.alarms import Alarm
 from gateway.core.forecast import Band, Skill
+from gateway.core.message import Translate
 from gateway.core.status import FarmStatus, Low, PondStatus
-
-Translate = Callable[[str], str]
 
 
 class AeratorReport(Struct, frozen=True):

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from gateway.core.commands import Acknowledge, Command
 from gateway.core.errors import PondcastError
 from gateway.core.formatting import listing
-from gateway.core.message import Message, say
+from gateway.core.message import Message, say, sentences
 from gateway.outputs.protocol import DaemonAccess
 from gateway.outputs.web.access import RefusedError
 
@@ -23,7 +23,7 @@ class Acting:
         """A reload sends the same `attempt` again, and so does a second try after an answer was lost."""
         with self._lock:
             if attempt in self._done:
-                return say("This had already been done. {answer}", answer=self._done[attempt])
+                return sentences(say("This had already been done."), self._done[attempt])
             try:
                 answer = self._acknowledge(commands) if isinstance(commands[0], Acknowledge) else self._one(commands[0])
             except PondcastError:

@@ -17,7 +17,6 @@ from bottle import request, response
 
 from gateway.core.message import say
 from gateway.core.status import FarmStatus, PondStatus
-from gateway.locale.languages import LANGUAGES
 from gateway.outputs.protocol import DaemonAccess
 from gateway.outputs.web import forms, views
 from gateway.outputs.web.access import Access, RefusedError, is_cross_site, is_local_name, same
@@ -229,15 +228,18 @@ class Pages:
 
     def _language(self) -> str:
         chosen, farm = request.query.lang, self._config.farm
-        if chosen in LANGUAGES:
+        if chosen in farm.languages:
             _set_cookie("language", chosen)
-        return next(each for each in (chosen, request.get_cookie("language"), farm.language) if each in LANGUAGES)
+        return next(
+            (each for each in (chosen, request.get_cookie("language")) if each in farm.languages), farm.language
+        )
 
     def _page(self, template: str, session: Session | None = None, **view: Any) -> bytes:
-        language, farm = self._language(), self._config.farm
+        farm = self._config.farm
+        language = farm.translator(self._language())
         if template != "message":
             view["other_languages"] = [
-                (code, label, _here(lang=code)) for code, label in LANGUAGES.items() if code != language
+                (other, _here(lang=code)) for code, other in farm.languages.items() if other is not language
             ]
         if session:
             view |= {"session": session, "farm_name": farm.name, "here": _here(), "attempt": random_token()}

@@ -13,11 +13,11 @@ from gateway.core import formatting
 from gateway.core.actions import Reply
 from gateway.core.alarms import Alarm, AlarmKind
 from gateway.core.commands import Acknowledge, Command, Configure, Override, Record, Repair, SetMode, Shelve
+from gateway.core.entries import READINGS, SETTINGS
 from gateway.core.formatting import duration, listing, mg
 from gateway.core.message import Message, say
 from gateway.core.status import FarmStatus
 from gateway.outputs.labels import SEVERITIES, who
-from gateway.outputs.web.forms import READINGS, SETTINGS, Field
 from gateway.outputs.web.plots import ReadableHistory
 from gateway.store.history import History
 
@@ -230,7 +230,7 @@ def _described(given: float, reply: Reply) -> tuple[Message, tuple[Message, ...]
             title = say("Under repair: {aerator}", aerator=command.aerator)
             return title if command.under_repair else say("Repaired: {aerator}", aerator=command.aerator), (), None
         case Configure():
-            values = tuple(_value(SETTINGS[key], value) for key, value in command.values.items())
+            values = tuple(SETTINGS[key].shown(f"{value:g}") for key, value in command.values.items())
             return say("Settings changed"), values, answer
     return answer, (), None
 
@@ -238,7 +238,7 @@ def _described(given: float, reply: Reply) -> tuple[Message, tuple[Message, ...]
 def _recorded(record: Record, lateness: float) -> Iterator[Message]:
     for key, field in READINGS.items():
         if (value := getattr(record, key)) is not None:
-            yield _value(field, value)
+            yield field.shown(f"{value:g}")
     if record.calibrated:
         yield say("The probes were cleaned and calibrated.")
     elif record.cleaned:
@@ -249,7 +249,3 @@ def _recorded(record: Record, lateness: float) -> Iterator[Message]:
         yield say("Note: {text}", text=record.note)
     if lateness >= 60:
         yield say("This was entered {span} later.", span=duration(lateness))
-
-
-def _value(field: Field, value: float) -> Message:
-    return say("{what}: {answer}", what=field.label, answer=f"{value:g} {field.unit}".strip())

@@ -5,13 +5,14 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import msgspec
 
 from gateway.core.commands import Command, Record
-from gateway.core.message import Message, say
+from gateway.core.entries import READINGS, SETTINGS
+from gateway.core.message import Message, counted, say
 from gateway.core.status import FarmStatus, PondStatus
 from gateway.core.time import moment_before
 from gateway.outputs.web.access import RefusedError
@@ -21,30 +22,6 @@ NUMBER = re.compile(r"-?(\d{1,9}[.,]?|\d{0,9}[.,]\d{1,9})")
 THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
-class Field(NamedTuple):
-    label: Message
-    unit: str
-
-
-READINGS = {
-    "do": Field(say("Oxygen"), "mg/L"),
-    "ph": Field(say("pH"), ""),
-    "ammonia": Field(say("Total ammonia"), "mg/L N"),
-    "salinity": Field(say("Salinity"), "g/kg"),
-    "feed_kg": Field(say("Feed given"), "kg"),
-}
-SETTINGS = {
-    "do_aerate": Field(say("Oxygen that starts the aerators"), "mg/L"),
-    "do_warn": Field(say("Oxygen that gives a warning"), "mg/L"),
-    "do_critical": Field(say("Oxygen that is critical"), "mg/L"),
-    "nh3_warn": Field(say("Toxic ammonia that gives a warning"), "mg/L N"),
-    "nh3_critical": Field(say("Toxic ammonia that is critical"), "mg/L N"),
-    "ph_low": Field(say("Lowest pH"), ""),
-    "ph_high": Field(say("Highest pH"), ""),
-    "temp_low": Field(say("Lowest temperature"), "°C"),
-    "temp_high": Field(say("Highest temperature"), "°C"),
-    "salinity": READINGS["salinity"],
-}
 _RECORD: Any = msgspec.inspect.type_info(Record)
 # What the command itself allows in each field, other than None.
 RECORD_TYPES = {field.name: getattr(field.type, "types", [field.type])[0] for field in _RECORD.fields}
@@ -107,7 +84,10 @@ def read_number(text: str, label: Message, low: float, high: float) -> float:
         raise RefusedError(400, problem)
     if not low <= number <= high:
         problem = say(
-            "{field} must be from {low} to {high}. Nothing was saved.", field=label, low=f"{low:g}", high=f"{high:g}"
+            "{field}: the number must be from {low} to {high}. Nothing was saved.",
+            field=label,
+            low=f"{low:g}",
+            high=f"{high:g}",
         )
         raise RefusedError(400, problem)
     return number
@@ -119,7 +99,14 @@ def _record(fields: dict[str, Any], status: FarmStatus) -> dict[str, Any]:
             fields[key] = read_number(text, field.label, RECORD_TYPES[key].ge, RECORD_TYPES[key].le)
     fields["note"] = "\n".join(fields.get("note", "").strip().splitlines())
     if len(fields["note"]) > (most := RECORD_TYPES["note"].max_length):
-        raise RefusedError(400, say("A note can have {count} characters at most. Nothing was saved.", count=str(most)))
+        raise RefusedError(
+            400,
+            counted(
+                "A note can have {count} character at most. Nothing was saved.",
+                "A note can have {count} characters at most. Nothing was saved.",
+                most,
+            ),
+        )
     fields["time"] = _moment(fields.pop("day", ""), fields.pop("time", ""), status)
     return fields
 

@@ -12,6 +12,7 @@ from gateway.config.web import Web
 from gateway.core.actions import Action
 from gateway.core.alarms import AlarmKind
 from gateway.core.events import Health
+from gateway.core.message import Message, say
 from gateway.outputs.protocol import DaemonAccess
 from gateway.outputs.web.logins import Logins
 
@@ -32,7 +33,7 @@ class Page:
         self._logins = Logins(daemon)
         self._thread: threading.Thread | None = None
         self._retry_at = self._ticked_at = daemon.clock.now().monotonic
-        self._problem: str | None = None
+        self._problem: Message | None = None
         self._closer, self._closed = socket.socketpair()
         self.tick()
 
@@ -50,7 +51,11 @@ class Page:
             listener = socket.create_server((web.address, web.port), family=family)
         except OSError as error:
             taken = error.errno == errno.EADDRINUSE
-            self._report(f"port {web.port} is taken" if taken else f"cannot listen on {web.address}:{web.port}")
+            self._report(
+                say("port {port} is taken by another program", port=str(web.port))
+                if taken
+                else say("the gateway cannot listen on {address}", address=f"{web.address}:{web.port}")
+            )
             return
         self._report(None)
         log.info("The page is at %s", page_address(web))
@@ -67,7 +72,7 @@ class Page:
         """For how long the control loop has not turned."""
         return self._daemon.clock.now().monotonic - self._ticked_at
 
-    def _report(self, problem: str | None) -> None:
+    def _report(self, problem: Message | None) -> None:
         if problem != self._problem:
             self._problem = problem
             self._daemon.emit(Health(AlarmKind.PAGE, problem))

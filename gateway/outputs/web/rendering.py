@@ -12,9 +12,9 @@ import bottle
 
 from gateway.core import formatting
 from gateway.core.alarms import Alarm
-from gateway.core.message import Message
-from gateway.locale.languages import translator
-from gateway.outputs.labels import SEVERITIES, who
+from gateway.core.message import Message, counted
+from gateway.locale.languages import Language
+from gateway.outputs.labels import MODEL_TRANSLATED, SEVERITIES, who
 from gateway.outputs.web import chart
 from gateway.outputs.web.access import has_role
 
@@ -26,21 +26,20 @@ View = dict[str, Any]
 DEFAULTS: View = {"session": None, "refresh_seconds": None, "frozen_for": None, "other_languages": (), "notice": None}
 
 
-def render(name: str, zone: tzinfo, language: str, view: View) -> str:
+def render(name: str, zone: tzinfo, language: Language, view: View) -> str:
     """Templates escape every value. `_` translates a literal, `t` a message."""
-    translate = translator(language)
-    months = translate("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec").split()
 
     def date(time: float) -> str:
-        moment = datetime.fromtimestamp(time, zone)
-        return translate("{day} {month}").format(day=moment.day, month=months[moment.month - 1])
+        return text(formatting.day_and_month(datetime.fromtimestamp(time, zone)))
 
     def text(message: Message) -> str:
-        return message.render(translate).replace(" mg/L", "\N{NO-BREAK SPACE}mg/L")
+        return message.render(language).replace(" mg/L", "\N{NO-BREAK SPACE}mg/L")
 
     helpers = {
         "_": lambda phrase, **values: text(Message(phrase, values)),
         "t": text,
+        "counted": counted,
+        "MODEL_TRANSLATED": MODEL_TRANSLATED,
         "language": language,
         "zone": zone,
         "clock": partial(formatting.clock, zone),

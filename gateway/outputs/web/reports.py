@@ -37,7 +37,9 @@ class Reports:
         except InputError:
             raise RefusedError(400, NOT_UNDERSTOOD) from None
         now = self._daemon.clock.now().wall
-        content = self._made(Job(FarmFacts.of(config), config.farm.state_dir, now, period, language, form))
+        content = self._made(
+            Job(FarmFacts.of(config), config.farm.state_dir, now, period, language, form, config.farm.language_dir)
+        )
         name = quote(f"{config.farm.name}-{period.first:%Y-%m}.{form}", safe="")
         response.set_header(
             "Content-Disposition", f"{'attachment' if form == 'csv' else 'inline'}; filename*=UTF-8''{name}"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from gateway.config.schema import Config
 from gateway.core.commands import Record
+from gateway.core.entries import READINGS, SETTINGS
 from gateway.core.formatting import duration
 from gateway.core.message import Message, say
 from gateway.core.status import PROBE_LABELS, FarmStatus, PondStatus
@@ -81,7 +82,7 @@ def record(config: Config, status: FarmStatus, pond: PondStatus) -> View:
     with ReadableHistory(Path(config.farm.state_dir)) as history:
         latest = Diary(history, status, zone, pond.name, now - POND_DIARY_DAYS * DAY, now, LATEST_ROWS)
         return {
-            "readings": forms.READINGS,
+            "readings": READINGS,
             "next_pond": next((name for name in names[names.index(pond.name) + 1 :] if name in stocked), None),
             "today": datetime.fromtimestamp(now, zone).date(),
             "entries": latest.entries(only_records=True)[:LATEST_ENTRIES],
@@ -91,7 +92,7 @@ def record(config: Config, status: FarmStatus, pond: PondStatus) -> View:
 
 def settings(config: Config, pond: PondStatus) -> View:
     return {
-        "fields": forms.SETTINGS,
+        "fields": SETTINGS,
         "values": forms.settings_of(pond),
         "bounds": forms.bounds_of(pond),
         "has_manager": bool(config.web.manager_password),

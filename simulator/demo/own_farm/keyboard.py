@@ -9,7 +9,6 @@ from queue import SimpleQueue
 from gateway import __version__
 from gateway.config.schema import Pond
 from gateway.core.commands import Acknowledge
-from gateway.locale.languages import translator
 from gateway.outputs.terminal import report, text
 from simulator.demo.own_farm.farm import GENERATOR_START_SECONDS, OwnFarm
 from simulator.demo.own_farm.hardware import is_metered
@@ -67,7 +66,7 @@ def obey(farm: OwnFarm, word: str, rest: str) -> str:
         case "status":
             settings = farm.config.farm
             shown = report.report(
-                farm.daemon.status(), translator(settings.language), __version__, None, None, settings.bundle != "none"
+                farm.daemon.status(), settings.translator(), __version__, None, None, settings.bundle != "none"
             )
             return "\n".join(list(text.lines(shown))[1:])
     raise TypingError(f"Type one of these:\n{HELP}")

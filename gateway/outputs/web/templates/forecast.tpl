@@ -7,9 +7,9 @@
 <div><dt>{{_("Yesterday's curve")}}</dt><dd><b>{{f"{skill.yesterday_mae:.2f}"}}<small>mg/L</small></b></dd></div>
 </dl>
 % if skill.mae < skill.yesterday_mae:
-<p class="note">{{_("The last {count} forecasts were closer than simply repeating the day before.", count=str(skill.forecasts))}}</p>
+<p class="note">{{t(counted("The last {count} forecast was closer than simply repeating the day before.", "The last {count} forecasts were closer than simply repeating the day before.", skill.forecasts))}}</p>
 % else:
-<p class="urgent">{{_("The last {count} forecasts were no better than repeating the day before: do not lean on them.", count=str(skill.forecasts))}}</p>
+<p class="urgent">{{t(counted("The last {count} forecast was no better than repeating the day before: do not lean on it.", "The last {count} forecasts were no better than repeating the day before: do not lean on them.", skill.forecasts))}}</p>
 % end
 % else:
 <p class="note">{{_("No forecast has been checked against what happened yet. Aerators and alarms follow measured oxygen either way.")}}</p>

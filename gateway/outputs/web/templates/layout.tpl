@@ -1,5 +1,5 @@
 <!doctype html>
-<html lang="{{'zh-Hans' if language == 'zh' else language}}">
+<html lang="{{language.tag}}">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -26,8 +26,8 @@
   <details id="languages">
     <summary aria-label="{{_('Language')}}"><svg class="icon"><use href="#language"/></svg></summary>
     <nav>
-    % for code, label, address in other_languages:
-    <a lang="{{code}}" href="{{address}}">{{label}}</a>
+    % for other, address in other_languages:
+    <a lang="{{other.tag}}" href="{{address}}">{{other.name}}</a>
     % end
     </nav>
   </details>
@@ -40,6 +40,9 @@
 % end
 {{!base}}
 </main>
+% if language.is_model_translated:
+<p id="translated" class="note">{{t(MODEL_TRANSLATED)}}</p>
+% end
 % if may("worker"):
 <footer>
   <form method="post" action="logout">

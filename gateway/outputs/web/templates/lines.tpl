@@ -6,7 +6,7 @@
 <svg class="icon"><use href="#{{pond.level}}"/></svg>
 <span class="words"><strong>{{pond.name}}</strong> <span class="state">{{t(pond.headline)}}</span>
 % if running := sum(aerator.runs is True for aerator in pond.aerators):
-<span class="running">{{_("{count} running", count=str(running))}}</span>
+<span class="running">{{t(counted("{count} running", "{count} running", running))}}</span>
 % end
 % if unanswered(alarm for alarm in pond.alarms if alarm.pond):
 <svg class="icon" role="img" aria-label="{{_('Not acknowledged')}}"><use href="#ringing"/></svg>
