@@ -9,11 +9,10 @@ from msgspec import Meta, field, structs
 from gateway.config.contacts import Alerts, Contact, Modem
 from gateway.config.fields import Name, Section, TcpPort
 from gateway.config.fleet import FLEET_PORT, login_of, refuse_odd_host
-from gateway.config.reader import converted, parse_tables, read_limited
+from gateway.config.reader import converted, parse_tables, read_limited, refuse_unknown_languages
 from gateway.config.schema import Broker, Config, Farm, refuse_twins
 from gateway.config.web import Web
 from gateway.core.errors import InputError
-from gateway.locale.languages import Language
 
 MAX_FARMS = 2000
 
@@ -24,7 +23,8 @@ class Watching(Section, frozen=True, kw_only=True):
     farms: Annotated[tuple[Name, ...], Meta(min_length=1, max_length=MAX_FARMS)]
     host: str | None = None  # this computer, as the farms reach it
     port: TcpPort = FLEET_PORT
-    language: Language = "en"
+    language: str = "en"
+    language_dir: str | None = None
     state_dir: str = ""
     # After a break at either end, a bridge can need several minutes to be heard again.
     silent_minutes: Annotated[float, Meta(ge=10, le=1440)] = 10
@@ -65,7 +65,13 @@ class FleetConfig(Section, frozen=True, kw_only=True):
     def as_farm(self) -> Config:
         """What the gateway's phones and logins need: a farm with no pond, and so with no dusk or morning message."""
         own = self.fleet
-        farm = Farm(name=own.name, timezone=own.timezone, state_dir=own.state_dir, language=own.language)
+        farm = Farm(
+            name=own.name,
+            timezone=own.timezone,
+            state_dir=own.state_dir,
+            language=own.language,
+            language_dir=own.language_dir,
+        )
         contacts = tuple(structs.replace(contact, digests=False) for contact in self.contacts)
         web = Web(enabled=self.web.enabled, port=self.web.port, host=self.web.host, manager_password=self.web.password)
         return Config(farm=farm, ponds=(), web=web, alerts=self.alerts, modem=self.modem, contacts=contacts)
@@ -79,6 +85,9 @@ def read_fleet(path: Path) -> FleetConfig:
         raise InputError(f"{path} describes one farm: name the fleet's own file, which docs/fleet.md shows.")
     if isinstance(own := tables.get("fleet"), dict):
         own.setdefault("state_dir", str(path.absolute().with_name("fleet-state")))
+        own.setdefault("language_dir", str(path.absolute().parent))
         if isinstance(own.get("farms"), list):
             own["farms"] = [str(name) if type(name) is int else name for name in own["farms"]]
-    return converted(path, tables, FleetConfig)
+    config = converted(path, tables, FleetConfig)
+    refuse_unknown_languages(path, config.as_farm())
+    return config

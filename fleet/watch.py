@@ -16,7 +16,7 @@ from fleet.config import Watching
 from gateway.core.alarms import Alarm, AlarmKind, Severity
 from gateway.core.commands import Acknowledge
 from gateway.core.formatting import duration, listing
-from gateway.core.message import Message, say
+from gateway.core.message import Message, say, sentences
 from gateway.core.status import Level
 from gateway.core.time import Now
 from gateway.outputs.fleet import EVERY_SECONDS, FarmVerdict
@@ -73,7 +73,7 @@ class Card(NamedTuple):
 class Watch:
     def __init__(self, config: Watching, now: Now) -> None:
         self.snapshot = Snapshot()
-        self.broker_problem: str | None = None
+        self.broker_problem: Message | None = None
         self._config, self._began, self._stepped_at = config, now.monotonic, now.monotonic
         self._heard_at: dict[str, float] = {}  # in this run
 
@@ -95,7 +95,7 @@ class Watch:
         self.snapshot.farms[farm] = Heard(verdict, now.wall, unanswered)
         self.snapshot.all_quiet, self._heard_at[farm] = 0.0, now.monotonic
 
-    def step(self, now: Now, broker_problem: str | None) -> list[Alarm]:
+    def step(self, now: Now, broker_problem: Message | None) -> list[Alarm]:
         """Call it about once a second. Returns the alarms that have begun, changed or ended."""
         seconds, self._stepped_at = min(now.monotonic - self._stepped_at, LONGEST_STEP_SECONDS), now.monotonic
         state, self.broker_problem = self.snapshot, broker_problem
@@ -179,7 +179,7 @@ class Watch:
         else:
             what = say("No farm has been heard for {time}. Check the internet of the fleet's computer.", time=time)
         if names := listing([farm for farm, heard in farms.items() if heard.unanswered]):
-            return say("{what} A critical alarm was ringing at {farms}.", what=what, farms=names)
+            return sentences(what, say("A critical alarm was ringing at {farms}.", farms=names))
         return what
 
     def _silence(self, farm: str, heard: Heard, now: Now) -> Trouble:

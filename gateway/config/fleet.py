@@ -5,7 +5,6 @@ import unicodedata
 from urllib.parse import quote
 
 from gateway.config.fields import Section, TcpPort
-from gateway.locale.languages import Language
 
 FLEET_PORT = 8883
 LOCAL_LOGIN = "gateway"
@@ -32,7 +31,7 @@ class Fleet(Section, frozen=True, kw_only=True):
     port: TcpPort = FLEET_PORT
     password: str
     ca_file: str | None = None  # None for the authorities that the system trusts
-    language: Language | None = None  # the operator's; None for the farm's
+    language: str | None = None  # the operator's; None for the farm's
     local_port: TcpPort = 1884  # where the bridge listens, on loopback
 
     def __post_init__(self) -> None:

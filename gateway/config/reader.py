@@ -71,9 +71,15 @@ def parse_config(data: bytes, path: Path, folder: Path | None = None, *, to_run:
     if to_run and (problems := unsafe_statements(config, tables)):
         raise InputError(f"{path}: {' '.join(problems)}")
     # A copy is the last resort, and a .po file that has gone must not leave the ponds unguarded.
-    if to_run and not folder and (lacking := next(filter(None, map(config.farm.languages.lacks, config.spoken)), None)):
-        raise InputError(f"{path}: {lacking}")
+    if to_run and not folder:
+        refuse_unknown_languages(path, config)
     return config
+
+
+def refuse_unknown_languages(path: Path, config: Config) -> None:
+    for code in config.spoken:
+        if lacking := config.farm.languages.lacks(code):
+            raise InputError(f"{path}: {lacking}")
 
 
 def converted(path: Path, tables: dict[str, Any], kind: type[T]) -> T:

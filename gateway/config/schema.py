@@ -180,7 +180,7 @@ class Config(Section, frozen=True, kw_only=True):
     @property
     def spoken(self) -> list[str]:
         """The codes of the languages that it names."""
-        return list(filter(None, [self.farm.language, *(contact.language for contact in self.contacts)]))
+        return [each.language for each in (self.farm, self.fleet, *self.contacts) if each and each.language]
 
     def broker_of(self, probe: Probe) -> Broker | None:
         return next((broker for broker in self.brokers if broker.name == probe.broker), self.mqtt)

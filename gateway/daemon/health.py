@@ -2,7 +2,6 @@
 
 from gateway.core.alarms import AlarmKind
 from gateway.core.events import Health
-from gateway.core.message import say
 from gateway.store.writer import Store
 from gateway.system.presence import GatewayLink
 
@@ -13,13 +12,12 @@ class Vitals:
         self._known: list[Health] = []
 
     def changes(self) -> list[Health]:
-        lost = self._store.loss
         found = [
             Health(AlarmKind.STORAGE, self._store.problem),
             Health(AlarmKind.DATABASE, self._store.damage),
             Health(
                 AlarmKind.SAVED_STATE,
-                say("these saved values could not be read: {names}", names=lost) if lost else None,
+                self._store.loss,
             ),
             Health(AlarmKind.BROKER, self._link.trouble() if self._link else None),
             Health(AlarmKind.CLOCK, self._store.clock_problem),

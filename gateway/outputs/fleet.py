@@ -12,7 +12,6 @@ from gateway.core.actions import Action
 from gateway.core.alarms import Alarm, Severity
 from gateway.core.message import Message
 from gateway.core.status import FarmStatus, Level
-from gateway.locale.languages import translator
 from gateway.outputs.protocol import DaemonAccess
 from gateway.system.broker_link import MqttLink
 
@@ -84,7 +83,7 @@ class FleetOutput:
 
     def __init__(self, daemon: DaemonAccess, fleet: Fleet) -> None:
         farm = daemon.config.farm
-        self._daemon, self._translate = daemon, translator(fleet.language or farm.language)
+        self._daemon, self._translate = daemon, farm.translator(fleet.language)
         self._topic = verdict_topic(login_of(farm.name))
         self._ringing_since: dict[str, float] = {}
         self._reviewed_at, self._has_changed = -math.inf, False

@@ -19,6 +19,7 @@ from simulator.hardware import SimulatedModem
 from simulator.hardware.modem import CAPACITY
 from tests.alerts.conftest import Phones
 from tests.alerts.steps import MINUTE, acknowledged, crash, problems, restart
+from tests.languages.files import po
 from tests.rig.bench import Bench, at, configure, pond
 from tests.rig.programs import ROOT, eventually, program
 
@@ -269,3 +270,18 @@ def test_a_farm_without_a_modem_loads_none_of_this():
     code = "import sys, gateway.outputs.phones.output; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=ROOT, check=True).stdout
     assert not {f"gateway.outputs.phones.{name}" for name in ("modem", "gammu", "services")} & set(loaded.split())
+
+
+@pytest.mark.parametrize(
+    "advice", ["వెంటనే చెరువు దగ్గరకు వెళ్లండి. ", "Hãy ra ao ngay và bật hết quạt. ", "¡Vaya rápido, ahí! "]
+)
+def test_one_long_alarm_arrives_whole_in_any_script_and_a_reply_acknowledges_it(farm, modem, tmp_path, advice):
+    advice = (advice * (600 // len(advice))).strip()
+    (tmp_path / "te.po").write_text(po({"Go to the pond now and run all the aeration you have.": advice}))
+    contact, table = {"name": "Ravi", "phone": RAVI, "language": "te"}, modem.table | {"ring_seconds": 0}
+    bench = farm([contact], modem=table, farm={"language_dir": str(tmp_path)})
+    crash(bench)
+    (text,) = modem.texts_to(RAVI)
+    assert advice in text and modem.parts > 8
+    reply(bench, modem, RAVI, f"సరే {code_in(text)}")
+    assert acknowledged(bench)

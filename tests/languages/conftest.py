@@ -1,0 +1,3 @@
+from tests.web.conftest import browser, farm, page
+
+__all__ = ["browser", "farm", "page"]
