@@ -64,7 +64,7 @@ class Fleet:
     def problems(self) -> list[Message]:
         """What keeps the fleet itself from hearing, calling or remembering."""
         found = self._health | {AlarmKind.BROKER: self._link.problem, AlarmKind.STORAGE: self.store.problem}
-        found |= {AlarmKind.SAVED_STATE: self.store.loss}
+        found |= {AlarmKind.SAVED_STATE: self.store.loss_problem}
         problems = [say("{what}: {answer}", what=kind.rule.label, answer=text) for kind, text in found.items() if text]
         return problems if self.config.contacts else [*problems, say("Nobody is called: add a [[contact]].")]
 

@@ -1,7 +1,7 @@
 """The farm's verdict for the operator of a fleet: small enough for a mobile plan, and never retained or queued."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Annotated
 
 from msgspec import Meta, Struct, json
@@ -10,7 +10,7 @@ from gateway.config.fleet import LOCAL_LOGIN, Fleet, login_of, verdict_topic
 from gateway.config.schema import Broker
 from gateway.core.actions import Action
 from gateway.core.alarms import Alarm, Severity
-from gateway.core.message import Message
+from gateway.core.message import Message, Translate
 from gateway.core.status import FarmStatus, Level
 from gateway.outputs.protocol import DaemonAccess
 from gateway.system.broker_link import MqttLink
@@ -55,7 +55,7 @@ class FarmVerdict(Struct, frozen=True, omit_defaults=True):
         return f"{self.headline} ({self.detail})" if self.detail else self.headline
 
 
-def verdict_of(status: FarmStatus, unanswered: Mapping[str, int], translate: Callable[[str], str]) -> FarmVerdict:
+def verdict_of(status: FarmStatus, unanswered: Mapping[str, int], translate: Translate) -> FarmVerdict:
     def text(message: Message) -> str:
         whole = message.render(translate)
         return whole if len(whole) <= MAX_TEXT else whole[: MAX_TEXT - 1] + "…"

@@ -66,11 +66,11 @@ class SavedValues:
         self._wake: SimpleQueue[None] = SimpleQueue()
 
     @property
-    def loss(self) -> Message | None:
-        """The values that could not be read lately."""
+    def loss(self) -> str | None:
+        """The names of the values that could not be read lately."""
         losses = filter(None, map(LOSS.match, self._values.copy()))
         names = {loss[2] for loss in losses if abs(time.time() - int(loss[1])) < LOSS_SECONDS}
-        return say("these saved values could not be read: {names}", names=", ".join(sorted(names))) if names else None
+        return ", ".join(sorted(names)) or None
 
     def load(self, saved: Saved[T], late: Callable[[T], None] | None = None) -> T | None:
         """None if there is no value, or none yet.

@@ -100,6 +100,10 @@ class Store(SavedValues):
         return bool(self._timekeeper and self._timekeeper.in_doubt)
 
     @property
+    def loss_problem(self) -> Message | None:
+        return say("these saved values could not be read: {names}", names=names) if (names := self.loss) else None
+
+    @property
     def clock_problem(self) -> Message | None:
         return self._timekeeper.problem if self._timekeeper else None
 

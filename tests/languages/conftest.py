@@ -1,3 +1,1 @@
-from tests.web.conftest import browser, farm, page
-
-__all__ = ["browser", "farm", "page"]
+from tests.web.conftest import browser, farm, page  # noqa: F401

@@ -19,7 +19,7 @@ def test_no_page_is_wider_than_a_phone_in_any_shipped_language(farm, page):
     bench = farm([pond(name, aerators=2) for name in ("north", "south", "east", "west", "lost")], web=PASSWORDS)
     bench.oxygen |= {"north": 1.0, "lost": None}
     bench.run(300)
-    bench.forecast("south", 1.5, 2.0, skill=Skill(100, 0.3, 0.6))
+    bench.forecast("south", 1.5, 2.0, skill=Skill(0.3, 0.6, 100))
     bench.forecast("east", 3.0, 5.0)
     bench.ask(Record(pond="south", do=4.0, ph=7.5, ammonia=1.0, feed_kg=12))
     bench.ask(Configure(pond="south", values={"do_warn": 3.0}))
