@@ -15,10 +15,7 @@ class Vitals:
         found = [
             Health(AlarmKind.STORAGE, self._store.problem),
             Health(AlarmKind.DATABASE, self._store.damage),
-            Health(
-                AlarmKind.SAVED_STATE,
-                self._store.loss,
-            ),
+            Health(AlarmKind.SAVED_STATE, self._store.loss_problem),
             Health(AlarmKind.BROKER, self._link.trouble() if self._link else None),
             Health(AlarmKind.CLOCK, self._store.clock_problem),
         ]

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.matcher import MQTTMatcher
 
-from gateway.core.message import Message, say
 from gateway.config.schema import Broker
 from gateway.core.errors import InputError
+from gateway.core.message import Message, say
 from gateway.system.mqtt_client import MAX_PAYLOAD_BYTES, Client
 
 if TYPE_CHECKING:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from gateway.core.message import english
 from gateway.outputs.terminal.report import report
 from gateway.outputs.terminal.text import lines
 from tests.rig.bench import at, pond
@@ -62,7 +63,7 @@ def test_what_lies_beyond_twelve_hours_warns_but_wakes_nobody(farm, aerators):
 def test_the_terminal_gives_tonight_and_keeps_the_twelve_hours_in_its_json(farm):
     bench = farm("13:30")
     bench.forecast("north", night(bench, 0.5), night(bench, 2.0), aeration=aeration(0.5, 2.0))
-    shown = report(bench.status(), str, "0", None, "test", True)
+    shown = report(bench.status(), english, "0", None, "test", True)
     (north,) = shown.ponds
     assert (round(north.lowest.q50, 1), north.night_low.q50, north.held, north.more_kw) == (2.3, 0.5, False, 1.5)
     text = list(lines(shown))

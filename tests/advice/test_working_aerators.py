@@ -94,7 +94,7 @@ def test_with_one_of_two_dead_the_notice_becomes_a_warning(farm):
     assert (warning(bench).severity, north.forecast.on, north.is_held) == ("notice", None, None)
     bench.forecast("north", night(bench, 0.5), night(bench, 2.0), working_share=0.5)
     assert warning(bench).severity == "warning"
-    assert bench.status().ponds[0].plan.render() == "down to 2.0 mg/L with the aerators that can run"
+    assert bench.status().ponds[0].plan.render() == "oxygen goes down to 2.0 mg/L with the aerators that can run"
 
 
 def test_so_it_does_if_no_new_forecast_comes(farm):

@@ -137,7 +137,7 @@ def test_limits_changed_by_hand_are_bounded_and_last_until_the_file_changes_them
     for values in ({"do_critical": 0.2}, {"do_warn": 4}, {"colour": 1}, {"do_warn": float("nan")}):
         assert not bench.send(Configure(pond="north", values=values)).accepted
     assert (
-        "do_aerate 3.5 → 5.5"
+        "Oxygen that starts the aerators: 3.5 → 5.5 mg/L"
         in bench.send(Configure(pond="north", values={"do_aerate": 5.5, "salinity": 30})).message.render()
     )
     bench.restart(down=60, reboot=True)

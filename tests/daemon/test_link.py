@@ -94,7 +94,7 @@ def test_two_gateways_of_one_name_keep_their_connections_and_both_say_so(make_fa
     twin.watch(changes.append)
     twin.start()
     with closing(twin):
-        eventually(lambda: "another gateway" in twin.trouble() if twin.trouble() else False)
+        eventually(lambda: "another gateway" in twin.trouble().render() if twin.trouble() else False)
         eventually(lambda: "has this farm's name" in farm.log.read_text())
         assert (changes, farm.log.read_text().count("Connected to")) == ([True], 1)
         process.terminate()

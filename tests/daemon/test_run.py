@@ -53,7 +53,7 @@ def test_staff_commands(make_farm):
     assert "Shelved until" in run("ack", "north", "ph", "--shelve", 60).stdout
 
     assert "NH3-N" in run("record", "North", "--ammonia", 1, "--ph", 8.2, "--feed", 12, "--at", "00:00").stdout
-    assert "do_warn 2.5 → 3" in run("set", "north", "limits", "do_warn=3").stdout
+    assert "gives a warning: 2.5 → 3 mg/L" in run("set", "north", "limits", "do_warn=3").stdout
     assert "under repair" in run("set", "north", "repair", "--aerator", "paddle").stdout
     assert "no meaning" in run("set", "north", "cleaning", "--minutes", 5).stderr
 

@@ -189,7 +189,8 @@ def test_mains_on_a_modbus_input(invert, bus, rig, clock):
     assert farm.events == [MainsReport(not invert), MainsReport(invert)]
     farm.poll()
     farm.poll()
-    assert farm.events[2:] == [Health(AlarmKind.MAINS, bus.port), MainsReport(None)]
+    assert farm.events[2].problem.render() == f"the sensor of the mains power does not answer on {bus.port}"
+    assert (farm.events[2].part, farm.events[3:]) == (AlarmKind.MAINS, [MainsReport(None)])
     board.fault, clock.seconds = None, 60
     farm.poll()
     assert farm.events[4:] == [Health(AlarmKind.MAINS, None), MainsReport(invert)]

@@ -17,7 +17,7 @@ def grid(farm):
 
 
 def complaints(farm):
-    return [event.problem for event in farm.events if isinstance(event, Health)]
+    return [event.problem and event.problem.values["address"] for event in farm.events if isinstance(event, Health)]
 
 
 def test_mains_on_a_topic(rig, broker, listener):

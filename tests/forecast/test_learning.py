@@ -87,12 +87,12 @@ def test_learning_belongs_to_its_bundle_and_a_damaged_file_costs_only_that(tmp_p
     (learned / FILE_NAME).write_bytes((learned / FILE_NAME).read_bytes()[:-9])
     forecaster = fed(Forecaster(starter, SITES, learned), samples)
     assert forecaster.forecast("north", MIDNIGHT + 3 * DAY) == fresh
-    assert "cannot be read" in forecaster.learning_problem
+    assert "cannot be read" in forecaster.learning_problem.render()
 
 
 def test_a_failing_disk_does_not_stop_forecasts(tmp_path, starter):
     (tmp_path / "file").touch()
     forecaster = Forecaster(starter, SITES, tmp_path / "file" / "state")
     forecaster.save()
-    assert "cannot be written" in forecaster.learning_problem
+    assert "cannot be written" in forecaster.learning_problem.render()
     assert fed(forecaster, waves(1)).forecast("north", MIDNIGHT + DAY)

@@ -95,7 +95,7 @@ def test_an_unforeseen_error_is_reported_and_the_thread_goes_on(tmp_path, monkey
         with monkeypatch.context() as broken:
             broken.setattr("gateway.store.disk.Disk.commit", lambda *_, **__: int("x"))
             store.add_sample(Sample("north", NOON, {"do": 5.0}))
-            assert "invalid literal" in eventually(lambda: store.problem)
+            assert "invalid literal" in eventually(lambda: store.problem).render()
         store.add_sample(Sample("north", NOON + 30, {"do": 5.0}))
     assert stored(tmp_path) == ([0, 30], 1)
 

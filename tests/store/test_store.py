@@ -75,7 +75,7 @@ def test_a_locked_database_delays_no_caller_and_loses_nothing(tmp_path):
     other = sqlite3.connect(store.path, isolation_level=None)
     other.execute("BEGIN IMMEDIATE")
     store.add_sample(Sample("a", START, {"do": 1.0}))
-    assert "locked" in eventually(lambda: store.problem)
+    assert "locked" in eventually(lambda: store.problem).render()
     other.close()
     eventually(lambda: not store.problem)
     store.close()
@@ -90,7 +90,7 @@ def test_a_newer_format_is_left_untouched(tmp_path):
     before = path.read_bytes()
     store = Store(tmp_path)
     store.add_sample(Sample("a", START, {"do": 2.0}))
-    assert "newer pondcast" in eventually(lambda: store.problem)
+    assert "newer pondcast" in eventually(lambda: store.problem).render()
     store.close()
     assert path.read_bytes() == before
     with pytest.raises(PondcastError, match="newer pondcast"):

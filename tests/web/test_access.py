@@ -13,6 +13,7 @@ from gateway.config.web import Web
 from gateway.core.actions import Sample
 from gateway.core.alarms import AlarmKind
 from gateway.core.events import Health
+from gateway.core.message import say
 from gateway.store.saved import Saved
 from tests.rig.programs import ROOT, eventually
 from tests.web.visitors import PASSWORDS, Visitor
@@ -204,7 +205,7 @@ def test_a_taken_port_is_reported_and_tried_again(farm):
         port = other.getsockname()[1]
         bench = farm(web={"port": port})
         bench.run(60)
-        assert bench.events == [Health(AlarmKind.PAGE, f"port {port} is taken")]
+        assert bench.events == [Health(AlarmKind.PAGE, say("port {port} is taken by another program", port=str(port)))]
     bench.run(60)
     assert bench.events[1:] == [Health(AlarmKind.PAGE, None)]
     assert Visitor(bench).ask("/") == 200

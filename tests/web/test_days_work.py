@@ -19,14 +19,14 @@ def test_a_worker_enters_readings_and_feed_for_now_and_for_earlier(farm, page):
     for label, text in {"Oxygen": "3,0", "pH": "80", "Total ammonia": "1.0"}.items():
         page.get_by_label(label).fill(text)
     tap(page, "Save for north")
-    expect(page.get_by_role("status")).to_have_text("pH must be from 2 to 12. Nothing was saved.")
+    expect(page.get_by_role("status")).to_have_text("pH: the number must be from 2 to 12. Nothing was saved.")
     page.get_by_label("pH").fill("8")
     bench.oxygen["south"] = 1.0
     bench.run(120)
     expect(page.get_by_text("A critical alarm is calling")).to_be_visible()  # and the typing is still there
     expect(page.get_by_label("pH")).to_be_focused()
     tap(page, "Save for north")
-    expect(page.get_by_role("status")).to_contain_text(re.compile("the probe reads high.*toxic NH3-N"))
+    expect(page.get_by_role("status")).to_contain_text(re.compile("The oxygen probe reads high.*toxic NH3-N"))
     expect(page.get_by_label("Oxygen")).to_be_empty()
 
     page.get_by_label("Feed given").fill("12,5")
@@ -73,7 +73,7 @@ def test_the_manager_shelves_changes_limits_and_marks_a_repair_and_a_harvest(far
     status = page.get_by_role("status")
     page.get_by_label("Oxygen that starts").fill("9")
     tap(page, "Save the limits")
-    expect(status).to_contain_text("Oxygen that starts the aerators must be from 2.5 to 6.5")
+    expect(status).to_contain_text("Oxygen that starts the aerators: the number must be from 2.5 to 6.5")
     page.get_by_label("Oxygen that starts").fill("4,2")
     page.get_by_label("Salinity").fill("5")
     tap(page, "Save the limits")

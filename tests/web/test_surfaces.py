@@ -9,6 +9,7 @@ import pytest
 
 from gateway.core.commands import Acknowledge, Override, Record, SetMode
 from gateway.core.events import MainsReport
+from gateway.core.message import english
 from gateway.outputs.home_assistant import discovery
 from gateway.outputs.mqtt.payloads import Payloads
 from gateway.outputs.phones import digests
@@ -45,7 +46,7 @@ def surfaces(bench, status, each):
     with urlopen(f"{bench.address}/pond?name={each.name}") as response:
         page = response.read().decode().partition("What happened lately")[0]
     yield page, "<span>paddle-1</span> <b>on</b>" in page
-    lines = "\n".join(text.lines(report(status, str, "", None, None, True)))
+    lines = "\n".join(text.lines(report(status, english, "", None, None, True)))
     terminal = re.search(rf"\n\n{each.name}\b.*?\n\n", lines, re.DOTALL)[0]
     yield terminal, "paddle-1: on;" in terminal
     summary = discovery.pond_summary(each, str)

@@ -104,7 +104,7 @@ def test_a_tap_after_the_login_has_ended_is_said_to_have_done_nothing_and_loses_
     expect(page.get_by_role("status")).to_contain_text("Your last tap did nothing")
     assert bench.replies == []
     tap(page, "Save for 北塘 1")
-    expect(page.get_by_role("status")).to_contain_text("the cleaning is recorded; the note is recorded")
+    expect(page.get_by_role("status")).to_contain_text("The cleaning is recorded. The note is recorded.")
     page.reload()
     expect(page.get_by_role("status")).to_be_empty()
     expect(page.get_by_label("Note")).to_be_empty()

@@ -181,7 +181,7 @@ def test_numbers_and_times_are_read_as_people_type_them_or_refused_by_name(farm)
         ({"feed_kg": "1.200"}, "Write 1200 or 1.2"),
         ({"feed_kg": "1,200.5"}, "Feed given: “1,200.5” is not a number"),
         *(({"do": text}, "is not a number") for text in ("nan", "1e1", "5 mg", "1_0", "-", "9" * 5000)),
-        ({"do": "-1"}, "Oxygen must be from 0 to 50"),
+        ({"do": "-1"}, "Oxygen: the number must be from 0 to 50"),
         ({"note": "x" * 501}, "500 characters at most"),
         ({"do": "5", "day": "2026-06-09"}, "Give the time"),
         ({"do": "5", "time": "6pm"}, "Write the time as 06:30"),
