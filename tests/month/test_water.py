@@ -37,7 +37,7 @@ def test_hours_count_from_each_reading_to_the_next_and_never_across_a_gap(past):
     assert (second["Lowest oxygen, mg/L"], second["Temperature above its upper limit, hours"]) == ("0", "3.667")
     assert first["Temperature above its upper limit, hours"] == first["pH below its lower limit, hours"] == ""
     text = words(past.report(*days(4, 5)))
-    assert "01-05 | 0.00 | 02:00 | 9.00 | 2.7 | 2.7 | 0.7 | 3.3" in text
+    assert "5 Jan | 0.00 | 02:00 | 9.00 | 2.7 | 2.7 | 0.7 | 3.3" in text
     assert "2026-01-05 02:40 | 2026-01-05 06:00 | 3.3 h" in text
 
 
@@ -48,7 +48,7 @@ def test_a_day_without_readings_shows_no_zero_and_an_empty_pond_has_no_gap(past)
     lost, empty = past.rows(*days(5, 6))
     assert [lost[key] for key in (WARN, "Gaps, hours", "Hours empty")] == ["", "24.0", "0.0"]
     assert [empty[key] for key in (WARN, "Gaps, hours", "Hours empty")] == ["", "0.0", "24.0"]
-    assert "01-07 | – | empty | – | – | – | – | 0 " in words(past.report(*days(7)))
+    assert "7 Jan | – | empty | – | – | – | – | 0 " in words(past.report(*days(7)))
 
 
 def test_toxic_ammonia_follows_the_ph(past):

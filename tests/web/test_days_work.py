@@ -77,7 +77,7 @@ def test_the_manager_shelves_changes_limits_and_marks_a_repair_and_a_harvest(far
     page.get_by_label("Oxygen that starts").fill("4,2")
     page.get_by_label("Salinity").fill("5")
     tap(page, "Save the limits")
-    expect(status).to_contain_text("Changed")
+    expect(status).to_contain_text("These settings have changed")
     assert bench.replies[-1].command.values == {"do_aerate": 4.2, "salinity": 5}
     tap(page, "Mark paddle-2 as under repair")
     expect(status).to_contain_text("lock the isolator")
