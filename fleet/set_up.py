@@ -14,8 +14,8 @@ from fleet.config import FleetConfig
 from gateway.config.fleet import verdict_topic
 from gateway.config.schema import Broker
 from gateway.core.errors import InputError, PondcastError
-from gateway.system.broker_link import MAX_PAYLOAD_BYTES
 from gateway.system.files import write_whole
+from gateway.system.mqtt_client import MAX_PAYLOAD_BYTES
 
 READER = "fleet@pondcast"  # no farm's login has an @ in it
 LOGINS, CERTIFICATE, KEY, SETUP = "logins.json", "fleet.crt", "fleet.key", "mosquitto.conf"

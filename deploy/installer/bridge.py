@@ -11,7 +11,8 @@ from deploy.mosquitto import password_file
 from gateway.config.fleet import LOCAL_LOGIN, Fleet, login_of, verdict_topic
 from gateway.config.schema import Broker, Config
 from gateway.core.errors import InputError, PondcastError
-from gateway.system.broker_link import MAX_PAYLOAD_BYTES, MqttLink
+from gateway.system.broker_link import MqttLink
+from gateway.system.mqtt_client import MAX_PAYLOAD_BYTES
 
 BRIDGE_UNIT = UNIT.with_name(f"{BRIDGE}.service")
 SETUP, PASSWORDS, AUTHORITY = (MOSQUITTO / f"{BRIDGE}.{ending}" for ending in ("conf", "passwd", "crt"))

@@ -67,7 +67,7 @@ def test_an_error_in_the_network_thread_is_a_loss_that_mends(connect, listener, 
     with monkeypatch.context() as patch:
         patch.setattr(broker_link.Client, "_sock_recv", lambda *_: bytes(1 << 62))
         listener.publish("in", "boom")
-        assert "MemoryError" in eventually(link.trouble)
+        assert "MemoryError" in eventually(link.trouble).render()
     eventually(lambda: link.changes[:3] == [True, False, True] and not link.trouble())
 
 
