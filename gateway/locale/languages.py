@@ -1,6 +1,5 @@
 """The languages of a farm: English, which the source speaks, the .po files here, and the farm's own."""
 
-import json
 import logging
 import re
 from contextlib import suppress
@@ -109,6 +108,8 @@ class Languages(dict[str, Language]):
 def _header(files: list[Path], key: str) -> str:
     """Found without parsing, so that a list of the languages costs no memory."""
     for path in files:
+        import json  # only a farm that translates pays for it
+
         with suppress(OSError), path.open("rb") as file:
             head = (data := file.read(HEADER_BYTES)).decode(json.detect_encoding(data), errors="replace")
             if match := re.search(rf'"{key}: *([^"\\\n]{{1,40}})', head):
