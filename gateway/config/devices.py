@@ -162,6 +162,11 @@ class Relay(Wired, frozen=True, kw_only=True):
         if self.topic and self.topic == self.state_topic:
             raise ValueError("a command would pass for its own confirmation; give the relay's own `state_topic`")
 
+    @property
+    def contact(self) -> str:
+        """Which relay this is, whatever its load is called."""
+        return f"{self.topic or self.port} {self.address} {self.channel}"
+
 
 class Aerator(Relay, frozen=True, kw_only=True):
     name: Name

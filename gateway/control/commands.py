@@ -253,11 +253,14 @@ def _repair(pond: PondState, command: Repair, now: float) -> Message:
     aerator.under_repair, pond.commanded_at = command.under_repair, now
     if not command.under_repair:
         return say("{aerator} is back in use, and can start at any moment.", aerator=command.aerator)
-    return say(
+    answer = say(
         "{aerator} is under repair: the gateway will not start it or count on it. Its relay still starts it if the "
         "gateway stops, so lock the isolator.",
         aerator=command.aerator,
     )
+    if pond.in_service or pond.mode == "empty":
+        return answer
+    return sentences(say("{pond} now has no aerator that can run.", pond=pond.config.name), answer)
 
 
 def _configure(pond: PondState, command: Configure, now: float) -> Message:

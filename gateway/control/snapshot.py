@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 from gateway.control import demand, forecast_rules, settings
 from gateway.control.aeration import capacity
 from gateway.control.probes import quality
-from gateway.control.state import AlarmState, PondState, SavedAerator, SavedPond, SavedProbe, State
+from gateway.control.state import AeratorState, AlarmState, PondState, SavedAerator, SavedPond, SavedProbe, State
 from gateway.core.alarms import Alarm, AlarmKind
 from gateway.core.time import Now
 
@@ -33,6 +33,7 @@ class Snapshot(Struct, frozen=True):
     alarms: dict[AlarmKind, AlarmState]
     mains: bool | None = None
     next_start_at: float = -inf
+    under_repair: frozenset[str] = frozenset()  # by relay, so that the mark outlives a new name
 
 
 def take_snapshot(state: State, now: Now) -> Snapshot:
@@ -44,7 +45,8 @@ def take_snapshot(state: State, now: Now) -> Snapshot:
         )
         for name, pond in state.ponds.items()
     }
-    return Snapshot(now, ponds, state.alarms, state.mains, state.next_start_at)
+    under_repair = frozenset(each.config.contact for each in _aerators(state) if each.under_repair)
+    return Snapshot(now, ponds, state.alarms, state.mains, state.next_start_at, under_repair)
 
 
 def restored(state: State, snapshot: Snapshot, now: Now, outdated: bool = False) -> State:
@@ -61,8 +63,11 @@ def restored(state: State, snapshot: Snapshot, now: Now, outdated: bool = False)
     state.next_start_at = max(state.next_start_at, snapshot.next_start_at)
     if same_boot and downtime < BRIEF_SECONDS and state.mains is None and state.config.mains:
         state.mains = snapshot.mains
+    state.ponds = {name: pond.fork() for name, pond in state.ponds.items()}
+    for aerator in () if outdated else _aerators(state):
+        aerator.under_repair |= aerator.config.contact in snapshot.under_repair
     for name in state.ponds.keys() & snapshot.ponds.keys():
-        pond = state.ponds[name] = state.ponds[name].fork()
+        pond = state.ponds[name]
         _restore_pond(pond, snapshot.ponds[name], outdated)
         _restore_probes(pond, snapshot.ponds[name], now.monotonic, same_boot)
         _restore_aerators(pond, snapshot.ponds[name], outdated)
@@ -76,6 +81,10 @@ def orphans(state: State, snapshot: Snapshot) -> list[Alarm]:
     """Alarms of ponds that have left the configuration; nothing else would ever end them."""
     gone = (saved.pond for name, saved in snapshot.ponds.items() if name not in state.ponds)
     return [slot.alarm for pond in gone for slot in pond.alarms.values() if slot.alarm]
+
+
+def _aerators(state: State) -> list[AeratorState]:
+    return [aerator for pond in state.ponds.values() for aerator in pond.aerators.values()]
 
 
 def _restore_pond(pond: PondState, saved: PondSnapshot, outdated: bool) -> None:

@@ -125,7 +125,8 @@ class SavedAerator(Struct, kw_only=True, omit_defaults=True):
     stopped_at: float = -inf
     foreign_off_at: float = -inf
     no_power_at: float | None = None  # when it last stood still with its relay on; None once it has turned again
-    last_seen_on: bool = False
+    last_seen_on: bool | None = None
+    is_inverted: bool = False  # it turned with its relay off, and stopped when that went on
 
 
 class AeratorState(SavedAerator, kw_only=True):
@@ -147,6 +148,7 @@ class AeratorState(SavedAerator, kw_only=True):
     turning: bool | None = None
     turned_at: float = -inf  # when it was last seen turning with its relay on
     off_since: float = inf
+    turned_when_off: bool = False  # when its relay was last off
 
     @property
     def is_switched_on(self) -> bool:
@@ -296,6 +298,10 @@ class PondState(SavedPond, kw_only=True):
     def alarm(self, kind: AlarmKind) -> Alarm | None:
         slot = self.alarms.get(kind)
         return slot.alarm if slot else None
+
+    @property
+    def in_service(self) -> list[AeratorState]:
+        return [aerator for aerator in self.aerators.values() if not aerator.under_repair]
 
     @property
     def needs_aeration(self) -> bool:

@@ -4,7 +4,7 @@ import pytest
 
 from gateway.core.actions import Reforecast
 from gateway.core.alarms import Alarm
-from gateway.core.commands import Acknowledge, Shelve
+from gateway.core.commands import Acknowledge, Repair, Shelve
 from gateway.core.events import MainsReport
 from tests.control.bench import Bench, pond
 
@@ -152,3 +152,21 @@ def test_setting_the_clock_moves_the_times_that_were_noted_by_it():
     bench.run(MINUTE)
     assert bench.alarm("low_do").since == since + 30 * 86400
     assert not bench.alarm("probe_due")
+
+
+def test_taking_the_last_aerator_of_a_low_pond_for_repair_warns_and_calls_again():
+    bench = Bench(pond(aerators=2), do=1.0)
+    bench.run(5 * MINUTE)
+    bench.send(Acknowledge())
+    assert "no aerator" not in bench.send(Repair(pond="north", aerator="a1")).message.render()
+    assert bench.alarm("low_do").acknowledged
+    assert "north now has no aerator" in bench.send(Repair(pond="north", aerator="a2")).message.render()
+    assert bench.alarm("low_do").ringing
+
+
+def test_oxygen_above_the_critical_limit_is_not_called_critical():
+    bench = Bench(do=1.0)
+    bench.run(5 * MINUTE)
+    bench.set_do(1.9)
+    bench.run(MINUTE)
+    assert "oxygen is low at 1.9" in bench.alarm("low_do").message.render()

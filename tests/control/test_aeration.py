@@ -383,3 +383,18 @@ def test_a_tap_on_the_page_does_not_cut_a_longer_run_short():
     bench = Bench()
     bench.send(Override(pond="north", state="on", minutes=360))
     assert bench.send(Override(pond="north", state="on", source="web")).message.render() == "On until 00:00."
+
+
+def test_an_aerator_that_stops_when_it_is_started_is_named_as_inverted_at_once():
+    bench = Bench()
+    relay = bench.relays["north", "a1"]
+    report = bench.report
+    bench.report = lambda *key: msgspec.structs.replace(report(*key), turning=not relay.on)
+    bench.send(bench.report("north", "a1"))
+    bench.set_do(3.0)
+    bench.run(MINUTE)
+    assert "its wiring or its sensor is inverted" in bench.alarm("aerator_failed").message.render()
+    assert bench.alarm("aerator_failed").severity == "critical"
+    bench.report = lambda *key: msgspec.structs.replace(report(*key), turning=relay.on)
+    bench.run(15 * MINUTE)
+    assert not bench.alarm("aerator_failed")

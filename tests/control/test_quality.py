@@ -351,3 +351,16 @@ def test_a_probe_that_is_lifted_just_after_a_check_is_still_noticed(command):
     bench.set_do(8.4, temp=24)
     bench.run(30 * MINUTE)
     assert (condition(bench), bench.turning()) == ("in_air", ["a1"])
+
+
+@pytest.mark.parametrize("minutes_in_air", [3, 25])
+def test_a_handheld_check_against_a_lifted_probe_corrects_nothing_once_it_is_back(minutes_in_air):
+    bench = Bench(do=4.8)
+    bench.run(30 * MINUTE)
+    bench.set_do(7.8)
+    bench.run(MINUTE)
+    bench.send(Record(pond="north", do=2.0))
+    bench.run(minutes_in_air * MINUTE)
+    bench.set_do(4.8)
+    bench.run(3 * MINUTE)
+    assert bench.status().ponds[0].values["do"] == pytest.approx(4.8, abs=0.1)

@@ -146,3 +146,44 @@ def test_limits_changed_by_hand_are_bounded_and_last_until_the_file_changes_them
     assert bench.turning()
     bench.restart(config=Bench(pond(do_aerate=4.0)).config)
     assert (bench.status().ponds[0].limits.do_aerate, bench.status().ponds[0].salinity) == (4.0, 30)
+
+
+@pytest.mark.parametrize("down", [25, 10 * MINUTE])
+def test_an_aerator_that_started_while_the_daemon_was_down_is_not_sent_back_to_rest(down):
+    bench = Bench(do=5.0)
+    bench.run(10 * MINUTE)
+    bench.relays["north", "a1"].lease_ends = bench.time + 1
+    bench.restart(down=down)
+    bench.run(MINUTE)
+    bench.set_do(2.0)
+    bench.run(MINUTE)
+    assert bench.turning() == ["a1"]
+    assert len(bench.relays["north", "a1"].starts) == 1
+
+
+@pytest.mark.parametrize("renamed", [pond(aerator={"name": "new"}), pond("south", aerator={"topic": "north1"})])
+def test_a_repair_follows_its_relay_to_a_new_name(renamed):
+    bench, after = Bench(do=2.0), Bench(renamed, do=2.0)
+    bench.send(Repair(pond="north", aerator="a1"))
+    bench.water, bench.relays = after.water, after.relays
+    bench.restart(config=after.config)
+    bench.run(5 * MINUTE)
+    assert not bench.turning(renamed["name"])
+    assert bench.status().ponds[0].aerators[0].condition == "under_repair"
+
+
+def test_a_reload_does_not_ring_an_answered_power_cut_while_the_aerators_turn():
+    bench = Bench(do=2.2, mains={"topic": "mains"})
+    relay = bench.relays["north", "a1"]
+    relay.more = {"turning": True}
+    bench.send(MainsReport(False))
+    bench.run(10 * MINUTE)
+    bench.send(Acknowledge())
+    relay.reachable = False
+    bench.restart()
+    bench.send(MainsReport(False))
+    bench.run(5)
+    relay.reachable = True
+    bench.send(bench.report("north", "a1"))
+    bench.run(2 * MINUTE)
+    assert bench.alarm("power_cut", None).acknowledged

@@ -44,7 +44,8 @@ def take_report(aerator: AeratorState, report: RelayReport, now: float) -> None:
             if now - aerator.foreign_off_at < FOREIGN_OFF_SECONDS:
                 aerator.stopped_at = now  # a tug of war must not wreck the motor
             aerator.foreign_off_at = now
-    if report.on and (aerator.confirmed is False or (aerator.confirmed is None and aerator.commanded is not None)):
+    # It may have started while the daemon was down.
+    if report.on and (aerator.last_seen_on is False or (aerator.confirmed is None and aerator.commanded is not None)):
         aerator.started_at = now
         if aerator.commanded is False:
             aerator.commanded = None  # started by a person or by its timer: it gets its minimum run like any other
@@ -61,6 +62,8 @@ def take_report(aerator: AeratorState, report: RelayReport, now: float) -> None:
         aerator.unsure_since = now
     if report.on:
         _take_proof(aerator, report, now)
+    if report.on is not None and report.turning is not None:
+        _watch_wiring(aerator, now)
     update(aerator, now)
 
 
@@ -69,6 +72,19 @@ def _take_proof(aerator: AeratorState, report: RelayReport, now: float) -> None:
         aerator.no_power_at, aerator.turned_at = None, now
     elif report.watts is not None and now - aerator.started_at >= SPIN_UP_SECONDS:
         aerator.no_power_at = now
+
+
+def _watch_wiring(aerator: AeratorState, now: float) -> None:
+    """The sensor may be the one that is inverted, so the relay is still switched as the configuration says."""
+    is_just_on = now - aerator.started_at < SENSOR_STOP_SECONDS
+    if not aerator.confirmed:
+        aerator.turned_when_off = bool(aerator.turning) and now - aerator.foreign_off_at >= SENSOR_STOP_SECONDS
+        if aerator.is_inverted and not aerator.turning and now - aerator.off_since >= SENSOR_START_SECONDS:
+            aerator.is_inverted = False
+    elif aerator.turning:
+        aerator.is_inverted &= is_just_on
+    elif aerator.turned_when_off and is_just_on:
+        aerator.is_inverted, aerator.no_power_at = True, now
 
 
 def take_command(aerator: AeratorState, on: bool, now: float) -> None:
@@ -143,7 +159,7 @@ def is_missed(pond: PondState, aerator: AeratorState, now: float) -> bool:
 
 def stakes(pond: PondState, lacking: list[AeratorState]) -> set[str]:
     """What a pond has lost, as the culprits of an alarm: each further one is news, whatever was acknowledged."""
-    has_none = len(lacking) == sum(not aerator.under_repair for aerator in pond.aerators.values())
+    has_none = len(lacking) == len(pond.in_service)
     found = {"aerator": True, "all": has_none, "low": has_none and pond.is_low}
     return {f"{pond.config.name}/{what}" for what, holds in found.items() if holds and lacking}
 

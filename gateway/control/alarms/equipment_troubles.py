@@ -193,6 +193,8 @@ def _fault_words(aerator: AeratorState) -> Message:
         return say(
             "{aerator} turns while its relay is off: its hand switch is on, or its wiring is inverted", aerator=name
         )
+    if aerator.is_inverted:
+        return say("{aerator} stops when it is switched on: its wiring or its sensor is inverted", aerator=name)
     if aerator.turning is not None:
         return say("{aerator} is switched on but does not turn", aerator=name)
     return say("{aerator} is switched on but draws no power", aerator=name)

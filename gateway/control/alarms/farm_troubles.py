@@ -50,7 +50,7 @@ def troubles(state: State, now: float) -> Troubles:
             what = say("{what}: {problem}", what=part.rule.label, problem=problem)
             met[part] = Trouble(part.rule.severity, what, part.rule.advice or say("See the gateway's log."))
     if state.mains is False:
-        met[AlarmKind.POWER_CUT] = _power_cut(state)
+        met[AlarmKind.POWER_CUT] = _power_cut(state, now)
     elif state.mains:
         met.pop(AlarmKind.POWER_CUT, None)
     elif state.config.mains:
@@ -110,17 +110,18 @@ def _standing(pond: PondState) -> Message:
     )
 
 
-def _power_cut(state: State) -> Trouble:
+def _power_cut(state: State, now: float) -> Trouble:
     advice = say(
         "Start the generator and see the aerators turn. Worst first: {ponds}.", ponds=_by_time_left(_stocked(state))
     )
     culprits, failed, lows = set(), [], []
+    has_heard_relays = now - state.began.monotonic >= aerators.ANSWER_SECONDS
     for pond in _stocked(state):
         wanted = [aerator for aerator in pond.aerators.values() if aerator.wanted and pond.needs_aeration]
         stopped = [each for each in wanted if (each.condition.is_fault or not each.budgeted) and not each.turning]
         failed += [f"{pond.config.name}/{aerator.config.name}" for aerator in stopped]
         # A generator can die unseen, where the relays have a battery and nothing shows that an aerator turns.
-        is_unproven = wanted and not any(map(aerators.is_seen_turning, wanted))
+        is_unproven = wanted and has_heard_relays and not any(map(aerators.is_seen_turning, wanted))
         culprits |= aerators.stakes(pond, stopped)
         if is_unproven and (low := f"{pond.config.name}/low") in aerators.stakes(pond, wanted):
             culprits.add(low)

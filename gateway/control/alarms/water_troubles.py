@@ -47,14 +47,20 @@ def _low_oxygen(pond: PondState) -> Troubles:
         return {AlarmKind.LOW_DO: None} if pond.water.unknown or pond.water.doubted or pond.water.awaited else {}
     severity: Severity
     if do <= limits.do_critical + (DO_DEADBAND if alarm and alarm.severity == "critical" else 0):
-        severity, what = "critical", say("oxygen is critical at {do} mg/L", do=mg(do))
-        advice = say("Go to the pond now and run all the aeration you have.")
+        severity, advice = "critical", say("Go to the pond now and run all the aeration you have.")
+    elif pond.in_service:
+        severity, advice = "warning", say("Check that the aerators turn, and stop feeding.")
     else:
-        severity, what = "warning", say("oxygen is low at {do} mg/L", do=mg(do))
-        advice = say("Check that the aerators turn, and stop feeding.") if pond.aerators else shortfall.advice()
+        severity, advice = "warning", shortfall.advice()
     if pond.water.unknown and not (pond.handheld and pond.handheld.do == do):
         what = say("oxygen may be as low as {do} mg/L, by a probe that cannot be believed", do=mg(do))
-    return {AlarmKind.LOW_DO: Trouble(severity, what, advice, do, follows_do=True)}
+    elif pond.critical:
+        what = say("oxygen is critical at {do} mg/L", do=mg(do))
+    else:
+        what = say("oxygen is low at {do} mg/L", do=mg(do))
+    # An aerator under repair has no alarm of its own to call for the loss of the last one.
+    culprits = frozenset(() if pond.in_service else pond.aerators)
+    return {AlarmKind.LOW_DO: Trouble(severity, what, advice, do, follows_do=True, culprits=culprits)}
 
 
 def _is_lone_low(pond: PondState, do: float) -> bool:
@@ -75,7 +81,7 @@ def _still_falling(pond: PondState, now: float) -> Troubles:
     # Aerators slow a fall as DO sinks, so one that is still above the warning limit may yet level off.
     if do > limits.do_warn + (DO_DEADBAND if alarm else 0):
         return {}
-    working = [aerator for aerator in pond.aerators.values() if not aerator.under_repair]
+    working = pond.in_service
     all_tried = working and all(
         aerator.is_switched_on and now - aerator.started_at >= policy.STILL_FALLING_SECONDS for aerator in working
     )

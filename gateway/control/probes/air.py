@@ -37,6 +37,7 @@ def watch(pond: PondState, probe: ProbeState, saturation: float) -> ProbeConditi
         probe.trail = (*(each for each in trail if point.read_at - each.read_at < TRAIL_SECONDS), point)
     if not AIR_SHARES[0] <= share <= AIR_SHARES[1] or _is_back(probe, point, share):
         if probe.leapt_at is not None or probe.air_share is not None:
+            _forget_check_in_air(probe)
             _believe(probe)
         return "good"
     if probe.air_share is not None:
@@ -55,12 +56,20 @@ def watch(pond: PondState, probe: ProbeState, saturation: float) -> ProbeConditi
     )
     if found == "in_air":
         probe.air_share = share
+        _forget_check_in_air(probe)
     return found
 
 
 def forget(probe: ProbeState, is_calm: bool) -> None:
     probe.pinned = replace(probe.pinned, vouched=True) if probe.pinned and is_calm else None
     _believe(probe)
+
+
+def _forget_check_in_air(probe: ProbeState) -> None:
+    """A handheld meter that was compared with a lifted probe says nothing of how that reads in water."""
+    lifted_at = probe.pinned.began_at if probe.leapt_at is None and probe.pinned else probe.leapt_at
+    if probe.correction and lifted_at is not None and probe.correction.checked_at >= lifted_at:
+        probe.correction = None
 
 
 def _believe(probe: ProbeState) -> None:
