@@ -202,3 +202,13 @@ def test_the_first_screen_of_24_ponds_has_the_worst_pond_and_its_numbers(farm, p
     calm = {"quiet": names, "bad": names[:4] + names[20:], "power cut": []}[night]
     expect(page.locator("#calm strong")).to_have_text(calm)
     assert page.evaluate("() => document.documentElement.scrollHeight") < (1800 if night == "quiet" else 4500)
+
+
+def test_a_reading_of_two_digits_stays_on_one_line_in_large_text(farm, page):
+    bench = farm(["north", "south", "east", "west"])
+    bench.oxygen["north"] = 10.8
+    bench.run(60)
+    page.goto(bench.address)
+    reading = page.locator("#calm b").first
+    expect(reading).to_have_text("10.8")
+    assert reading.evaluate("each => (each.style.fontSize = '30px', each.offsetHeight)") < 60
