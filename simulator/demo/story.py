@@ -129,6 +129,8 @@ class Story:
         aerator = status.pond, status.name
         if status.confirmed is None or status.confirmed == (aerator in self._running):
             return
+        if status.confirmed and not status.wanted:  # normally closed wiring runs it until its first lease
+            return
         self._running ^= {aerator}
         what = f"{status.pond}: {status.name}. {status.reason.render()}."
         on = Text.assemble(("● AERATOR ON  ", "bold blue"), what)

@@ -186,6 +186,7 @@ def test_every_kind_of_device_works_and_each_fault_is_seen(real):
     calm, dead, tripped, cut, crash = re.split(turns, story)
     cut, mended = cut.split("are sound again")
     assert "No alarms." in calm and "▲" not in calm, calm
+    assert not re.search(r"AERATOR ON [^.]*\. There is enough oxygen", story), story
     oxygen = dict(re.findall(r"(Wired pond|bridged|lora|esp): DO ([\d.]+) mg/L", calm))
     assert len(oxygen) == 4 and all(6 < float(do) < 15 for do in oxygen.values())
     for pond in oxygen:
