@@ -8,6 +8,7 @@ from unicodedata import east_asian_width
 import click
 
 from gateway.commands.installing import state_dir_of
+from gateway.commands.options import config_option, config_place
 from gateway.commissioning.check import findings
 from gateway.commissioning.check_languages import language_findings
 from gateway.commissioning.check_phones import ways_to_call
@@ -44,17 +45,18 @@ def show(rows: list[Finding]) -> None:
 
 
 @click.command()
-@click.argument("path", metavar="CONFIG", type=click.Path(path_type=Path))
+@click.argument("path", metavar="[CONFIG]", required=False, type=click.Path(path_type=Path))
 @click.option("--notify", is_flag=True, help="Also ring every contact's phone, and try the modem's credit.")
 @click.option("--wait", is_flag=True, help="Wait for the next message of each slow sensor on MQTT.")
-def check(path: Path, notify: bool, wait: bool) -> None:
-    """Read every probe and relay of CONFIG once, and say what to put right.
+@config_option
+def check(path: Path | None, notify: bool, wait: bool, config_path: Path | None) -> None:
+    """Read every probe and relay once, and say what to put right.
 
     It switches nothing and changes no setting, so it is safe beside the running daemon. The exit status is 1 if
     anything is marked FIX.
     """
     logging.disable(logging.WARNING)  # the table says it all
-    config = read_config(path)
+    config = read_config(config_place(path or config_path))
     state_dir = state_dir_of(config)
     seen = Readout(config, running_daemon(state_dir), wait)
     seen.read(lambda seconds: click.echo(f"Waiting up to {seconds / 60:.0f} min for the sensors on MQTT.", err=True))

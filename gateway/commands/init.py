@@ -73,10 +73,15 @@ def init(
     farm, quoted = {"name": name, "timezone": timezone}, shlex.quote(str(path))
     if ponds:
         _write_farm(path, ponds, farm, species, port, normally_closed, salinity, model or "renke-rs-ldo", relay)
-        steps = {"Rehearse it": "demo", "Give each new probe its address": "address --config", "Try them all": "check"}
+        steps = {
+            "Rehearse it": f"demo {quoted}",
+            "Install it on the Pi": f"install USER@HOST --config {quoted}",
+            "There, give the probes addresses": "address",
+            "There, try all devices": "check",
+        }
         click.echo("Next:")
         for number, (step, command) in enumerate(steps.items(), 1):
-            click.echo(f"  {number}. {step + ':':33} pondcast {command} {quoted}")
+            click.echo(f"  {number}. {step + ':':33} pondcast {command}")
     elif model or relay:
         raise InputError("--model and --relay are for a list of ponds: add --from, or change them in the file.")
     else:

@@ -207,7 +207,7 @@ def test_check_beside_the_running_daemon(farm, bus, broker, tmp_path):
     with SimulatedTasmota("north-paddle", broker.port), subprocess.Popen([*PONDCAST, "run", path]) as daemon:
         try:
             eventually(ready)
-            result = pondcast("check", path)
+            result = pondcast("check", env=os.environ | {"PONDCAST_CONFIG": str(path)})
         finally:
             daemon.terminate()
     table = rows(result)
