@@ -207,9 +207,10 @@ def _plan(state: State, pond: PondState, ahead: Ahead | None, now: Now) -> Messa
     if not pond.working_share:
         return say("no aerator can be counted on") if everyone else say("this pond has no aerator")
     if (on := ahead.on) and on.low.q50 <= limits.do_warn:
+        low = mg(on.low.q50 if do is None else min(on.low.q50, do))
         if pond.working_share < 1:
-            return say("oxygen goes down to {low} mg/L with the aerators that can run", low=mg(on.low.q50))
-        return say("oxygen goes down to {low} mg/L even with every aerator", low=mg(on.low.q50))
+            return say("oxygen goes down to {low} mg/L with the aerators that can run", low=low)
+        return say("oxygen goes down to {low} mg/L even with every aerator", low=low)
     if not any(aerator.confirmed for aerator in everyone):
         if any(aerator.wanted for aerator in everyone):
             return None  # they are due now, whatever the forecast says

@@ -149,6 +149,14 @@ def test_the_table_and_the_chart_have_the_lows_that_the_words_name(farm):
     assert "measured 4.2" in visitor.text and "forecast 1.2" in visitor.text
 
 
+def test_the_low_with_aerators_is_never_above_the_present_reading(farm):
+    bench = farm(["north"])
+    bench.oxygen["north"] = 1.0
+    bench.run(120)
+    bench.forecast("north", [0.9, *[1.5] * 23], [1.3, *[2.2] * 23])
+    assert "down to 1.0 mg/L even with every aerator" in Visitor(bench).read("/")
+
+
 def test_a_shelf_covers_only_the_alarm_that_was_shown(farm):
     bench = farm(["north"], web=PASSWORDS)
     visitor, shown = Visitor(bench, "manager"), None
