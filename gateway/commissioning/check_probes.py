@@ -65,5 +65,6 @@ def _by_daemon(seen: Readout, source: Source) -> Result | None:
                 found += f"; the pond has {describe(values)}" if values else ""
                 return Result("ok" if condition == "good" else "note", found)
             silent = ADVICE["silent"] if source.probe.port else "Check its power, and add --wait to see what it sends."
-            return Result("FIX", found, silent if condition == "lost" else "Put it back in the water, or clean it.")
+            back = "Put it back in the water, or clean it. Then say so with `pondcast record POND --in-water`."
+            return Result("FIX", found, silent if condition == "lost" else back)
     return None
