@@ -20,7 +20,6 @@ from gateway.core.time import Now
 WORST_FIRST = get_args(Level)
 LATE_SECONDS = 90
 NEAR_STEP = water.DANGER_STEPS.index(120) + 1
-SHORTFALL_STEP = 0.5  # mg/L: in finer steps, a list would shuffle with every forecast
 FINE_FOR_NOW = say("Fine for now")
 FINE_FOR_12_HOURS = say("Fine for 12 hours")
 
@@ -63,10 +62,10 @@ def _place(pond: PondState, status: PondStatus) -> tuple[float, ...]:
     level = WORST_FIRST.index(status.level)
     if not status.troubled:
         return (level,)
-    rank, time_left = water.danger(pond)
-    margin = (status.shortfall.low - status.limits.do_critical) // SHORTFALL_STEP if status.shortfall else inf
+    rank, under_critical, time_left = water.danger(pond)
+    margin = (status.shortfall.low - status.limits.do_critical) // water.DANGER_STEP if status.shortfall else inf
     # Until a fall is near, the forecast says more about a pond than its present pace does.
-    return level, rank, min(time_left, NEAR_STEP), margin, time_left
+    return level, rank, under_critical, min(time_left, NEAR_STEP), margin, time_left
 
 
 def _pond_status(state: State, pond: PondState, alarms: Sequence[Alarm], now: Now) -> PondStatus:

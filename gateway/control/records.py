@@ -128,6 +128,8 @@ def _take_test_kit(pond: PondState, kit: Kit, now: Now) -> Message:
     if (fraction := water.unionised_fraction(pond, pond.water.values)) is None:
         return say("The ammonia is recorded, but its toxic share is unknown without the pH and the temperature.")
     toxic, limit = kit.ammonia * fraction, pond.config.limits.nh3_warn
+    if probe is None:
+        pond.nh3_hour = Mean(toxic, water.NH3_HOUR_MIN_SECONDS)  # a test is no spike that has to be waited out
     nh3 = f"{toxic:.{3 if toxic < 1 else 2}f}"  # many would read 1.250 as over a thousand
     answer = say(
         "The ammonia holds {nh3} mg/L of toxic NH3-N just now, and the limit is {limit}.", nh3=nh3, limit=f"{limit:g}"

@@ -163,6 +163,21 @@ def test_a_test_kit_counts_where_there_is_no_probe():
     assert bench.alarm("nh3").severity == "warning"
 
 
+def test_a_test_kit_with_critical_ammonia_calls_at_once():
+    bench = Bench()
+    bench.run(MINUTE)
+    bench.send(Record(pond="north", ammonia=4, ph=9))
+    assert bench.alarm("nh3").severity == "critical"
+
+
+def test_of_critical_ponds_the_lowest_comes_first():
+    bench = Bench(*(pond(name) for name in "abcd"), do=1.3)
+    bench.set_do(0.3, "d")
+    bench.run(5 * MINUTE)
+    status = bench.status()
+    assert [each.name for each in status.ponds] == [alarm.pond for alarm in status.alarms] == list("dabc")
+
+
 def test_an_ammonia_forecast_warns_ahead():
     bench = Bench(pond(probes=("do", "ise")))
     bench.water["north", "p2"] = {"ammonium": 0.1, "ph": 8.5, "temp": 28.0}

@@ -14,7 +14,6 @@ FORECAST_KINDS = AlarmKind.FORECAST_LOW_DO, AlarmKind.ESTIMATED_LOW_DO, AlarmKin
 PH_DEADBAND = 0.2
 TEMP_DEADBAND = 0.5
 NH3_DEADBAND = 0.8  # of the limit
-NH3_HOUR_MIN_SECONDS = 10 * 60
 NH3_DAY_MIN_SECONDS = 3 * 3600
 FALLING_HORIZON_MINUTES = 45  # with longer ones, simulated ponds that then levelled off woke people
 FORECASTER_START_SECONDS = 10 * 60
@@ -175,7 +174,7 @@ def _ammonia(pond: PondState, now: float) -> Troubles:
     margin = NH3_DEADBAND if pond.alarm(AlarmKind.NH3) else 1.0
     advice = say("Confirm with a test kit, stop feeding and change some water.")
     met: Troubles = {}
-    if hour.seconds >= NH3_HOUR_MIN_SECONDS and hour.value >= limits.nh3_critical * margin:
+    if hour.seconds >= water.NH3_HOUR_MIN_SECONDS and hour.value >= limits.nh3_critical * margin:
         what = say("toxic ammonia is critical at {nh3} mg/L NH3-N", nh3=f"{hour.value:.2f}")
         met[AlarmKind.NH3] = Trouble("critical", what, advice)
     elif day.seconds < NH3_DAY_MIN_SECONDS:

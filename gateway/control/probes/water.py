@@ -17,9 +17,11 @@ TREND_SPACING = 120
 PROBES_AGREE = 0.5
 LOWER_PROBE_SECONDS = 12 * 3600
 HANDHELD_STANDS_IN_SECONDS = 30 * 60
+NH3_HOUR_MIN_SECONDS = 10 * 60  # of a probe's readings, before their mean counts
 CYCLE_SWING = 0.25  # of saturation
 CYCLE_SECONDS = 36 * 3600
 DANGER_STEPS = 15, 30, 60, 120, 240, 480  # minutes left
+DANGER_STEP = 0.5  # mg/L: in finer steps, a list would shuffle with every reading or forecast
 HOUR, DAY = 3600, 24 * 3600
 
 
@@ -136,10 +138,10 @@ def urgency(pond: PondState) -> tuple[int, float, float]:
     return 0 if pond.critical else 1 if pond.water.unknown and pond.mode == "normal" else 2, soonest, margin
 
 
-def danger(pond: PondState) -> tuple[int, int]:
+def danger(pond: PondState) -> tuple[int, float, int]:
     """`urgency` for people: in steps, so that a list does not shuffle with every reading."""
-    rank, minutes, _ = urgency(pond)
-    return rank, bisect(DANGER_STEPS, minutes)
+    rank, minutes, margin = urgency(pond)
+    return rank, min(margin, 0) // DANGER_STEP, bisect(DANGER_STEPS, minutes)
 
 
 def shows_life(pond: PondState, now: float) -> bool:
