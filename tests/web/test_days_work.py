@@ -4,9 +4,10 @@ import re
 
 from playwright.sync_api import expect
 
+from gateway.core.commands import Configure
 from gateway.core.events import Reading
 from tests.rig.bench import at, pond
-from tests.web.visitors import PASSWORDS, log_in, tap
+from tests.web.visitors import PASSWORDS, Visitor, log_in, tap
 
 
 def test_a_worker_enters_readings_and_feed_for_now_and_for_earlier(farm, page):
@@ -122,3 +123,13 @@ def test_a_person_at_the_pond_ends_a_false_alarm_about_the_probe(farm, page):
     tap(page, "I have seen it in the water")
     expect(page.locator(".now b")).to_have_text("6.0mg/L")
     expect(page.locator(".alarm")).to_contain_text("seems to be over")
+
+
+def test_a_form_that_was_left_open_does_not_undo_the_change_of_somebody_else(farm):
+    bench = farm(web=PASSWORDS)
+    manager = Visitor(bench, "manager")
+    manager.read("/settings?name=north")
+    form = re.search(r'<form id="limits.*?</form>', manager.text, re.S)[0]
+    assert bench.ask(Configure(pond="north", values={"do_aerate": 4.5, "do_warn": 3.2})).accepted
+    assert manager.ask("/act", dict(re.findall(r'name="(\w+)" value="(.*?)"', form)) | {"salinity": "5"}) == 200
+    assert bench.replies[-1].command.values == {"salinity": 5}

@@ -125,9 +125,10 @@ def _moment(day: str, time: str, status: FarmStatus) -> float | None:
 
 
 def _configure(fields: dict[str, Any], status: FarmStatus) -> dict[str, Any]:
-    """Only what differs is sent, so that the diary names only that."""
+    """Only what the person edited is sent, since somebody else may have changed the rest while the form was open."""
     pond, values = named_pond(status, fields.get("pond", "")), {}
     for key, present in settings_of(pond).items():
-        if (text := fields.pop(key, "").strip()) not in ("", f"{present:g}"):
+        shown = fields.pop(f"shown_{key}", "")
+        if (text := fields.pop(key, "").strip()) not in ("", shown, f"{present:g}"):
             values[key] = read_number(text, SETTINGS[key].label, *bounds_of(pond)[key])
     return fields | {"values": values}

@@ -13,7 +13,7 @@
 <section id="limits" class="panel column">
 <h1>{{_("The limits of {pond}", pond=pond.name)}}</h1>
 <form id="{{anchor('limits', pond.name)}}" class="fields" method="post" action="act" autocomplete="off">
-% include("hidden", fields=[("command", "configure"), ("pond", pond.name)])
+% include("hidden", fields=[("command", "configure"), ("pond", pond.name), *((f"shown_{key}", f"{value:g}") for key, value in values.items())])
 % for key, field in fields.items():
 % low, high = bounds[key]
 <label class="setting"><span>{{t(field.label)}}
