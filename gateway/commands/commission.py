@@ -11,12 +11,12 @@ from gateway.commands.installing import open_gateway, ponds_named, state_dir_of
 from gateway.commands.options import config_option, find_config
 from gateway.commissioning.access import Gateway
 from gateway.commissioning.dialogue import heading, tell, warn
-from gateway.commissioning.record import InstallerRecord, Subject
 from gateway.commissioning.walk.aerators import prove_aerator
 from gateway.commissioning.walk.alarms import prove_mains, prove_phone, prove_siren
 from gateway.commissioning.walk.probes import prove_probe
-from gateway.commissioning.walk.steps import NotTriedError, Proof, Step, steps_of
+from gateway.commissioning.walk.steps import NotTriedError, Proof
 from gateway.config.schema import Config
+from gateway.store.installer_record import InstallerRecord, Step, Subject, steps_of
 
 PROOFS: dict[str, Callable[[Gateway, Subject], Proof]] = {
     "probe": prove_probe,
@@ -42,13 +42,13 @@ def commission(ponds: tuple[str, ...], again: bool, only_list: bool, config_path
         _print_record(find_config(config_path))
         return
     gateway = open_gateway(config_path)
-    chosen, record = {pond.name for pond in ponds_named(gateway.config, ponds)}, InstallerRecord(gateway.state_dir)
+    chosen, record = {pond.name for pond in ponds_named(gateway.config, ponds)}, gateway.record
     gateway.status()  # which says how to start the daemon
     steps = [step for step in steps_of(gateway.config) if not chosen or step.subject.pond in chosen]
     if due := [step for step in steps if again or not _is_proved(record, step)]:
         warn("The daemon goes on guarding, so any aerator can start at any moment. Nobody may be in the water.")
     try:
-        _walk(gateway, record, due)
+        _walk(gateway, due)
     except (KeyboardInterrupt, click.Abort):
         heading("\nStopped. Run it again to go on.")
     left = [step for step in steps if not _is_proved(record, step)]
@@ -59,7 +59,7 @@ def commission(ponds: tuple[str, ...], again: bool, only_list: bool, config_path
     sys.exit(1 if left else 0)
 
 
-def _walk(gateway: Gateway, record: InstallerRecord, due: list[Step]) -> None:
+def _walk(gateway: Gateway, due: list[Step]) -> None:
     for number, step in enumerate(due, 1):
         heading(f"{number} of {len(due)}: the {step.title}")
         try:
@@ -68,7 +68,10 @@ def _walk(gateway: Gateway, record: InstallerRecord, due: list[Step]) -> None:
             tell(f"Not proved. {error}")
             continue
         gateway.refuse_other_wiring()
-        record.add(step.kind, step.subject, *proof)
+        gateway.note(step.kind, step.subject, proof.passed, proof.found)
+        for kind, other in steps_of(gateway.config):
+            if (kind, other[:2]) == (step.kind, proof.swapped_with):
+                gateway.note(kind, other, False, f"it is mixed up with the {step.title}")
         (tell if proof.passed else warn)(f"{'Proved' if proof.passed else 'FAILED'}: {proof.found}.")
 
 

@@ -1,6 +1,8 @@
 """How an installer's command reaches the farm: through the running daemon, or directly if there is none."""
 
 import getpass
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import cast
 
@@ -17,6 +19,7 @@ from gateway.daemon.installer import BusAnswer, Wiring, exchange, wiring_of
 from gateway.daemon.requests import InstallerRequest, NotRunningError
 from gateway.devices.modbus import make_port
 from gateway.devices.modbus.port import BusError, Master, Station
+from gateway.store.installer_record import InstallerRecord, Kind, Subject
 
 OPTIONAL_ANSWER = cast(type[BusAnswer | None], BusAnswer | None)
 
@@ -87,6 +90,16 @@ class Gateway:
 
     def tell(self, command: Command) -> Reply:
         return requests.command(self.state_dir, structs.replace(command, by=getpass.getuser()))
+
+    @cached_property
+    def record(self) -> InstallerRecord:
+        return InstallerRecord(self.state_dir)
+
+    def note(self, kind: Kind, subject: Subject, passed: bool, found: str) -> None:
+        """Add to the record. A daemon that does not answer reads it when it next starts."""
+        self.record.add(kind, subject, passed, found, getpass.getuser())
+        with suppress(PondcastError):
+            requests.installer(self.state_dir, InstallerRequest("record"), type(None))
 
     def port(self, path: str) -> SharedPort:
         return SharedPort(path, self.state_dir)

@@ -10,7 +10,6 @@ from msgspec import structs
 from gateway.commissioning.access import Gateway
 from gateway.commissioning.dialogue import LiftedProbe, heading, lifted, ready, tell, warn, yes
 from gateway.commissioning.readings import describe, impossible
-from gateway.commissioning.record import InstallerRecord, Subject
 from gateway.config.devices import bridge_of
 from gateway.config.schema import Config
 from gateway.devices.inventory import inputs_of
@@ -22,6 +21,7 @@ from gateway.devices.probes.modbus import ModbusProbe, measure
 from gateway.devices.probes.oxygen import corrected
 from gateway.devices.probes.profiles.schema import Profile
 from gateway.devices.probes.profiles.upkeep import Addressing, addressing_of
+from gateway.store.installer_record import Subject
 
 # The wiki sends this to address 0, which would give every board on the bus the same address.
 BOARD = Addressing(
@@ -66,7 +66,7 @@ class Addresser:
 
     def __init__(self, gateway: Gateway, bench: str | None, present: int | None) -> None:
         self._gateway, self._bench, self._present = gateway, bench, present
-        self._record, self._all = InstallerRecord(gateway.state_dir), list(wired_devices(gateway.config))
+        self._all = list(wired_devices(gateway.config))
         self._accepted: set[str] = set()  # the unconfirmed registers that the installer has agreed to
         self._unplugged: dict[str, LiftedProbe | None] = {}
         self._stack = ExitStack()
@@ -185,7 +185,7 @@ class Addresser:
             is_read_back = False
         read_back = "was read back" if is_read_back else "cannot be read back, but it answers there"
         found = f"Address {target.address} is written, and {read_back}: {_seen(port, device, target)}."
-        self._record.add("address", device.subject, True, found)
+        self._gateway.note("address", device.subject, True, found)
         tell(f"{found} Mark it: {device.title}.")
 
     def _finish(self, keeping: list[Device]) -> None:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from gateway.commissioning.access import Gateway
 from gateway.commissioning.dialogue import LiftedProbe, heading, lifted, ready, tell, warn, yes
-from gateway.commissioning.record import InstallerRecord, Subject
 from gateway.core import chemistry
 from gateway.core.commands import Record
 from gateway.core.errors import PondcastError
@@ -15,6 +14,7 @@ from gateway.devices.modbus.port import ADVICE, BusError
 from gateway.devices.probes.modbus import ModbusProbe, measure
 from gateway.devices.probes.profiles.schema import Value
 from gateway.devices.probes.profiles.upkeep import Calibration, Point
+from gateway.store.installer_record import Subject
 
 STEADY_SECONDS, READINGS_WHILE_STEADY = 60, 10
 LONGEST_EXTRA_SECONDS = 600
@@ -50,7 +50,7 @@ class Calibrator:
     def __init__(self, gateway: Gateway, source: ModbusProbe, calibration: Calibration, force: bool) -> None:
         self._gateway, self._source, self._calibration, self._force = gateway, source, calibration, force
         self._pond, self._label = str(source.key[0]), source.key[1]
-        self._port, self._record = gateway.port(source.traits.source), InstallerRecord(gateway.state_dir)
+        self._port = gateway.port(source.traits.source)
         self._subject, self._scale = Subject(*source.key, source.probe), OXYGEN if calibration.in_air else PH
         self._settle_seconds = calibration.settle_seconds or self._scale.settle_seconds
         self._window = min(STEADY_SECONDS, self._settle_seconds)
@@ -70,7 +70,7 @@ class Calibrator:
                 warn(str(error))
                 self._return(probe)
                 raise PondcastError("The probe is not calibrated.") from None
-            self._record.add("calibration", self._subject, True, found)
+            self._gateway.note("calibration", self._subject, True, found)
             if self._gateway.is_running:
                 note = f"{self._label}: {found}"
                 self._gateway.tell(Record(pond=self._pond, probe=self._label, calibrated=True, note=note))
@@ -94,7 +94,7 @@ class Calibrator:
             readings.append(level.value)
             if calibration.method == "command":
                 if len(readings) == 1:
-                    self._record.add("calibration", self._subject, False, UNFINISHED)
+                    self._gateway.note("calibration", self._subject, False, UNFINISHED)
                 words = struct.pack(f">{len(point.write)}H", *point.write)
                 self._write(words or calibration.packed(_truth(point)))
         before = None if calibration.method == "command" else self._adjust(readings)
@@ -153,7 +153,7 @@ class Calibrator:
             slope = (truths[-1] - truths[0]) / (readings[-1] - readings[0]) if readings[1:] else truths[0] / readings[0]
             gain, offset = (Value(register=0, type="float", order=calibration.order).decode(old, at) for at in (0, 4))
             new = calibration.packed(slope * gain, slope * offset + truths[0] - slope * readings[0])
-        self._record.add("calibration", self._subject, False, UNFINISHED)
+        self._gateway.note("calibration", self._subject, False, UNFINISHED)
         self._write(new)
         return old
 
@@ -171,7 +171,7 @@ class Calibrator:
         if before:
             self._write(before)
             found += ", so its old setting was put back"
-        self._record.add("calibration", self._subject, False, f"the calibration did not take: {found}")
+        self._gateway.note("calibration", self._subject, False, f"the calibration did not take: {found}")
         raise NotCalibratedError(f"The calibration did not take: {found}. Compare it with a handheld meter.")
 
     def _return(self, probe: LiftedProbe) -> None:

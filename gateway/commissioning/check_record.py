@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gateway.commissioning.finding import Finding, Result
-from gateway.commissioning.record import InstallerRecord
-from gateway.commissioning.walk.steps import Step, steps_of
 from gateway.config.schema import Config
+from gateway.store.installer_record import InstallerRecord, Step, steps_of
 
 MOST_NAMED = 6
 UNKNOWN = {
@@ -28,16 +27,14 @@ def record_findings(config: Config, state_dir: Path) -> Iterator[Finding]:
 
 def _findings(config: Config, record: InstallerRecord) -> Iterator[Finding]:
     steps, unproved = list(steps_of(config)), dict[str, list[Step]]()
+    for entry in record.failures(config):
+        what, advice = "proof", "Put that right, and run `pondcast commission` again."
+        if entry.kind == "calibration":
+            what, advice = "calibration", "It may read wrongly: run `pondcast calibrate` again."
+        yield Finding(entry.pond or "farm", f"{entry.device} {what}", Result("FIX", entry.found, advice))
     for step in steps:
-        place, proof = step.subject.pond or "farm", record.latest(step.kind, step.subject)
-        if not proof:
+        if not record.latest(step.kind, step.subject):
             unproved.setdefault(step.kind, []).append(step)
-        elif not proof.passed:
-            advice = "Put that right, and run `pondcast commission` again."
-            yield Finding(place, f"{step.subject.name} proof", Result("FIX", proof.found, advice))
-        if (calibration := record.latest("calibration", step.subject)) and not calibration.passed:
-            advice = "It may read wrongly: run `pondcast calibrate` again."
-            yield Finding(place, f"{step.subject.name} calibration", Result("FIX", calibration.found, advice))
     for kind, left in unproved.items():
         names = ["/".join(filter(None, step.subject[:2])) for step in left]
         more = f" and {len(names) - MOST_NAMED} more" if names[MOST_NAMED:] else ""

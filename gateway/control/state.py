@@ -15,7 +15,7 @@ from gateway.config.devices import Aerator, Probe
 from gateway.config.schema import Config, Pond
 from gateway.core.alarms import Alarm, AlarmKind, Severity
 from gateway.core.commands import Mode
-from gateway.core.events import ProbeTraits
+from gateway.core.events import FailedProofs, ProbeTraits
 from gateway.core.forecast import Ahead, Forecast, Night
 from gateway.core.message import Message, say
 from gateway.core.status import AeratorCondition, AeratorStatus, Feed, ProbeCondition
@@ -321,6 +321,7 @@ class State(Struct):
     review_seconds: float = 30  # the whole farm is looked over at least this often, whatever has happened
     alarms: dict[AlarmKind, AlarmState] = {}
     health: Mapping[AlarmKind, str | Message | None] = {}
+    failed_proofs: FailedProofs | None = None  # None until the installer's record has been read
     dead_sources: dict[str, float] = {}  # each port or broker, and when it was last seen dead
     relays_lost: bool = False  # in several ponds at once
     mains: bool | None = None

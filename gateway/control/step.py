@@ -17,6 +17,7 @@ from gateway.core.actions import Action, Reforecast, Siren
 from gateway.core.alarms import AlarmKind
 from gateway.core.events import (
     Event,
+    FailedProofs,
     FarmTraits,
     Health,
     MainsReport,
@@ -111,6 +112,9 @@ class Turn:
                 state.health = {**state.health, event.part: event.problem}
                 if event.part == AlarmKind.MAINS and event.problem:
                     state.mains = None  # an old power-cut report must not keep aerators off
+            case FailedProofs():
+                self._whole_farm |= bool(event.found or state.failed_proofs)
+                state.failed_proofs = event
             case SirenTest():
                 self._whole_farm, state.siren_test_until = True, now.monotonic + SIREN_TEST_SECONDS
             case Shutdown():

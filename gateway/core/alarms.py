@@ -50,6 +50,7 @@ class AlarmKind(StrEnum):
     AERATOR_SWITCHED_OFF = "aerator_switched_off", Rule(say("Aerator switched off"), "pond")
     FEEDBACK_LOST = "feedback_lost", Rule(say("Aerator sensor lost"), "pond", 1800, 60)
     RELAY_UNSAFE = "relay_unsafe", Rule(say("Relay timer not set"), "pond", 0, 60)
+    PROOF_FAILED = "proof_failed", Rule(say("Device failed its test"), "pond")
     NH3 = "nh3", Rule(say("High ammonia"), "pond", 0, 1800)
     FORECAST_NH3 = "forecast_nh3", Rule(say("High ammonia ahead"), "pond", 0, 1800)
     PH = "ph", Rule(say("pH out of range"), "pond", 1800, 1800)
@@ -62,6 +63,7 @@ class AlarmKind(StrEnum):
     BUS_LOST = "bus_lost", Rule(say("No probe answers"), "farm", 0, 60)
     RELAYS_LOST = "relays_lost", Rule(say("Relays do not answer"), "farm", 130, 60, critical_delay=30)
     WEATHER_LOST = "weather_lost", Rule(say("Weather sensor lost"), "farm", 1800, 60)
+    FARM_PROOF_FAILED = "farm_proof_failed", Rule(say("Device failed its test"), "farm")
 
     STORAGE = "storage", _gateway(say("History not saved"), say("Free some space or replace the card."), 0, 60)
     DATABASE = "database", _gateway(say("History damaged"), say("A new one was begun. Consider replacing the card."))

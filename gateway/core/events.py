@@ -68,6 +68,12 @@ class Health(Struct, frozen=True):
     problem: Message | None
 
 
+class FailedProofs(Struct, frozen=True):
+    """All the devices that the installer found faulty, and that nobody has proved or configured anew since."""
+
+    found: Mapping[str | None, Mapping[str, str]]  # by pond (None for the farm's own) and device
+
+
 class SirenTest(Struct, frozen=True):
     """An installer wants to hear the siren."""
 
@@ -76,4 +82,15 @@ class Shutdown(Struct, frozen=True):
     """The daemon is about to stop."""
 
 
-Event = Reading | ProbeFailed | RelayReport | MainsReport | Forecast | Health | SirenTest | Shutdown | Command
+Event = (
+    Reading
+    | ProbeFailed
+    | RelayReport
+    | MainsReport
+    | Forecast
+    | Health
+    | FailedProofs
+    | SirenTest
+    | Shutdown
+    | Command
+)

@@ -7,6 +7,7 @@ from msgspec import Struct
 from gateway.config.devices import Mains, Probe, Relay
 from gateway.config.schema import Config, Pond
 from gateway.core.events import SirenTest
+from gateway.daemon.health import report_failed_proofs
 from gateway.daemon.requests import InstallerRequest
 from gateway.devices.connections import Emit
 from gateway.devices.hub import Devices
@@ -50,6 +51,9 @@ def serve(asked: InstallerRequest, config: Config, devices: Devices, emit: Emit)
         return wiring_of(config)
     if asked.job == "siren":
         emit(SirenTest())
+        return None
+    if asked.job == "record":
+        report_failed_proofs(config, emit)
         return None
     if not (asked.line and asked.line.port and (bus := devices.connections.buses.get(port_key(asked.line.port)))):
         return None

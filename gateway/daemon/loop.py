@@ -1,6 +1,7 @@
 """The control loop: events in, `step`, actions out. Whatever can wait on a wire or a disk has another thread."""
 
 import logging
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -26,7 +27,7 @@ from gateway.core.time import Now
 from gateway.daemon import journal, systemd
 from gateway.daemon.assembly import assemble
 from gateway.daemon.forecaster_process import Responded
-from gateway.daemon.health import Vitals
+from gateway.daemon.health import Vitals, report_failed_proofs
 from gateway.daemon.listener import Listener
 from gateway.daemon.outputs import OUTPUTS, OutputMaker
 from gateway.daemon.requests import ActivateRequest, GatewayStatus, InstallerRequest, Outcome, Request, StatusRequest
@@ -159,6 +160,7 @@ class Daemon:
         self._devices.poll()
         for problem in self._devices.port_problems().values():
             log.error("%s", problem)
+        threading.Thread(target=report_failed_proofs, args=(self.config, self._inbox.put), daemon=True).start()
         self._outputs = [output for make in self._makers if (output := _isolated(make, self))]
         if self.link:
             self.link.start()

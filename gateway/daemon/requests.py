@@ -38,7 +38,7 @@ class ActivateRequest(Struct, frozen=True, tag_field="command", tag="activate"):
 class InstallerRequest(Struct, frozen=True, tag_field="command", tag="installer"):
     """See `installer`. A job on a bus has the other three fields."""
 
-    job: Literal["wiring", "siren", "modbus"]
+    job: Literal["wiring", "siren", "record", "modbus"]
     line: Wired | None = None
     address: Address = 1
     request: bytes = b""

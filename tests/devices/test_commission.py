@@ -109,7 +109,9 @@ def test_swapped_probes_and_swapped_aerators_are_caught(farm):
         installer.sees("FAILED: its relay switches south/paddle")
         assert installer.ends() == 1
     assert aerator(farm).override_until - farm.clock.now().wall > 11 * 3600, "the run for safety was ended"
-    assert pondcast("check", farm.path).stdout.count("FIX   north") == 2
+    checked = pondcast("check", farm.path).stdout
+    assert (checked.count("FIX   north"), checked.count("FIX   south")) == (2, 2)
+    assert pondcast("status", "-c", farm.path).stdout.count("paddle has failed the installer's test") == 2
 
 
 def test_inverted_wiring_is_caught_and_a_change_of_the_file_needs_a_new_proof(farm):

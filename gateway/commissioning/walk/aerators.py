@@ -6,13 +6,13 @@ from typing import Literal
 
 from gateway.commissioning.access import Gateway
 from gateway.commissioning.dialogue import pick, tell, warn, yes
-from gateway.commissioning.record import Subject
 from gateway.commissioning.walk.steps import NotTriedError, Proof, watch
 from gateway.config.devices import Aerator
 from gateway.control.aeration.aerators import ANSWER_SECONDS
 from gateway.control.aeration.switching import EMERGENCY_REST_SECONDS
 from gateway.core.commands import Override
 from gateway.core.status import AeratorCondition, AeratorStatus, FarmStatus
+from gateway.store.installer_record import Subject
 
 MINUTES = {"on": 10, "off": 5}
 SWITCH_SECONDS = EMERGENCY_REST_SECONDS + 90  # it may have to rest first, and wait for its turn
@@ -43,7 +43,7 @@ def prove_aerator(gateway: Gateway, subject: Subject) -> Proof:
         warn("It stands still whenever the pond needs it. Run it with its Hand switch until this is put right.")
         fix = f"set normally_closed = {str(not trial.config.normally_closed).lower()}, and reload"
         return Proof(False, f"its wiring is inverted: {fix}")
-    return Proof(False, trial.other_aerator() or _STUCK[turns_when_on])
+    return trial.swap() or Proof(False, _STUCK[turns_when_on])
 
 
 _STUCK = {
@@ -99,15 +99,22 @@ class Trial:
         left = ((before.override_until or 0) - status.time) / 60
         self._gateway.tell(self._override("on", min(left, 12 * 60)) if left > 0 else self._override("auto", 1))
 
-    def other_aerator(self) -> str | None:
+    def swap(self) -> Proof | None:
         ponds = self._gateway.config.ponds
-        others = [f"{pond.name}/{each.name}" for pond in ponds for each in pond.aerators if each is not self.config]
+        others = {
+            f"{pond.name}/{each.name}": (pond.name, each.name)
+            for pond in ponds
+            for each in pond.aerators
+            if each is not self.config
+        }
         if not others:
             return None
         other = pick(
-            f"Did another one start or stop in its place? Name it like {others[0]}, or type {NONE}", [*others, NONE]
+            f"Did another one start or stop in its place? Name it like {next(iter(others))}, or type {NONE}",
+            [*others, NONE],
         )
-        return None if other == NONE else f"its relay switches {other}: swap the two in the configuration, and reload"
+        found = f"its relay switches {other}: swap the two in the configuration, and reload"
+        return None if other == NONE else Proof(False, found, others[other])
 
     def _is_mine(self, aerator: AeratorStatus) -> bool:
         state, until = self._mine

@@ -5,11 +5,11 @@ import click
 from gateway.commissioning.access import Gateway
 from gateway.commissioning.check_phones import ring_one
 from gateway.commissioning.dialogue import ready, tell, warn, yes
-from gateway.commissioning.record import Subject
 from gateway.commissioning.walk.steps import NotTriedError, Proof, watch
 from gateway.config.contacts import Contact
 from gateway.config.devices import Mains
 from gateway.control.step import SIREN_TEST_SECONDS
+from gateway.store.installer_record import Subject
 
 SWITCHING_SECONDS = 120  # for the walk to the switch
 BREAKER_OFF = "Until that breaker is on again, the power cut alarm stands and aerators may be held back."

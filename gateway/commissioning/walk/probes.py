@@ -2,11 +2,11 @@
 
 from gateway.commissioning.access import Gateway
 from gateway.commissioning.dialogue import lifted, ready, tell, warn, yes
-from gateway.commissioning.record import Subject
 from gateway.commissioning.walk.steps import NotTriedError, Proof, watch
 from gateway.config.devices import Probe
 from gateway.core.commands import Override
 from gateway.core.status import FarmStatus
+from gateway.store.installer_record import Subject
 
 CLEAR_STEPS = {"do": 0.8, "temp": 1.0, "ph": 0.5, "ammonia": 0.5, "ammonium": 0.5, "salinity": 2.0, "turbidity": 20.0}
 RESPONSE_SECONDS = 120  # an optical probe takes a minute or so
@@ -44,7 +44,9 @@ def prove_probe(gateway: Gateway, subject: Subject) -> Proof:
         [(pond, label)] = returned
         if pond != subject.pond:
             _aerate(gateway, subject.pond, pond)
-        return Proof(False, f"it is the probe that the configuration calls {label} of {pond}: swap the two there")
+        return Proof(
+            False, f"it is the probe that the configuration calls {label} of {pond}: swap the two there", (pond, label)
+        )
     if returned:
         raise NotTriedError("Several probes changed. Try again when nobody works at the others.")
     raise NotTriedError("No reading left and came back. Try again with a bucket of much warmer or colder water.")

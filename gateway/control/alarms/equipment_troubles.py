@@ -19,7 +19,25 @@ def troubles(state: State, pond: PondState, now: Now) -> Troubles:
         met |= {AlarmKind.PROBE_LOST: None, AlarmKind.PROBE_SUSPECT: None}
     if pond.mode == "normal" and not pond.water.awaited:
         met |= _lost_probes(state, pond) | _suspect_probes(pond, now.monotonic)
-    return met | _cleaning_due(pond, now.wall)
+    # A calibration stands in the record as failed until it is finished.
+    proofs: Troubles = (
+        {AlarmKind.PROOF_FAILED: None} if pond.mode == "cleaning" else failed_proofs(state, pond.config.name)
+    )
+    return met | proofs | _cleaning_due(pond, now.wall)
+
+
+def failed_proofs(state: State, pond: str | None) -> Troubles:
+    kind = AlarmKind.PROOF_FAILED if pond else AlarmKind.FARM_PROOF_FAILED
+    if state.failed_proofs is None:
+        return {kind: None}
+    if not (failed := state.failed_proofs.found.get(pond)):
+        return {}
+    faults = tuple(
+        say("{device} has failed the installer's test ({detail})", device=device, detail=found)
+        for device, found in failed.items()
+    )
+    advice = say("Do not rely on it. Put it right, then repeat pondcast commission or pondcast calibrate.")
+    return {kind: Trouble("warning", say("{faults}", faults=faults), advice, culprits=frozenset(failed))}
 
 
 def names(states: list[ProbeState] | list[AeratorState]) -> str:

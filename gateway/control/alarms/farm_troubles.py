@@ -4,7 +4,7 @@ from collections import defaultdict
 from math import inf
 
 from gateway.control.aeration import aerators
-from gateway.control.alarms.equipment_troubles import names
+from gateway.control.alarms.equipment_troubles import failed_proofs, names
 from gateway.control.probes import water
 from gateway.control.state import PondState, ProbeState, State, Trouble, Troubles
 from gateway.core.alarms import AlarmKind
@@ -43,6 +43,7 @@ def find_common_causes(state: State, now: float) -> None:
 
 def troubles(state: State, now: float) -> Troubles:
     met: Troubles = dict.fromkeys(FARM_KINDS) if now - state.began.monotonic < SETTLING_SECONDS else {}
+    met |= failed_proofs(state, None)
     for part, problem in state.health.items():
         if problem is None:
             met.pop(part, None)

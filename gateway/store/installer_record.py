@@ -1,11 +1,11 @@
 """The installer's record: one line of JSON for each address written, calibration made and device tried.
 
-It lies in the state folder, so a backup carries it.
+It lies in the state folder, so a backup carries it. The installer's commands write it, and the daemon only reads it.
 """
 
-import getpass
 import hashlib
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -14,6 +14,7 @@ from msgspec import DecodeError, Struct, json
 
 from gateway.config.contacts import Contact
 from gateway.config.devices import Input, Probe, Relay
+from gateway.config.schema import Config
 from gateway.system.files import write_whole
 
 FILE_NAME = "commissioning.jsonl"
@@ -40,6 +41,27 @@ class Subject(NamedTuple):
         return hashlib.sha256(json.encode(keys, order="sorted")).hexdigest()[:12]
 
 
+class Step(NamedTuple):
+    kind: Kind
+    subject: Subject
+
+    @property
+    def title(self) -> str:
+        pond, name, _ = self.subject
+        return f"{self.kind} {name} of {pond}" if pond else f"phone of {name}" if self.kind == "phone" else name
+
+
+def steps_of(config: Config) -> Iterator[Step]:
+    for pond in config.ponds:
+        yield from (Step("probe", Subject(pond.name, probe.label, probe)) for probe in pond.probes)
+        yield from (Step("aerator", Subject(pond.name, aerator.name, aerator)) for aerator in pond.aerators)
+    if config.siren:
+        yield Step("siren", Subject(None, "siren", config.siren))
+    yield from (Step("phone", Subject(None, contact.name, contact)) for contact in config.contacts)
+    if config.mains:
+        yield Step("mains", Subject(None, "mains input", config.mains))
+
+
 class Entry(Struct, frozen=True):
     time: float
     by: str
@@ -59,10 +81,8 @@ class InstallerRecord:
             with suppress(DecodeError, UnicodeError):  # what cannot be read counts as never proved
                 self.entries.append(json.decode(line, type=Entry))
 
-    def add(self, kind: Kind, subject: Subject, passed: bool, found: str) -> None:
-        entry = Entry(
-            round(time.time()), getpass.getuser(), kind, subject.pond, subject.name, subject.wiring, passed, found
-        )
+    def add(self, kind: Kind, subject: Subject, passed: bool, found: str, by: str) -> None:
+        entry = Entry(round(time.time()), by, kind, subject.pond, subject.name, subject.wiring, passed, found)
         write_whole(self.path, b"".join(line + b"\n" for line in (*self._content().splitlines(), json.encode(entry))))
         self.path.chmod(0o660)  # for the other operators, whatever this one's umask
         self.entries.append(entry)
@@ -73,6 +93,13 @@ class InstallerRecord:
         own = (each for each in reversed(self.entries) if (each.pond, each.device, each.wiring) == place)
         entry = next((each for each in own if each.kind in (kind, "address")), None)
         return entry if entry and entry.kind == kind else None
+
+    def failures(self, config: Config) -> Iterator[Entry]:
+        """The failed proofs and calibrations that still hold."""
+        failed = {(each.pond, each.device) for each in self.entries if not each.passed}
+        for step in (step for step in steps_of(config) if step.subject[:2] in failed):
+            latest = self.latest(step.kind, step.subject), self.latest("calibration", step.subject)
+            yield from (entry for entry in latest if entry and not entry.passed)
 
     def _content(self) -> bytes:
         try:
