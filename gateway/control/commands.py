@@ -36,7 +36,7 @@ def obey(state: State, command: Command, now: Now) -> list[Action]:
             case SetMode():
                 answer = _set_mode(_pond(state, command.pond), command, now)
             case Record():
-                answer = records.record(_pond(state, command.pond), command, now)
+                return [records.record(_pond(state, command.pond), command, now)]
             case Repair():
                 answer = _repair(_pond(state, command.pond), command, now.monotonic)
             case Configure():

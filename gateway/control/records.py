@@ -3,6 +3,7 @@
 from gateway.control.probes import quality, water
 from gateway.control.refusal import RefusalError
 from gateway.control.state import Correction, Kit, Mean, Point, PondState, ProbeState
+from gateway.core.actions import Reply
 from gateway.core.commands import Record
 from gateway.core.formatting import mg
 from gateway.core.message import Message, say, sentences
@@ -17,13 +18,15 @@ CLOCK_ERROR_SECONDS = 5 * 60
 SALINITY_TOLERANCE = 3.0  # g/kg, which moves the DO by under 2 %
 
 
-def record(pond: PondState, command: Record, now: Now) -> Message:
+def record(pond: PondState, command: Record, now: Now) -> Reply:
     age = 0.0 if command.time is None else now.wall - command.time
     if not -CLOCK_ERROR_SECONDS <= age <= OLDEST_SECONDS:
         raise RefusalError(say("That time is in the future, or more than two months ago."))
     age = max(0.0, age)
     answers = _upkeep(pond, command, now, age)
+    probe_do = None
     if command.do is not None:
+        probe_do = next((water.corrected_do(pond, each, by_handheld=False) for each in _comparable(pond, age)), None)
         answers.append(_take_handheld(pond, Point(now.monotonic - age, command.do), age))
     if command.ph is not None:
         answers.append(_take_ph(pond, command.ph, age))
@@ -39,7 +42,7 @@ def record(pond: PondState, command: Record, now: Now) -> Message:
         answers.append(say("The note is recorded."))
     if not answers:
         raise RefusalError(say("There is nothing to record: give a reading, the feed, a note or a cleaning."))
-    return say("{pond}: {answers}", pond=command.pond, answers=sentences(*answers))
+    return Reply(command, True, say("{pond}: {answers}", pond=command.pond, answers=sentences(*answers)), probe_do)
 
 
 def probes_named(pond: PondState, label: str | None) -> list[ProbeState]:
@@ -71,16 +74,22 @@ def _upkeep(pond: PondState, command: Record, now: Now, age: float) -> list[Mess
     return answers
 
 
+def _comparable(pond: PondState, age: float) -> list[ProbeState]:
+    """The meter hangs beside one probe. Only the lowest is acted on, so that is the one to be sure of: it is first."""
+    if age > COMPARABLE_SECONDS or pond.mode == "cleaning":
+        return []
+    heard = [probe for probe in pond.probes.values() if probe.is_heard and "do" in probe.values and not probe.misses]
+    return sorted(heard, key=lambda probe: (not probe.is_believed, water.corrected_do(pond, probe)))
+
+
 def _take_handheld(pond: PondState, check: Point, age: float) -> Message:
     if pond.handheld is None or check.read_at >= pond.handheld.read_at:
         pond.handheld = check
-    heard = [probe for probe in pond.probes.values() if probe.is_heard and "do" in probe.values and not probe.misses]
     if age > COMPARABLE_SECONDS:
         return say("Oxygen of {do} mg/L is recorded.", do=mg(check.do))
-    if not heard or pond.mode == "cleaning":
+    if not (heard := _comparable(pond, age)):
         return say("Oxygen of {do} mg/L is recorded, but the probe has no reading to compare it with.", do=mg(check.do))
-    # The meter hangs beside one probe. Only the lowest is acted on, so that is the one to be sure of.
-    probe = min(heard, key=lambda probe: (not probe.is_believed, water.corrected_do(pond, probe)))
+    probe = heard[0]
     reading, tolerance = (
         water.corrected_do(pond, probe, by_handheld=False),
         max(HANDHELD_TOLERANCE, HANDHELD_TOLERANCE_SHARE * check.do),

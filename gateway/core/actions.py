@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from gateway.core.alarms import Alarm
-from gateway.core.commands import Command
+from gateway.core.commands import Command, Record
 from gateway.core.forecast import Forecast
 from gateway.core.message import Message
 from gateway.core.status import AeratorStatus, Feed
@@ -44,6 +44,12 @@ class Reply(Struct, frozen=True):
     command: Command
     accepted: bool
     message: Message
+    probe_do: float | None = None  # what the probe itself read, where a handheld check was compared with it
+
+    def done_at(self, given: float) -> float:
+        """Staff may give an entry an earlier time. A later one is only a watch that is ahead."""
+        stated = self.command.time if self.accepted and isinstance(self.command, Record) else None
+        return min(given, stated or given)
 
 
 Action = Switch | Siren | Sample | Alarm | AeratorStatus | Reply | Forecast | Reforecast | Feed

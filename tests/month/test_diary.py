@@ -23,7 +23,7 @@ def test_a_record_counts_on_the_day_that_it_speaks_of_and_a_refused_one_never(pa
         ("22.5", "1", "1"),
         ("", "0", "0"),
     ]
-    assert "2026-01-04 07:00 | 4.1 | 5.40 | – | – | – | Ravi (command line)" in words(past.report(*days(4)))
+    assert "2026-01-04 07:00 | 4.1 | – | – | – | – | Ravi (command line)" in words(past.report(*days(4)))
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,6 @@ from gateway.outputs.report import spans
 from gateway.outputs.report.source import Source
 from gateway.store.ledger import Span
 
-AHEAD_SECONDS = 3600  # a record may bear a time a little after it was entered
 ONE_CLEANING_SECONDS = 3600  # staff may both begin a cleaning and record it
 
 
@@ -20,6 +19,7 @@ class Entry(NamedTuple):
 
     time: float
     command: Command
+    probe_do: float | None
 
 
 class Answer(NamedTuple):
@@ -43,15 +43,14 @@ class Diary:
         self._frame = frame
         alarms = list(_with_ends(source.ledger.alarms_since(frame[0])))
         alarms = [each for each in alarms if each.alarm.since < frame[1] and (each.end or inf) > frame[0]]
-        since = min([frame[0], *(each.alarm.since for each in alarms)]) - AHEAD_SECONDS
+        since = min([frame[0], *(each.alarm.since for each in alarms)])
         self._entries: dict[str, list[Entry]] = defaultdict(list)
         self._answers: list[tuple[float, Acknowledge | Shelve]] = []
         for time, reply in source.ledger.replies_since(since):
             if reply.accepted and isinstance(command := reply.command, Acknowledge | Shelve):
                 self._answers.append((time, command))
             elif reply.accepted and reply.command.pond:
-                done = command.time if isinstance(command, Record) and command.time is not None else time
-                self._entries[reply.command.pond].append(Entry(done, command))
+                self._entries[reply.command.pond].append(Entry(reply.done_at(time), command, reply.probe_do))
         self._names = {*source.farm.ponds, *(name for _, setup in source.setups for name in setup.ponds)}
 
         serious = [each for each in alarms if (each.alarm.worst or each.alarm.severity) != "notice"]
@@ -66,7 +65,7 @@ class Diary:
 
     def empty(self, pond: str) -> list[Span]:
         """When it was marked empty."""
-        modes = [(time, each.mode) for time, each in self._all_entries(pond) if isinstance(each, SetMode)]
+        modes = [(time, each.mode) for time, each, *_ in self._all_entries(pond) if isinstance(each, SetMode)]
         ends = [time for time, _ in modes[1:]] + [inf]
         return spans.joined((start, end) for (start, mode), end in zip(modes, ends, strict=False) if mode == "empty")
 
@@ -93,7 +92,7 @@ class Diary:
 
 def cleanings(entries: list[Entry]) -> list[float]:
     times: list[float] = []
-    for time, command in entries:
+    for time, command, *_ in entries:
         is_recorded = isinstance(command, Record) and (command.cleaned or command.calibrated)
         # With a probe named, an installer has only lifted it.
         is_begun = isinstance(command, SetMode) and command.mode == "cleaning" and not command.probe

@@ -18,7 +18,6 @@ from gateway.outputs.report.water import Water
 from gateway.store.ledger import Span
 
 SLACK_SECONDS = 60  # a ledger that lacks less than this is whole
-COMPARABLE_SECONDS = 15 * 60  # an older reading of the probe says nothing about a check by hand
 
 
 class NothingToReportError(InputError):
@@ -65,7 +64,6 @@ class PondFigures(Struct):
     days: list[Day]
     incidents: list[Incident]
     unseen: dict[str, float]  # seconds, by aerator
-    probe_at: dict[float, float]  # the probe's DO just before each check by hand
 
     @property
     def works(self) -> list[Work]:
@@ -174,13 +172,5 @@ def _pond(source: Source, name: str, frame: Span, waters: dict[date, Water], dia
         unmeasured = [] if figures.measured is None else spans.rest(figures.measured, span)
         gaps = None if figures.measured is None else spans.without(unmeasured, idle)
         days.append(Day(day, figures, gaps, spans.seconds(spans.common(idle, unmeasured)), work))
-    checks = (time for time, command in entries if isinstance(command, Record) and command.do is not None)
-    probe_at = {time: do for time in checks if (do := _probe_before(source, name, time)) is not None}
     unseen_seconds = {aerator: spans.seconds(each) for aerator, each in unseen.items()}
-    return PondFigures(name, stretches, days, incidents, unseen_seconds, probe_at)
-
-
-def _probe_before(source: Source, pond: str, time: float) -> float | None:
-    """Not after: the check may have corrected the probe."""
-    values = water.Series(*source.readings.columns(pond, (time - COMPARABLE_SECONDS, int(time)), ["do"])).values
-    return values[-1] if values else None
+    return PondFigures(name, stretches, days, incidents, unseen_seconds)

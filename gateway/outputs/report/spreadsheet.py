@@ -68,7 +68,7 @@ class Spreadsheet:
         row += self._work(day.work)
         remarks = [wording.SUMMARISED] if water.measured is None else []
         remarks += [] if day.work.is_whole else [say("Alarms, records and aerator hours are missing for some hours.")]
-        return [*row, self._text(*remarks, *self._events(pond, day.work))]
+        return [*row, self._text(*remarks, *self._events(day.work))]
 
     def _work(self, work: Work) -> Iterator[str]:
         def count(value: float | None) -> str:
@@ -86,10 +86,10 @@ class Spreadsheet:
             _, kwh, cost = self._figures.energy(uses)
             yield from (self._amount(Amount(part.known, part.is_whole and is_known)) for part in (kwh, cost))
 
-    def _events(self, pond: PondFigures, work: Work) -> list[Text]:
+    def _events(self, work: Work) -> list[Text]:
         events = [(each.alarm.since, self._alarm(each)) for each in work.incidents]
-        for time, command in work.entries:
-            sentences = list(wording.measured(command, pond.probe_at.get(time))) if isinstance(command, Record) else []
+        for time, command, probe_do in work.entries:
+            sentences = list(wording.measured(command, probe_do)) if isinstance(command, Record) else []
             if sentences := sentences + list(wording.done(command)):
                 events.append((time, [say("This was entered by: {who}.", who=who(command.sender)), *sentences]))
         return self._in_order(events)

@@ -201,9 +201,9 @@ def _alarms(figures: Figures, caption: Message, incidents: Iterable[Incident]) -
 
 def _checks(figures: Figures, pond: PondFigures) -> Table:
     rows: list[list[Cell]] = []
-    for time, record in (entry for work in pond.works for entry in work.entries):
+    for time, record, probe_do, *_ in (entry for work in pond.works for entry in work.entries):
         if isinstance(record, Record) and is_check(record):
-            probe = f"{pond.probe_at[time]:.2f}" if record.do is not None and time in pond.probe_at else NONE
+            probe = NONE if probe_do is None else f"{probe_do:.2f}"
             values = (record.do, record.ph, record.ammonia, record.salinity)
             do, *others = (NONE if value is None else plain(value) for value in values)
             rows.append([moment(time, figures.zone), do, probe, *others, who(record.sender)])
@@ -220,7 +220,7 @@ def _diary(figures: Figures, pond: PondFigures) -> Table:
     rows: list[list[Cell]] = [
         [moment(time, figures.zone), sentences, who(command.sender)]
         for work in pond.works
-        for time, command in work.entries
+        for time, command, *_ in work.entries
         if (sentences := list(wording.done(command)))
     ]
     columns = [

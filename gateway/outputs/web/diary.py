@@ -56,7 +56,7 @@ class Diary:
     def records(self) -> list[tuple[float, Record]]:
         """What staff entered, in the order in which it was done."""
         found = [
-            (_done_at(time, reply), reply.command)
+            (reply.done_at(time), reply.command)
             for time, reply in self._replies
             if reply.accepted and isinstance(reply.command, Record)
         ]
@@ -176,7 +176,7 @@ class Diary:
             if (self._concerns(command.pond) or is_for_every_pond) and not is_beside_its_alarm:
                 title, lines, remark = _described(time, reply)
                 icon = "hand" if reply.accepted else "refused"
-                yield Entry(_done_at(time, reply), command.pond, icon, title, lines, remark, who(command.sender))
+                yield Entry(reply.done_at(time), command.pond, icon, title, lines, remark, who(command.sender))
 
 
 @lru_cache(maxsize=256)
@@ -192,10 +192,6 @@ def _ends_overrides(command: Command, pond: str) -> bool:
     return False
 
 
-def _done_at(given: float, reply: Reply) -> float:
-    return min(given, reply.command.time or given) if isinstance(reply.command, Record) and reply.accepted else given
-
-
 def _described(given: float, reply: Reply) -> tuple[Message, tuple[Message, ...], Message | None]:
     command, answer = reply.command, reply.message
     if not reply.accepted:
@@ -205,7 +201,7 @@ def _described(given: float, reply: Reply) -> tuple[Message, tuple[Message, ...]
             compared = any(value is not None for value in (command.do, command.ph, command.ammonia, command.salinity))
             return (
                 say("Entered by hand"),
-                tuple(_recorded(command, given - _done_at(given, reply))),
+                tuple(_recorded(command, given - reply.done_at(given))),
                 answer if compared else None,
             )
         case Override():
