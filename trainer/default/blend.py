@@ -13,7 +13,7 @@ from trainer import clustering
 from trainer.cases import Cases
 from trainer.default import network
 from trainer.default.examples import INPUTS, Examples, examples_of, joined, with_probes_dropped
-from trainer.default.experts import Experts, fit_experts
+from trainer.default.experts import fit_experts
 from trainer.default.export import OUTPUTS, Parts, Weights, export, parts_of
 from trainer.task import Fitted, Task
 from trainer.training import run_fitted
@@ -112,18 +112,19 @@ class Tuner:
     def tune(self, examples: Examples, starter: Parts) -> Parts:
         network.set_weights(self.learning.model, starter.network)
         self.learning.train(examples, self.membership(examples), 1 + PASSES * len(examples) // BATCH, BATCH, RATE)
-        return self.parts(examples, starter.experts)
+        return self.parts(examples, starter)
 
-    def parts(self, examples: Examples, starter: Experts | None = None) -> Parts:
+    def parts(self, examples: Examples, starter: Parts | None = None) -> Parts:
         """The network as it stands, rounded as a bundle stores it, and ELMs fitted to `examples`."""
         weights: Weights = {
             layer: [array.astype(np.float16) for array in arrays]
             for layer, arrays in network.weights_of(self.learning.model).items()
         }
         network.set_weights(self.learning.model, weights)
-        _, trunk = self.learning.predict(examples, self.membership(examples))
-        experts = fit_experts(examples, self.clusters(examples), len(self.centroids), self._seed, starter)
-        return Parts(weights, self.centroids, experts, _digest(trunk))
+        digest = starter.digest if starter else _digest(self.learning.predict(examples, self.membership(examples))[1])
+        start = starter.experts if starter else None
+        experts = fit_experts(examples, self.clusters(examples), len(self.centroids), self._seed, start)
+        return Parts(weights, self.centroids, experts, digest)
 
 
 def _digest(trunk: Array) -> tuple[Array, Array]:

@@ -34,17 +34,18 @@ def export(starter: Parts, inputs: Mapping[str, Array], tuned: tuple[Parts, Arra
     for name in INPUTS:
         graph.input(name, *inputs[name].shape[1:])
     features = graph.op("Concat", "features", "habits", axis=1)
-    last, (quantiles, cluster, trunk) = starter, _blend(graph, starter, features, "")
+    quantiles, cluster, trunk = _blend(graph, starter, features, "")
     if tuned:
-        last, shares = tuned
-        own, cluster, trunk = _blend(graph, last, features, "tuned.")
+        # The gateway still learns on the starter's trunk, so an answer that stays is corrected as the starter's is.
+        parts, shares = tuned
+        own, cluster, _ = _blend(graph, parts, features, "tuned.")
         quantiles = _towards(graph, quantiles, own, quantiles, shares[:, None])
     now, scale = (graph.op("Unsqueeze", name, [2]) for name in ("now", "scale"))
     return graph.finish(
         {
             "quantiles": graph.op("Add", graph.op("Mul", quantiles, scale), now),
             "cluster": cluster,
-            "hidden": graph.dense(trunk, *_named(graph, "digest", last.digest), "Tanh"),
+            "hidden": graph.dense(trunk, *_named(graph, "digest", starter.digest), "Tanh"),
         }
     )
 
