@@ -28,6 +28,7 @@ from trainer.pond_logs import samples_of
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 TEST_FROM = {"eluru": "2026-01-17", "iowa": "2020-08-07", "madison": "2021-07-30"}
+GANGA_FROM = "2021-03-15"
 MEASURES = {
     "mae": "1 to 12 h",
     "pinball": "Pinball",
@@ -99,24 +100,22 @@ def accuracy(folder: Path) -> Table:
 
 
 def other_waters(folder: Path) -> Table:
-    """The starter on the last month of each set that is no fish pond. In brackets, the ratio to repeating yesterday."""
+    """The sets that are no ponds, after 60 days to train on. In brackets, the ratio to repeating yesterday."""
     table: Table = []
+    month, piece, own = pd.Timedelta(days=30), folder / "piece.csv", folder / "own.bundle"
     for path in (log_of("ganga"), *sorted((SHARED / "data/open").iterdir())):
+        name = path.name.partition(".")[0]
         log = pd.read_csv(path, parse_dates=["time"], dtype={"pond": str}).dropna(subset="do")
-        start = (log.time.max() - pd.Timedelta(days=30)).floor("D")
-        log[log.time >= start - pd.Timedelta(days=30)].to_csv(folder / "last.csv", index=False)
-        found = scores(STARTER, folder / "last.csv", str(start), folder)
-        ours, ratios = found["forecast"], found["forecast"] / found["yesterday"]
-        errors = {title: f"{ours[key]:.3f} ({ratios[key]:.2f})" for key, title in MEASURES.items() if key != "pinball"}
-        seen = "yes" if path.parent.name == "open" else "no"
-        table.append(
-            {
-                "Set": path.name.partition(".")[0],
-                "In pretraining": seen,
-                **errors,
-                "Under q10": f"{ours['below_q10']:.1%}",
+        start = pd.Timestamp(GANGA_FROM) if name == "ganga" else (log.time.max() - month).floor("D")
+        log[log.time >= start - 2 * month].to_csv(piece, index=False)
+        pondcast("train", piece, "--until", start, "--out", own)
+        for label, bundle in (("starter", STARTER), ("trained", own)):
+            found = scores(bundle, piece, str(start), folder)
+            ours, ratios = found["forecast"], found["forecast"] / found["yesterday"]
+            cells = {
+                title: f"{ours[key]:.3f} ({ratios[key]:.2f})" for key, title in MEASURES.items() if key != "pinball"
             }
-        )
+            table.append({"Set": name, "Forecast": label, **cells, "Under q10": f"{ours['below_q10']:.1%}"})
     return table
 
 
