@@ -18,6 +18,7 @@ from gateway.forecast.inputs.windows import Windows, is_ready
 
 LOW_DO = 3.0
 LEAST_DAYS = 3  # fewer show nothing clearly
+STUDENTS_T = {90: (1.28, 1.2), 95: (1.65, 2.5)}  # by % of confidence: close to first + second / degrees of freedom
 MEASURES = {
     "mae": "error",
     "pinball": "pinball loss",  # aerators start on the lower band, so a good median does not excuse bad bands
@@ -50,8 +51,8 @@ def losses(truth: Array, bands: Array, hour: Array) -> dict[str, Array]:
     return found
 
 
-def is_clearly_positive(excess: Array, time: Array) -> bool:
-    """Whether the mean of the cases' `excess` is, with 95 % confidence.
+def is_clearly_positive(excess: Array, time: Array, confidence: int = 95) -> bool:
+    """Whether the mean of the cases' `excess` is, with so many % of confidence.
 
     A day's forecasts share their weather, so they count once.
     """
@@ -60,7 +61,8 @@ def is_clearly_positive(excess: Array, time: Array) -> bool:
     if (days := day.max(initial=0) + 1) < LEAST_DAYS:
         return False
     scatter = np.bincount(day, excess[known] - excess[known].mean())
-    standard_errors = 1.65 + 2.5 / (days - 1)  # close to Student's t
+    normal, for_few_days = STUDENTS_T[confidence]
+    standard_errors = normal + for_few_days / (days - 1)
     return bool(excess[known].sum() > standard_errors * np.sqrt((scatter**2).sum() * days / (days - 1)))
 
 

@@ -24,6 +24,7 @@ PASSES = 4
 RATE = 3e-4
 TUNED_SHARE = 0.5  # a farm's few weeks are soon learnt by heart, so even a better model is averaged with the starter
 EARLIER_SHARE = 0.25  # of the training span: as long as the validation span
+CONFIDENCE = 90  # %: more gives up real gains, and less lets tuning do harm
 DIGEST_UNITS = 23
 TRUSTED_DAYS = 14  # one week of validation is one spell of weather, and a poor guide to the next
 GROUPS: dict[str, slice] = {
@@ -93,7 +94,7 @@ def clear_wins(found: Gains) -> Array:
     """For each output: the tuned model is better in it, by median and by band, and clearly better in its group."""
     wins = (series.mean(found.band, axis=0) > 0) & (series.mean(found.median, axis=0) > 0)
     for outputs in GROUPS.values():
-        wins[outputs] &= is_clearly_positive(series.mean(found.band[:, outputs]), found.time)
+        wins[outputs] &= is_clearly_positive(series.mean(found.band[:, outputs]), found.time, CONFIDENCE)
     return np.asarray(wins)
 
 
