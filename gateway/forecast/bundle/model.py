@@ -29,7 +29,8 @@ class OnnxGraph:
         check_graph(graph)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.enable_cpu_mem_arena = False
+        # Without the arena, freed buffers fragment the heap by megabytes for each pond.
+        options.enable_cpu_mem_arena = True
         # Optimising saves these small graphs no time, and costs a megabyte.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.log_severity_level = ONLY_FATAL_MESSAGES
