@@ -84,7 +84,7 @@ def store_history(state_dir):
     for number, log in enumerate(random_logs(16, days=10, aerated_share=0), 1):
         store, shift = Store(state_dir), time.time() - log.time[-1]
         for when, do, temp in zip(log.time, log.values["do"], log.values["temp"], strict=True):
-            store.add_sample(Sample(f"pond-{number}", when + shift, {"do": float(do), "temp": float(temp)}))
+            store.add_sample(Sample(f"pond-{number}", float(when + shift), {"do": float(do), "temp": float(temp)}))
         store.close()
 
 
