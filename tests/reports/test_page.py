@@ -53,6 +53,13 @@ def cells(page, row):
     return re.findall(r"<td>([^<]*)", page.partition(f">{row}</th>")[2].partition("</tr>")[0])
 
 
+def test_a_first_word_more_than_twelve_hours_ahead_counts(log, tmp_path):
+    backtest(log, tmp_path, "--report")
+    warned, *_, lead = cells((tmp_path / "f.html").read_text("utf-8"), "Gateway: the first word, which names none")
+    assert "3 of 3" in warned
+    assert float(lead.split()[0]) > 12
+
+
 def test_its_figures_are_the_scorers_on_a_real_log_with_gaps(shared, tmp_path):
     table, start = (
         pd.read_csv(shared / "data/eluru.csv", dtype={"pond": str}).drop_duplicates(["pond", "time"]),

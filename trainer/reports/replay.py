@@ -42,9 +42,9 @@ def gateway_warnings(pond: str, course: Course, forecasts: Iterable[Forecast], s
             time, watched = now.wall, played.state.ponds[pond]
             if not alarm.active:
                 ended.setdefault(alarm.id, time)
-            elif not alarm.easing and watched.forecast and (outlook := watched.forecast.off):
+            elif not alarm.easing and (seen := forecast_rules.ahead(watched, time)):
                 early.setdefault(
-                    alarm.id, (time, forecast_rules.crossing(watched, outlook.q50, course.limit, time) or time)
+                    alarm.id, (time, forecast_rules.crossing(watched, seen.off.q50, course.limit, time) or time)
                 )
                 if (trouble := watched.alarms[alarm.kind].trouble) and trouble.expected_at is not None:
                     timed.setdefault(alarm.id, (time, trouble.expected_at))
