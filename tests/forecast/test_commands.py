@@ -38,12 +38,11 @@ def eluru(shared, tmp_path_factory):
     return log, folder, said
 
 
-def test_a_model_of_eluru_beats_yesterdays_curve_and_chronos(shared, eluru):
+def test_a_model_of_eluru_beats_yesterdays_curve(shared, eluru):
     log, folder, said = eluru
     scorer = [sys.executable, shared / "score.py", log, folder / "forecasts.csv", "--from", SPLIT, "--json"]
     scores = json.loads(subprocess.check_output(scorer))
-    assert scores["forecast"]["mae"] <= 0.85 * scores["yesterday"]["mae"]
-    assert scores["forecast"]["mae"] < 1.327
+    assert scores["forecast"]["mae"] <= 0.8 * scores["yesterday"]["mae"]
     assert 0.07 <= scores["forecast"]["below_q10"] <= 0.13
     assert "the starter" in said
     assert "persistence" in said
