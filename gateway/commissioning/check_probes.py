@@ -65,6 +65,7 @@ def _by_daemon(seen: Readout, source: Source) -> Result | None:
                 found += f"; the pond has {describe(values)}" if values else ""
                 return Result("ok" if condition == "good" else "note", found)
             silent = ADVICE["silent"] if source.probe.port else "Check its power, and add --wait to see what it sends."
-            back = "Put it back in the water, or clean it. Then say so with `pondcast record POND --in-water`."
+            command = "set POND normal" if pond.mode == "cleaning" else "record POND --in-water"
+            back = f"Put it back in the water, or clean it. Then say so with `pondcast {command}`."
             return Result("FIX", found, silent if condition == "lost" else back)
     return None
