@@ -93,7 +93,7 @@ def report(
     for caveat in caveats(figures):
         click.echo(f"Note: {caveat.render()}", err=True)
     if place and log and place.is_dir() and figures.uncovered:
-        click.echo("Note: A pull brings what the gateway still has of this, once the gateway is upgraded.", err=True)
+        click.echo("Note: A pull brings what the gateway still has of this, unless it runs release 0.1.0.", err=True)
     click.echo(f"Wrote {out}, for {period.first} to {period.last}.", err=True)
 
 
