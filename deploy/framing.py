@@ -6,7 +6,6 @@ The installer uses this before any library is there, so it needs only Python.
 import contextlib
 import json
 import os
-import re
 import sys
 from collections.abc import Callable
 
@@ -49,8 +48,3 @@ def parse(line: bytes) -> tuple[str, object] | None:
             kind, content = json.loads(line.removeprefix(MARK))
             return kind, content
     return None
-
-
-def printable(text: str) -> str:
-    """Text from another machine, on one line and unable to steer the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).rstrip()

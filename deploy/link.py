@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from deploy import framing
-from deploy.framing import printable
 from gateway.core.errors import InputError, PondcastError
+from gateway.core.formatting import printable
 
 SSH_FAILED = 255
 NOT_FOUND = 127

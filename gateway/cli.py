@@ -29,6 +29,7 @@ COMMANDS = {
         "ack": Entry("gateway.commands.operate:ack", "Acknowledge or shelve alarms."),
         "set": Entry("gateway.commands.operate:set_", "Switch aerators, or change a pond's mode or limits."),
         "record": Entry("gateway.commands.operate:record", "Note a reading by hand, the feed or a cleaning."),
+        "strike": Entry("gateway.commands.operate:strike", "Strike out a mistyped entry."),
         "export": Entry("gateway.commands.export:export", "Write the history as a log."),
         "report": Entry("gateway.commands.report:report", "Write a month's report, to print or for a spreadsheet."),
     },

@@ -12,9 +12,9 @@ from typing import IO, Annotated, Literal
 
 from msgspec import DecodeError, Meta, Struct, msgpack
 
-from deploy.framing import printable
 from deploy.settings import MAIN
 from gateway.core.errors import InputError
+from gateway.core.formatting import printable
 
 SIGNATURE = b"pondcast backup 1\n"
 PIECE_BYTES = 1 << 20

@@ -15,7 +15,6 @@ from deploy.backup.format import DamagedError, Header, read, verify
 from deploy.backup.restoration import Restoration
 from deploy.commands.install import send_release
 from deploy.commands.options import FILE, ssh_config_option, wheels_option
-from deploy.framing import printable
 from deploy.hosts import call
 from deploy.installer.system import CONFIG, CURRENT
 from deploy.link import Link
@@ -24,6 +23,7 @@ from deploy.target import survey
 from gateway.commands.options import config_option, config_place, find_config
 from gateway.config.reader import read_config
 from gateway.core.errors import InputError
+from gateway.core.formatting import printable
 from gateway.system.files import replacing, write_whole
 
 

@@ -7,7 +7,6 @@ import click
 
 from deploy import install_archive
 from deploy.commands.options import ssh_config_option, wheels_option
-from deploy.framing import printable
 from deploy.link import Link
 from deploy.settings import gather, wants_local_broker
 from deploy.target import Target, survey
@@ -15,6 +14,7 @@ from deploy.wheels import fetch_wheels
 from gateway.config.reader import read_config
 from gateway.config.schema import Config
 from gateway.core.errors import InputError
+from gateway.core.formatting import printable
 from gateway.devices.inventory import refuse_mistakes
 from gateway.devices.probes import probe_traits
 

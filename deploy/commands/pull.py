@@ -10,12 +10,12 @@ import click
 import msgspec
 
 from deploy.commands.options import FOLDER, ssh_config_option
-from deploy.framing import printable
 from deploy.hosts import call, links_to, on_each
 from deploy.link import Link, NoAnswerError
 from deploy.protocol import Farm, LedgerRows, Rows
 from deploy.pulled_folder import PulledFolder
 from gateway.core.errors import InputError, PondcastError
+from gateway.core.formatting import printable
 
 
 @click.command()

@@ -8,10 +8,10 @@ from pathlib import Path
 import click
 
 from deploy.commands.options import ssh_config_option
-from deploy.framing import printable
 from deploy.hosts import HostResult, ask, ask_all, links_to
 from deploy.link import Link, NoAnswerError
 from deploy.protocol import Push, Rollback
+from gateway.core.formatting import printable
 
 
 @click.command()

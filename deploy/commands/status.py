@@ -8,10 +8,10 @@ import click
 import msgspec
 
 from deploy.commands.options import ssh_config_option
-from deploy.framing import printable
 from deploy.report import local_report
 from gateway.commands.options import config_option
 from gateway.core.errors import PondcastError
+from gateway.core.formatting import printable
 from gateway.core.status import Level
 from gateway.outputs.terminal import text as terminal
 from gateway.outputs.terminal.report import Report

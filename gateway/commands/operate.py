@@ -1,6 +1,9 @@
 """What staff tell the running gateway."""
 
 import getpass
+from collections.abc import Iterator
+from datetime import datetime
+from math import inf
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -9,10 +12,14 @@ import click
 import msgspec
 
 from gateway.commands.options import config_option, find_state_dir
-from gateway.core.commands import Command
+from gateway.core.commands import Command, Record
 from gateway.core.errors import InputError
+from gateway.core.formatting import printable
+from gateway.core.message import say
 from gateway.core.time import moment_before
 from gateway.daemon import requests
+from gateway.outputs.labels import recorded, struck_by, who
+from gateway.store.history import History
 
 SWITCHES, MODES, REPAIRS = ("on", "off", "auto"), ("cleaning", "empty", "normal"), ("repair", "repaired")
 minutes_range = click.FloatRange(0, 12 * 60, min_open=True)
@@ -124,6 +131,40 @@ def record(pond: str, at: str | None, config_path: Path | None, **fields: Any) -
         except ValueError:
             raise InputError(f"--at {at!r} is not a time: write 06:30, or '2027-01-02 06:30'.") from None
     _send(config_path, command="record", pond=pond, time=time, **fields)
+
+
+@click.command()
+@click.argument("pond")
+@click.argument("entry", metavar="[ID]", required=False)
+@click.option("--days", type=click.IntRange(min=1), default=7, show_default=True, help="How far back to list.")
+@config_option
+def strike(pond: str, entry: str | None, days: int, config_path: Path | None) -> None:
+    """Strike out a mistyped entry of POND. Without an ID, list the entries with their ids.
+
+    It stays in the diary as struck out, counts in no total, and is no longer acted on.
+    """
+    status = requests.status(state_dir := find_state_dir(config_path))
+    if pond.casefold() not in (each.name.casefold() for each in status.farm.ponds):
+        raise InputError(f"There is no pond {pond}; choose from {', '.join(each.name for each in status.farm.ponds)}.")
+    with History(state_dir) as history:
+        lines = dict(_entries(history, status, pond, -inf if entry else status.farm.time - days * 86400))
+    if entry is None:
+        click.echo("\n".join(lines.values()) or f"Nothing was entered for {pond} lately; --days looks further back.")
+    elif entry not in lines:
+        raise InputError(f"{pond} has no entry {entry!r}: leave out the id to list them.")
+    else:
+        click.echo(lines[entry])
+        _send(config_path, command="strike", pond=pond, entry=entry)
+
+
+def _entries(history: History, status: requests.GatewayStatus, pond: str, since: float) -> Iterator[tuple[str, str]]:
+    strikes, zone, translate = history.strikes(since), ZoneInfo(status.farm.timezone), status.translator()
+    for given, reply in history.commands_during(since, inf, pond=pond):
+        if reply.accepted and isinstance(reply.command, Record):
+            entry, when = reply.entry_id(given), datetime.fromtimestamp(reply.done_at(given), zone)
+            by = struck_by(strikes[entry]) if entry in strikes else who(reply.command.sender)
+            words = say("{parts}", parts=(*recorded(reply.command), by)).render(translate)
+            yield entry, f"{entry}  {when:%Y-%m-%d %H:%M}  {printable(words)}"
 
 
 def _settings(pairs: tuple[str, ...]) -> dict[str, float]:

@@ -12,7 +12,7 @@ from gateway.control.refusal import RefusalError
 from gateway.control.state import AeratorState, AlarmState, Cycle, Habits, PondState, State
 from gateway.core.actions import Action, Reply
 from gateway.core.alarms import AlarmKind
-from gateway.core.commands import Acknowledge, Command, Configure, Override, Record, Repair, SetMode, Shelve
+from gateway.core.commands import Acknowledge, Command, Configure, Override, Record, Repair, SetMode, Shelve, Strike
 from gateway.core.entries import SETTINGS
 from gateway.core.formatting import clock, listing
 from gateway.core.message import Message, say, sentences
@@ -37,13 +37,15 @@ def obey(state: State, command: Command, now: Now) -> list[Action]:
                 answer = _set_mode(_pond(state, command.pond), command, now)
             case Record():
                 return [records.record(_pond(state, command.pond), command, now)]
+            case Strike():
+                answer = records.strike(_pond(state, command.pond), command)
             case Repair():
                 answer = _repair(_pond(state, command.pond), command, now.monotonic)
             case Configure():
                 answer = _configure(_pond(state, command.pond), command, now.monotonic)
     except RefusalError as refusal:
         return [Reply(command, False, refusal.reason)]
-    if isinstance(command, SetMode | Repair | Configure) and state.health.get(AlarmKind.STORAGE):
+    if isinstance(command, SetMode | Repair | Configure | Strike) and state.health.get(AlarmKind.STORAGE):
         warning = say("This cannot be saved just now, so check it again if the gateway restarts.")
         answer = sentences(answer, warning)
     return [*changed, Reply(command, True, answer)]
@@ -57,7 +59,7 @@ def _check_source(state: State, command: Command) -> None:
             return
         case SetMode(mode="empty"):
             raise RefusalError(say("A pond can be marked empty only at the gateway."))
-        case Repair() | Configure():
+        case Repair() | Configure() | Strike():
             raise RefusalError(say("This can be changed only at the gateway or on its page."))
     if not (state.config.mqtt and state.config.mqtt.allow_stop):
         raise RefusalError(say("This could stop an aerator or hide an alarm; it needs allow_stop = true in [mqtt]."))

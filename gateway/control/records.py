@@ -1,10 +1,14 @@
 """What staff measured or did at a pond, and what the controller makes of it."""
 
+from math import inf
+from zlib import crc32
+
 from gateway.control.probes import quality, water
 from gateway.control.refusal import RefusalError
 from gateway.control.state import Correction, Kit, Mean, Point, PondState, ProbeState
 from gateway.core.actions import Reply
-from gateway.core.commands import Record
+from gateway.core.alarms import AlarmKind
+from gateway.core.commands import Record, Strike
 from gateway.core.formatting import mg
 from gateway.core.message import Message, say, sentences
 from gateway.core.time import Now
@@ -22,7 +26,7 @@ def record(pond: PondState, command: Record, now: Now) -> Reply:
     age = 0.0 if command.time is None else now.wall - command.time
     if not -CLOCK_ERROR_SECONDS <= age <= OLDEST_SECONDS:
         raise RefusalError(say("That time is in the future, or more than two months ago."))
-    age = max(0.0, age)
+    age, before = max(0.0, age), effects(pond)
     answers = _upkeep(pond, command, now, age)
     probe_do = None
     if command.do is not None:
@@ -42,7 +46,40 @@ def record(pond: PondState, command: Record, now: Now) -> Reply:
         answers.append(say("The note is recorded."))
     if not answers:
         raise RefusalError(say("There is nothing to record: give a reading, the feed, a note or a cleaning."))
-    return Reply(command, True, say("{pond}: {answers}", pond=command.pond, answers=sentences(*answers)), probe_do)
+    pond.last_entry = entry = f"{crc32(repr((pond.last_entry, command, now)).encode()):08x}"
+    caused = (
+        key for key, effect in effects(pond).items() if effect and (effect != before[key] or effect == command.ph)
+    )
+    pond.caused_by = pond.caused_by | dict.fromkeys(caused, entry)
+    answer = say("{pond}: {answers}", pond=command.pond, answers=sentences(*answers))
+    return Reply(command, True, answer, probe_do, entry)
+
+
+def effects(pond: PondState) -> dict[str, object]:
+    """What the controller acts on because of staff's readings."""
+    return {
+        "handheld": pond.handheld,
+        "ammonia": pond.kit and (pond.kit.ammonia, pond.kit.valid_until),
+        "ph": pond.kit and pond.kit.ph,
+        **{f"probe {label}": probe.correction for label, probe in pond.probes.items()},
+    }
+
+
+def strike(pond: PondState, command: Strike) -> Message:
+    """Whoever reads the history leaves the entry out. Here it only has to stop acting."""
+    ended = {key for key, effect in effects(pond).items() if effect and pond.caused_by.get(key) == command.entry}
+    if "handheld" in ended:
+        pond.handheld = None
+    for probe in (probe for label, probe in pond.probes.items() if f"probe {label}" in ended):
+        probe.correction, pond.trail, pond.rate = None, (), None  # the step is no rise of the water
+    if pond.kit and ended & {"ammonia", "ph"}:
+        pond.kit = None if "ammonia" in ended else Kit(pond.kit.ammonia, None, pond.kit.valid_until)
+    if (ended & {"ammonia", "ph"}) - pond.water.values.keys():  # no probe gave it, so the means rest on the entry
+        pond.nh3_hour = pond.nh3_day = Mean()
+        if slot := pond.alarms.get(AlarmKind.NH3):
+            slot.eased_at = -inf  # there is no water that has to stay well for a while first
+    answer = say("The entry is struck out.")
+    return sentences(answer, say("The gateway no longer acts on it. Enter the right reading.")) if ended else answer
 
 
 def probes_named(pond: PondState, label: str | None) -> list[ProbeState]:

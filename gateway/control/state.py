@@ -262,6 +262,7 @@ class SavedPond(Struct, kw_only=True, omit_defaults=True):
     lower_probe_at: float = -inf
     handheld: Point | None = None
     kit: Kit | None = None
+    caused_by: dict[str, str] = {}  # the entry behind each of `records.effects`
     probes_apart: Mean = Mean()
     nh3_hour: Mean = Mean()
     nh3_day: Mean = Mean()
@@ -282,6 +283,7 @@ class PondState(SavedPond, kw_only=True):
     interval: float  # between the readings of its fastest DO probe
     water: PondWater = PondWater()
     polled: frozenset[str] = frozenset()  # the probes heard in this round of polls
+    last_entry: str = ""
     has_asked_for_forecast: bool = False
     ahead: Ahead | None = None  # of `forecast`
     working_share: float = 1.0  # of its installed aeration: what can run

@@ -1,5 +1,7 @@
 """Everything that the controller can ask for. A mere state, such as an `Alarm`, means: tell people of it."""
 
+from zlib import crc32
+
 from msgspec import Struct
 
 from gateway.core.alarms import Alarm
@@ -45,6 +47,11 @@ class Reply(Struct, frozen=True):
     accepted: bool
     message: Message
     probe_do: float | None = None  # what the probe itself read, where a handheld check was compared with it
+    entry: str | None = None  # the id of an accepted `Record`
+
+    def entry_id(self, given: float) -> str:
+        """Release 0.1.0 stored none."""
+        return self.entry or f"{crc32(f'{given} {self.command.pond}'.encode()):08x}"
 
     def done_at(self, given: float) -> float:
         """Staff may give an entry an earlier time. A later one is only a watch that is ahead."""

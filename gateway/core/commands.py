@@ -70,6 +70,13 @@ class Record(BaseCommand, frozen=True, kw_only=True, tag="record"):
     time: float | None = None  # Unix time, if it was done earlier
 
 
+class Strike(BaseCommand, frozen=True, kw_only=True, tag="strike"):
+    """Withdraw an entry that was made by mistake."""
+
+    pond: str
+    entry: Remark  # its id
+
+
 class Repair(BaseCommand, frozen=True, kw_only=True, tag="repair"):
     pond: str
     aerator: str
@@ -83,4 +90,4 @@ class Configure(BaseCommand, frozen=True, kw_only=True, tag="configure"):
     values: dict[str, float]
 
 
-Command = Acknowledge | Shelve | Override | SetMode | Record | Repair | Configure
+Command = Acknowledge | Shelve | Override | SetMode | Record | Strike | Repair | Configure

@@ -1,5 +1,6 @@
 """Numbers, times and lists as they stand in messages."""
 
+import re
 from collections.abc import Sequence
 from datetime import date, datetime, tzinfo
 
@@ -51,3 +52,8 @@ def duration(seconds: float) -> Message:
     if minutes < 48 * 60:
         return say("{count} h", count=f"{round(minutes / 60, 1):g}")
     return counted("{count} day", "{count} days", round(minutes / 1440))
+
+
+def printable(text: str) -> str:
+    """Somebody else's text, on one line and unable to steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).rstrip()

@@ -13,6 +13,7 @@ from msgspec import DecodeError, json
 
 from gateway.core.actions import Reply, Sample
 from gateway.core.alarms import Alarm
+from gateway.core.commands import Strike
 from gateway.core.errors import PondcastError
 from gateway.core.quantities import VARIABLES
 from gateway.core.status import AeratorStatus
@@ -153,6 +154,13 @@ class History:
         rows = f"FROM replies WHERE {_among_newest('replies')} AND time >= ?1 AND {own} AND {done} BETWEEN ?1 AND ?2"
         found = self._query(f"SELECT time, body {rows} ORDER BY id", since, until, newest, _folded(pond))
         return _decoded(found, Reply)
+
+    def strikes(self, since: float, newest: float = inf) -> dict[str, Strike]:
+        """What has been struck out since then, by the entry's id. The first to do so counts."""
+        rows = f"""FROM replies WHERE {_among_newest("replies")} AND time >= ?1 AND instr(CAST(body AS TEXT), ?2)"""
+        found = _decoded(self._query(f"SELECT time, body {rows} ORDER BY id DESC", since, '"strike"', newest), Reply)
+        commands = (reply.command for _, reply in found if reply.accepted)
+        return {command.entry: command for command in commands if isinstance(command, Strike)}
 
     def starts(self, since: float, until: float) -> list[float]:
         """When a daemon began, or found its clock set."""

@@ -4,7 +4,9 @@ import csv
 
 import pytest
 
-from gateway.core.commands import Acknowledge, Record, SetMode, Shelve
+from gateway.core.actions import Reply
+from gateway.core.commands import Acknowledge, Record, SetMode, Shelve, Strike
+from gateway.core.message import say
 from tests.month.farm import Past, days, words
 
 NOTES = ["=1+2", "+cmd|' /C calc'!A0", 'a;=1+2;"@x', "<script>alert(1)</script>", "{who} {0}", "two\n=lines", "చేపలు 鱼"]
@@ -76,3 +78,12 @@ def test_what_staff_type_stays_text(tmp_path):
         cells = [cell for row in csv.reader(sheet.splitlines(), delimiter=separator) for cell in row]
         assert not [cell for cell in cells if cell.strip(' "')[:1] in tuple("=+-@")]
     assert len(sheet.splitlines()) == 2 and NOTES[-1] in sheet
+
+
+def test_an_entry_of_the_release_has_no_id_and_can_be_struck_out_in_a_later_month(past):
+    past.read("2026-01-04", "2026-01-05", do=5.4)
+    past.command("2026-01-04 08:00", wrong := Record(pond="north", do=1.5))
+    past.command("2026-01-04 09:00", Record(pond="north", do=5.1))
+    entry = Reply(wrong, True, say("on")).entry_id(past.at("2026-01-04 08:00"))
+    past.command("2026-02-02", Strike(pond="north", entry=entry))
+    assert past.rows(*days(4))[0]["Checks by hand"] == "1"

@@ -15,11 +15,16 @@ ONE_CLEANING_SECONDS = 3600  # staff may both begin a cleaning and record it
 
 
 class Entry(NamedTuple):
-    """An accepted command, at the time that it speaks of."""
+    """An accepted command, at the time that it speaks of. A `Strike` stands in place of what it struck out."""
 
     time: float
     command: Command
-    probe_do: float | None
+    probe_do: float | None = None
+    struck: Record | None = None
+
+    @property
+    def sender(self) -> str:
+        return (self.struck or self.command).sender
 
 
 class Answer(NamedTuple):
@@ -46,11 +51,16 @@ class Diary:
         since = min([frame[0], *(each.alarm.since for each in alarms)])
         self._entries: dict[str, list[Entry]] = defaultdict(list)
         self._answers: list[tuple[float, Acknowledge | Shelve]] = []
+        strikes = source.ledger.strikes(since)
         for time, reply in source.ledger.replies_since(since):
-            if reply.accepted and isinstance(command := reply.command, Acknowledge | Shelve):
+            if not reply.accepted:
+                continue
+            if isinstance(command := reply.command, Acknowledge | Shelve):
                 self._answers.append((time, command))
-            elif reply.accepted and reply.command.pond:
-                self._entries[reply.command.pond].append(Entry(reply.done_at(time), command, reply.probe_do))
+            elif isinstance(command, Record) and (strike := strikes.get(reply.entry_id(time))):
+                self._entries[command.pond].append(Entry(reply.done_at(time), strike, struck=command))
+            elif command.pond:
+                self._entries[command.pond].append(Entry(reply.done_at(time), command, reply.probe_do))
         self._names = {*source.farm.ponds, *(name for _, setup in source.setups for name in setup.ponds)}
 
         serious = [each for each in alarms if (each.alarm.worst or each.alarm.severity) != "notice"]

@@ -88,10 +88,11 @@ class Spreadsheet:
 
     def _events(self, work: Work) -> list[Text]:
         events = [(each.alarm.since, self._alarm(each)) for each in work.incidents]
-        for time, command, probe_do in work.entries:
+        for entry in work.entries:
+            time, command, probe_do, _ = entry
             sentences = list(wording.measured(command, probe_do)) if isinstance(command, Record) else []
-            if sentences := sentences + list(wording.done(command)):
-                events.append((time, [say("This was entered by: {who}.", who=who(command.sender)), *sentences]))
+            if sentences := sentences + list(wording.done(entry)):
+                events.append((time, [say("This was entered by: {who}.", who=who(entry.sender)), *sentences]))
         return self._in_order(events)
 
     def _farm_days(self) -> dict[date, list[Text]]:

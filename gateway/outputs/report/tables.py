@@ -218,10 +218,10 @@ def _checks(figures: Figures, pond: PondFigures) -> Table:
 
 def _diary(figures: Figures, pond: PondFigures) -> Table:
     rows: list[list[Cell]] = [
-        [moment(time, figures.zone), sentences, who(command.sender)]
+        [moment(entry.time, figures.zone), sentences, who(entry.sender)]
         for work in pond.works
-        for time, command, *_ in work.entries
-        if (sentences := list(wording.done(command)))
+        for entry in work.entries
+        if (sentences := list(wording.done(entry)))
     ]
     columns = [
         Column(say("Time"), look="name"),

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from datetime import datetime, tzinfo
 
-from gateway.core.commands import Command, Configure, Record, Repair, SetMode
+from gateway.core.commands import Configure, Record, Repair, SetMode, Strike
 from gateway.core.entries import SETTINGS
 from gateway.core.formatting import duration
 from gateway.core.message import Message, say
-from gateway.outputs.labels import who
+from gateway.outputs.labels import recorded, struck_by, who
 from gateway.outputs.report import spans
-from gateway.outputs.report.diary import Incident
+from gateway.outputs.report.diary import Entry, Incident
 from gateway.outputs.report.energy import Amount
 from gateway.outputs.report.figures import Figures
 
@@ -91,9 +91,12 @@ def measured(record: Record, probe: float | None) -> Iterator[Message]:
         yield say("Salinity was {salinity} g/kg.", salinity=plain(record.salinity))
 
 
-def done(command: Command) -> Iterator[Message]:
+def done(entry: Entry) -> Iterator[Message]:
     """What a command tells besides its readings and its feed."""
-    match command:
+    match command := entry.command:
+        case Strike() if entry.struck:
+            yield struck_by(command)
+            yield say("{parts}", parts=tuple(recorded(entry.struck)))
         case SetMode():
             yield MODES[command.mode]
         case Configure():
@@ -147,8 +150,8 @@ def _limit_caveats(figures: Figures) -> Iterator[Message]:
     assumed_until, unlimited = figures.frame[0], []
     for pond in figures.ponds:
         read = spans.joined(span for day in pond.days for span in day.water.measured or ())
-        for span, setup, recorded in pond.stretches:
-            if not recorded and spans.seconds(spans.within(read, span)) > 600:
+        for span, setup, is_recorded in pond.stretches:
+            if not is_recorded and spans.seconds(spans.within(read, span)) > 600:
                 assumed_until = max(assumed_until, span[1]) if setup else assumed_until
                 unlimited += [] if setup else [pond.name]
     if unlimited:

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Mapping
 from typing import get_args
 
-from gateway.core.commands import Command, Configure, Override, Repair, SetMode, Shelve
+from gateway.core.commands import Command, Configure, Override, Repair, SetMode, Shelve, Strike
 from gateway.core.message import Message, say
 from gateway.outputs.web.logins import Logins, Role, Session, random_token
 from gateway.system.clock import Clock
@@ -31,7 +31,7 @@ class RefusedError(Exception):
 def role_needed(command: Command) -> Role:
     """Anybody may add protection. Taking some away for longer than a pause is the manager's."""
     match command:
-        case Shelve() | Configure() | Repair(under_repair=True) | SetMode(mode="empty"):
+        case Shelve() | Strike() | Configure() | Repair(under_repair=True) | SetMode(mode="empty"):
             return "manager"
         case Override(state="off"):
             return "worker"

@@ -12,12 +12,12 @@ from typing import NamedTuple
 from gateway.core import formatting
 from gateway.core.actions import Reply
 from gateway.core.alarms import Alarm, AlarmKind
-from gateway.core.commands import Acknowledge, Command, Configure, Override, Record, Repair, SetMode, Shelve
-from gateway.core.entries import READINGS, SETTINGS
+from gateway.core.commands import Acknowledge, Command, Configure, Override, Record, Repair, SetMode, Shelve, Strike
+from gateway.core.entries import SETTINGS
 from gateway.core.formatting import duration, listing, mg
 from gateway.core.message import Message, say
 from gateway.core.status import FarmStatus
-from gateway.outputs.labels import SEVERITIES, who
+from gateway.outputs.labels import SEVERITIES, recorded, struck_by, who
 from gateway.outputs.web.plots import ReadableHistory
 from gateway.store.history import History
 
@@ -33,6 +33,7 @@ class Entry(NamedTuple):
     lines: tuple[Message, ...] = ()  # facts
     remark: Message | None = None  # the gateway's answer
     by: Message | None = None
+    id: str | None = None  # of what staff entered, unless it is struck out
 
 
 class Diary:
@@ -52,13 +53,14 @@ class Diary:
         self._since, self._until, self._newest = since, min(until, status.time), newest
         self._clock = partial(formatting.clock, zone)
         self._replies = history.commands_during(since, self._until, newest, pond)
+        self._strikes = history.strikes(since, newest)
 
     def records(self) -> list[tuple[float, Record]]:
-        """What staff entered, in the order in which it was done."""
+        """What staff entered, in the order in which it was done, without what is struck out."""
         found = [
             (reply.done_at(time), reply.command)
             for time, reply in self._replies
-            if reply.accepted and isinstance(reply.command, Record)
+            if reply.accepted and isinstance(reply.command, Record) and reply.entry_id(time) not in self._strikes
         ]
         return sorted(found, key=lambda pair: pair[0])
 
@@ -171,12 +173,15 @@ class Diary:
             command = reply.command
             if only_records and not (isinstance(command, Record) and reply.accepted):
                 continue
-            is_beside_its_alarm = isinstance(command, Acknowledge) and command.id and reply.accepted
+            is_beside_its_subject = isinstance(command, Strike) or (isinstance(command, Acknowledge) and command.id)
             is_for_every_pond = isinstance(command, Override) and command.pond is None
-            if (self._concerns(command.pond) or is_for_every_pond) and not is_beside_its_alarm:
+            if (self._concerns(command.pond) or is_for_every_pond) and not (is_beside_its_subject and reply.accepted):
                 title, lines, remark = _described(time, reply)
                 icon = "hand" if reply.accepted else "refused"
-                yield Entry(reply.done_at(time), command.pond, icon, title, lines, remark, who(command.sender))
+                entry = reply.entry_id(time) if isinstance(command, Record) and reply.accepted else None
+                if strike := self._strikes.get(entry or ""):
+                    icon, remark, entry = "struck", struck_by(strike), None
+                yield Entry(reply.done_at(time), command.pond, icon, title, lines, remark, who(command.sender), entry)
 
 
 @lru_cache(maxsize=256)
@@ -201,7 +206,7 @@ def _described(given: float, reply: Reply) -> tuple[Message, tuple[Message, ...]
             compared = any(value is not None for value in (command.do, command.ph, command.ammonia, command.salinity))
             return (
                 say("Entered by hand"),
-                tuple(_recorded(command, given - reply.done_at(given))),
+                tuple(recorded(command, given - reply.done_at(given))),
                 answer if compared else None,
             )
         case Override():
@@ -229,19 +234,3 @@ def _described(given: float, reply: Reply) -> tuple[Message, tuple[Message, ...]
             values = tuple(SETTINGS[key].shown(f"{value:g}") for key, value in command.values.items())
             return say("Settings changed"), values, answer
     return answer, (), None
-
-
-def _recorded(record: Record, lateness: float) -> Iterator[Message]:
-    for key, field in READINGS.items():
-        if (value := getattr(record, key)) is not None:
-            yield field.shown(f"{value:g}")
-    if record.calibrated:
-        yield say("The probes were cleaned and calibrated.")
-    elif record.cleaned:
-        yield say("The probes were cleaned.")
-    if record.in_water:
-        yield say("The probe was seen in the water, reading true.")
-    if record.note:
-        yield say("Note: {text}", text=record.note)
-    if lateness >= 60:
-        yield say("This was entered {span} later.", span=duration(lateness))

@@ -106,7 +106,6 @@ function showConnection() {
 
 async function refresh() {
   clearTimeout(refreshTimer);
-  if (!REFRESH_MS) return;
   const turn = ++refreshes;
   try {
     if (document.hidden) return;
@@ -127,7 +126,7 @@ async function refresh() {
   } catch {
     // showConnection tells, once the silence has lasted.
   } finally {
-    if (turn === refreshes) refreshTimer = setTimeout(refresh, REFRESH_MS);
+    if (turn === refreshes && REFRESH_MS) refreshTimer = setTimeout(refresh, REFRESH_MS);
   }
 }
 
@@ -173,7 +172,8 @@ document.addEventListener("submit", async (event) => {
   sending = false;
   buttons().forEach(hold);
   touchedAt = 0;
-  refresh();
+  // A page that does not refresh looks once, when the command has had time to be stored.
+  REFRESH_MS ? refresh() : setTimeout(refresh, SETTLE_MS);
 });
 
 document.addEventListener("click", (event) => {
@@ -192,9 +192,9 @@ document.addEventListener("click", (event) => {
 document.addEventListener("pointerdown", () => (touchedAt = Date.now()));
 document.addEventListener("visibilitychange", () => {
   showConnection();
-  refresh();
+  if (REFRESH_MS) refresh();
 });
 buttons().forEach(hold); // the second of two taps on a link lands on this page
 setInterval(showConnection, 1000);
-refreshTimer = setTimeout(refresh, REFRESH_MS);
+if (REFRESH_MS) refreshTimer = setTimeout(refresh, REFRESH_MS);
 restoreDrafts();

@@ -6,7 +6,7 @@
 <h1>{{heading}}</h1>
 <p class="note">{{_("From {first} to {last}", first=date(since), last=date(until))}}</p>
 </div>
-% include("entries", names_ponds=name is None)
+% include("entries", names_ponds=name is None, offers_strike=True)
 <nav class="actions">
 <a class="button" href="{{link('diary', name=name, day=earlier)}}"><svg class="icon"><use href="#back"/></svg>{{_("Earlier")}}</a>
 % if later:

@@ -10,7 +10,7 @@
 <h3>{{day}}</h3>
 % end
 <div class="entry {{entry.icon}}">
-<time>{{clock(entry.time)}}</time><svg class="icon"><use href="#{{entry.icon}}"/></svg>
+<time>{{clock(entry.time)}}</time><svg class="icon"><use href="#{{'refused' if entry.icon == 'struck' else entry.icon}}"/></svg>
 <div>
 % if names_ponds and entry.pond:
 <p class="place">{{entry.pond}}</p>
@@ -24,6 +24,12 @@
 % end
 % if entry.by:
 <p class="note">{{_("By: {who}", who=entry.by)}}</p>
+% end
+% if entry.id and get("offers_strike") and may("manager"):
+<details id="strike-{{entry.id}}" class="more">
+<summary>{{_("Strike out")}}</summary>
+% include("button", label=_("Strike out this entry"), fields={"command": "strike", "pond": entry.pond, "entry": entry.id})
+</details>
 % end
 </div>
 </div>
