@@ -159,7 +159,7 @@ def _override(state: State, command: Override, now: Now) -> Message:
         aerator.override_until = max(runs_until, now.monotonic + 60 * minutes)
     until = clock(state.config.farm.zone, now.wall_at(min(aerator.override_until for _, aerator in chosen)))
     if command.state == "on":
-        return _started(state, chosen, until)
+        return _started(state, chosen, until, _left_out(state, command, chosen))
     if command.state == "auto":
         return say("Back on automatic.")
     answer = say(
@@ -193,7 +193,14 @@ def _chosen(state: State, command: Override) -> list[tuple[PondState, AeratorSta
     return available
 
 
-def _started(state: State, chosen: list[tuple[PondState, AeratorState]], until: str) -> Message:
+def _left_out(state: State, command: Override, chosen: list[tuple[PondState, AeratorState]]) -> list[Message]:
+    started = {pond.config.name for pond, _ in chosen}
+    left = [name for name, pond in state.ponds.items() if pond.mode != "empty" and name not in started]
+    names = listing(left, len(left)) if command.pond is None else None
+    return [say("Nothing was started in {ponds}: no aerator there can run.", ponds=names)] if names else []
+
+
+def _started(state: State, chosen: list[tuple[PondState, AeratorState]], until: str, more: list[Message]) -> Message:
     """The command stands either way, but nobody is told that a dead aerator runs."""
     failed = [
         say("{title} ({ponds})", title=f"{pond.config.name}/{aerator.config.name}", ponds=aerator.condition.label)
@@ -205,11 +212,11 @@ def _started(state: State, chosen: list[tuple[PondState, AeratorState]], until: 
     if state.mains is False:
         answer = say("Switched on until {time}, but the mains power is off. See that it turns.", time=until)
     if not (names := listing(failed)):
-        return answer
+        return sentences(answer, *more)
     warning = say("Not known to run: {aerators}. The gateway keeps trying. Go and start it by hand.", aerators=names)
     if len(failed) == len(chosen):
-        raise RefusalError(warning)
-    return sentences(answer, warning)
+        raise RefusalError(sentences(warning, *more))
+    return sentences(answer, warning, *more)
 
 
 def _set_mode(pond: PondState, command: SetMode, now: Now) -> Message:

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from gateway.core.commands import Configure
+from gateway.core.commands import Configure, Override, Repair, SetMode
 from gateway.core.events import Reading
 from tests.rig.bench import at, pond
 from tests.web.visitors import PASSWORDS, Visitor, log_in, tap
@@ -133,3 +133,19 @@ def test_a_form_that_was_left_open_does_not_undo_the_change_of_somebody_else(far
     assert bench.ask(Configure(pond="north", values={"do_aerate": 4.5, "do_warn": 3.2})).accepted
     assert manager.ask("/act", dict(re.findall(r'name="(\w+)" value="(.*?)"', form)) | {"salinity": "5"}) == 200
     assert bench.replies[-1].command.values == {"salinity": 5}
+
+
+def test_a_command_for_every_pond_names_those_left_out_and_a_senseless_one_is_in_no_pond_s_diary(farm):
+    bench = farm(["north", "south", pond("bare", 0), "dry"])
+    bench.run(60)
+    bench.ask(Repair(pond="south", aerator="paddle-1"))
+    bench.ask(SetMode(pond="dry", mode="empty", confirm="dry"))
+    answer = bench.ask(Override(pond=None, state="on")).message.render()
+    assert answer == "On until 23:01. Nothing was started in south, bare: no aerator there can run."
+    assert bench.ask(Override(pond="north", state="on")).message.render() == "On until 23:01."
+    bench.ask(Override(pond=None, state="on", aerator="x"))
+    bench.ask(Override(pond=None, state="off"))
+    bench.flush()
+    own = Visitor(bench).read("/diary?name=south")
+    assert answer in own and "Name the pond" not in own
+    assert Visitor(bench).read("/diary").count("Name the pond") == 2

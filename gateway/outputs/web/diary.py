@@ -174,7 +174,9 @@ class Diary:
             if only_records and not (isinstance(command, Record) and reply.accepted):
                 continue
             is_beside_its_subject = isinstance(command, Strike) or (isinstance(command, Acknowledge) and command.id)
-            is_for_every_pond = isinstance(command, Override) and command.pond is None
+            is_for_every_pond = (
+                isinstance(command, Override) and command.pond is command.aerator is None and command.state != "off"
+            )
             if (self._concerns(command.pond) or is_for_every_pond) and not (is_beside_its_subject and reply.accepted):
                 title, lines, remark = _described(time, reply)
                 icon = "hand" if reply.accepted else "refused"
