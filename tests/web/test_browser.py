@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect
 
+from gateway.core.commands import Record
 from gateway.core.events import MainsReport
 from gateway.core.forecast import Skill
 from tests.rig.bench import at, pond
@@ -212,3 +213,13 @@ def test_a_reading_of_two_digits_stays_on_one_line_in_large_text(farm, page):
     reading = page.locator("#calm b").first
     expect(reading).to_have_text("10.8")
     assert reading.evaluate("each => (each.style.fontSize = '30px', each.offsetHeight)") < 60
+
+
+def test_a_value_outside_its_limits_stays_inside_its_tile(farm, page):
+    bench = farm(["north"])
+    bench.run(60)
+    bench.ask(Record(pond="north", ammonia=40, ph=9.6))
+    page.goto(f"{bench.address}/pond?name=north")
+    expect(page.locator(".tiles .outside")).to_have_count(2)
+    assert page.locator(".tiles b").evaluate_all("all => all.filter(b => b.scrollWidth > b.clientWidth).length") == 0
+    assert page.locator(".tiles").evaluate("tiles => tiles.scrollWidth <= tiles.clientWidth")
