@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -65,6 +66,9 @@ def test_fourteen_ponds_with_forty_aerators_take_about_a_hundred_lines_also_on_a
         'Piñas 1,Camarón,"12,500",15,2 x 2 HP\nB2,rohu + tilapia,5.000,-,1.5hp × 1\n',
         "S.No,POND NAME,Culture,Size,Salinity %,Paddle wheels,Total HP\n"
         "1,Piñas 1,L. vannamei,1.25 ha,1.5,2 nos,4\n2,B2,catla,7.5 mu,,1.0,1.5 HP\n",
+        "Pond,Species,Ha,Salinity,Aerators,HP each\nPiñas 1,Shrimp (SPF),1¼,15,2,2\nB2,Carp (rohu),1/2,Nil,1,1 1/2\n",
+        "Pond,Species,Ha,Depth (m),Salinity,Aerator name,Power\nPiñas 1,camarón,1-1/4 ha,nil,15,aerator-1,2 HP\n"
+        '"""",-do-,〃,nil,ditto,aerator-2,""""\nB2,Rohu,½,none,0,aerator-1,1½ HP\n',
         "Pond,Species,Ha,Salinity,Aerator,Power\n"
         "Piñas 1,camarón,1.25,15,aerator-1,2 HP\n,,,,aerator-2,2 HP\nB2,Rohu,0.5,0,aerator-1,1.5 HP\n",
     ],
@@ -93,6 +97,8 @@ def test_names_stay_text_and_nothing_is_inherited_that_a_pond_does_not_have(writ
         ("1.25", "12500", "line 2: the area '12500' is hard to believe"),
         ("1.25", "1,25", "line 2: it has more cells than headings"),
         (",15,", ",10-15,", "line 2: the salinity '10-15' is not one number"),
+        (",15,", ",3/4,", "line 2: the salinity '3/4' is not one number"),
+        ("1.25", "-do-", "line 2: the area '-do-' is not one number"),
         ("Rohu", "", "line 3: the pond 'B2' has no species"),
         ("Rohu", "cod", "line 3: the species 'cod' is unknown; choose from"),
         ("B2", "PIÑAS 1", "line 3: the pond 'PIÑAS 1' is listed twice"),
@@ -112,6 +118,15 @@ def test_what_is_unclear_is_named_and_nothing_is_written(written, tmp_path, old,
         written(CLEAN.replace(old, new, 1))
     assert words in str(error.value)
     assert not (tmp_path / "farm.toml").exists()
+
+
+def test_every_unclear_cell_is_named_at_once_up_to_a_limit(written):
+    with pytest.raises(InputError) as error:
+        written("Pond,Species,Ha,Aerators\na,cod,4-5,many\nb,Tilapia (GIFT),1,2 x 1 1/2 HP\nc,bass,1,5,2\n,bass,1,1\n")
+    assert re.findall(r"line (\d)", str(error.value)) == list("22245")
+    with pytest.raises(InputError, match="There are more") as error:
+        written("Pond,Species\n" + "a,cod\n" * 400)
+    assert len(str(error.value).splitlines()) == 21
 
 
 def test_a_workbook_is_told_what_it_needs(tmp_path):

@@ -1,6 +1,9 @@
 """Turns the rows of a spreadsheet into [[pond]] tables, which still lack what no spreadsheet says."""
 
 import re
+import unicodedata
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +11,18 @@ from gateway.commissioning.first_file.headings import UNITS, Unit, plain, unit_o
 from gateway.commissioning.first_file.spreadsheet import Row, Sheet, read_sheet
 from gateway.config.schema import MAX_PONDS
 from gateway.config.shorthand import MAX_AERATORS, Table
-from gateway.config.species import limits_of, usual_name
+from gateway.config.species import SPECIES, limits_of, usual_name
 from gateway.core.errors import InputError
 
 NUMBER = r"(?:\d[\d.,' ]*?|[.,]\d+)"
 PIECES = r"(?: ?(?:nos?\.?|pcs|units?|aerators?|paddle ?wheels?|台))?"
 TIMES = r" ?(?:[x×*@]|of) ?"
-LONGEST_CELL = 200
+FRACTION = re.compile(
+    r"(?<![\d.,/])(?:(\d{1,3})[ -])?([1-7])[/\u2044]([2348])(?![\d.,/])|(?<![\d.,])(\d{1,3})? ?([¼½¾⅓⅔])"
+)
+BRACKETS = r"\(([^()]*)\)"
+NONE = ("none", "nil", "no", "zero")
+LONGEST_CELL, MOST_MISTAKES = 200, 20
 BELIEVABLE = {
     "area_ha": (0.0001, 500),
     "area_acres": (0.0002, 1200),
@@ -32,14 +40,11 @@ def read_ponds(path: Path, species: str | None) -> tuple[list[Table], list[str]]
     """The ponds, and notes on how the file was read. `species` is for the rows that name none."""
     sheet = read_sheet(path)
     ponds: dict[str, Table] = {}
-    name = ""
-    for row in sheet.rows:
-        try:
-            # A merged cell leaves the pond's name only on the row of its first aerator.
-            name = _name(sheet, row) if "name" in row.cells or not (name and _aerator_name(row)) else name
-            _add(ponds, name, sheet, row, species)
-        except ValueError as error:
-            raise InputError(f"{path}, line {row.line}: {error}.") from None
+    mistakes = list(islice(_fill(ponds, sheet, species), MOST_MISTAKES + 1))
+    if mistakes[MOST_MISTAKES:]:
+        mistakes[-1] = "There are more. Correct these, and run it again."
+    if mistakes:
+        raise InputError(f"{path}, " + "\n".join(mistakes))
     if not ponds:
         raise InputError(f"{path} has headings, but no pond below them.")
     if (power := sheet.columns.get("power")) and not re.search("each|per", plain(power.heading)):
@@ -47,6 +52,45 @@ def read_ponds(path: Path, species: str | None) -> tuple[list[Table], list[str]]
             f"{power.heading!r} was read as the power of one aerator. For a pond's sum, write 'Total HP'."
         )
     return list(ponds.values()), sheet.notes
+
+
+def _fill(ponds: dict[str, Table], sheet: Sheet, species: str | None) -> Iterator[str]:
+    """Yields each mistake."""
+    name, spoilt = "", set()
+    for written in sheet.rows:
+        row = written._replace(cells=dict(_tidied(written.cells)))
+        mistakes = list(_unclear_cells(sheet, row))
+        try:
+            # A merged cell leaves the pond's name only on the row of its first aerator.
+            name = _name(sheet, row) if "name" in row.cells or not (name and _aerator_name(row)) else name
+            if not (mistakes or name in spoilt):
+                _add(ponds, name, sheet, row, species)
+        except ValueError as error:
+            mistakes.append(str(error))
+        spoilt |= {name} if mistakes else set()
+        yield from (f"line {row.line}: {mistake}." for mistake in mistakes)
+
+
+def _tidied(cells: dict[str, str]) -> Iterator[tuple[str, str]]:
+    for kind, cell in cells.items():
+        if kind in ("name", "aerators") or plain(cell) not in NONE:
+            yield kind, cell
+        elif kind == "salinity":
+            yield kind, "0"
+
+
+def _unclear_cells(sheet: Sheet, row: Row) -> Iterator[str]:
+    if row.has_surplus:
+        yield "it has more cells than headings. Put a number like 1,5 in quotes"
+    elif max(map(len, row.cells.values()), default=0) > LONGEST_CELL:
+        yield f"a cell has over {LONGEST_CELL} characters; look for a quote mark that is not closed"
+    else:
+        alone = ((_facts, row._replace(cells={kind: cell})) for kind, cell in row.cells.items())
+        for read, part in (*alone, (_aerators, row)):
+            try:
+                read(sheet, part)
+            except ValueError as error:
+                yield str(error)
 
 
 def _name(sheet: Sheet, row: Row) -> str:
@@ -58,8 +102,6 @@ def _name(sheet: Sheet, row: Row) -> str:
 
 
 def _add(ponds: dict[str, Table], name: str, sheet: Sheet, row: Row, species: str | None) -> None:
-    if max(map(len, row.cells.values())) > LONGEST_CELL:
-        raise ValueError(f"a cell has over {LONGEST_CELL} characters; look for a quote mark that is not closed")
     facts, aerators = _facts(sheet, row), _aerators(sheet, row)
     if pond := ponds.get(name.casefold()):
         if not _aerator_name(row):
@@ -91,15 +133,25 @@ def _facts(sheet: Sheet, row: Row) -> Table:
 
 
 def _species(cell: str) -> str:
-    """Of a mixed stock, such as "rohu + catla", the one that needs the most oxygen."""
-    names = [usual_name(part) for part in re.split(r"(?i)[,;/+&、]| and ", cell) if part.strip()] or [cell]
-    return max(names, key=lambda name: limits_of(name).do_aerate)
+    """Of a mixed stock, such as "rohu + catla", the one that needs the most oxygen.
+
+    Brackets may hold a strain, as in "Tilapia (GIFT)", or the species itself, as in "Carp (rohu)".
+    """
+
+    def names(text: str) -> list[str]:
+        return [usual_name(part) for part in re.split(r"[,;/+&、]|\b(?:and|with)\b", text) if part.strip()]
+
+    inside = [name for text in re.findall(BRACKETS, plain(cell)) for name in names(text) if name in SPECIES]
+    outside = names(re.sub(BRACKETS, " ", plain(cell)))
+    if inside and len(outside) == 1 and outside[0] not in SPECIES:
+        outside = []
+    return max(inside + outside or [cell], key=lambda name: limits_of(name).do_aerate)
 
 
 def _aerator_name(row: Row) -> str | None:
     """A column headed "Aerator" may hold names, or how many there are."""
     cell = row.cells.get("aerators", "")
-    is_name = cell[:1].isalpha() and plain(cell) not in ("none", "nil", "no") and "aerator" not in row.cells
+    is_name = cell[:1].isalpha() and plain(cell) not in NONE and "aerator" not in row.cells
     return cell if is_name and re.search(r"\d", cell) and " x " not in plain(cell) else row.cells.get("aerator")
 
 
@@ -108,10 +160,10 @@ def _aerators(sheet: Sheet, row: Row) -> list[Table]:
     if name := _aerator_name(row):
         aerators: list[Table] = [{"name": name}]
     elif "aerators" in cells:
-        groups = re.split(r"[+;&]|, | and ", plain(cells["aerators"]))
+        groups = re.split(r"[+;&]|, | and ", _decimal(cells["aerators"]))
         aerators = [each for group in groups for each in _group(group.strip(), units.get("power"))]
     elif re.search(TIMES, cells.get("power", "").lower()):
-        return [each for group in plain(cells["power"]).split("+") for each in _group(group.strip(), units["power"])]
+        return [each for group in _decimal(cells["power"]).split("+") for each in _group(group.strip(), units["power"])]
     elif cells.keys() & {"power", "total"} and re.search("[1-9]", cells.get("power", cells.get("total", ""))):
         raise ValueError("it gives a power, but no number of aerators; fill in a column 'Aerators'")
     else:
@@ -131,7 +183,7 @@ def _aerators(sheet: Sheet, row: Row) -> list[Table]:
 
 def _group(text: str, unit: Unit | None) -> list[Table]:
     """Such as "4", "4 x 2 HP" or "2 HP x 4"."""
-    if text in ("none", "nil", "no"):
+    if text in NONE:
         return []
     power = rf"(?P<power>{NUMBER} ?(?:{'|'.join(UNITS['power'])})\.?)"
     count = rf"(?P<count>\d+(?:[.,]0+)?){PIECES}"
@@ -153,9 +205,19 @@ def _whole(text: str, what: str, lowest: int, highest: int) -> int:
     return int(match[1])
 
 
+def _decimal(cell: str, may_be_under_one: bool = True) -> str:
+    """With 1.5 for "1 1/2" or "1½". A depth of "3/4" more likely means 3 or 4, and stays unclear."""
+
+    def number(match: re.Match[str]) -> str:
+        whole, part = match[1] or match[4], unicodedata.numeric(match[5]) if match[5] else int(match[2]) / int(match[3])
+        return f" {int(whole or 0) + part:g}" if part < 1 and (whole or match[5] or may_be_under_one) else match[0]
+
+    return plain(FRACTION.sub(number, cell))
+
+
 def _measure(kind: str, cell: str, unit: Unit | None, shared_by: int = 1) -> dict[str, float]:
     """A unit in the cell counts before that of its column."""
-    match = re.fullmatch(rf"({NUMBER}) ?([^\d.,' ].*)?", plain(cell))
+    match = re.fullmatch(rf"({NUMBER}) ?([^\d.,' ].*)?", _decimal(cell, kind in ("area", "power")))
     if not match or (match[2] and not unit_of(kind, match[2])):
         raise ValueError(f"the {kind} {cell!r} is not one number in a known unit; write it like 1.5")
     unit = unit_of(kind, match[2]) if match[2] else unit or unit_of(kind, "ppt")

@@ -19,6 +19,8 @@ TITLE_LINES, MAX_COLUMNS, LONGEST_HEADING = 30, 100, 60
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "gb18030", "cp874"]
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 NOTHING = {"", "-", "--", "\u2013", "\u2014", "n/a", "na", "#n/a", "null", "?"}
+DITTO_MARKS = {'"', "''", "\u201c", "\u201d", "\u201e", "\u3003", ",,", "-do-", "同上"}
+DITTO_WORDS = {"do", "do.", "ditto", "same", "same as above", "idem", "ídem"}  # but a pond may be called so
 TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum)\b.*|合计|总计")
 EXAMPLE = "Pond, Species, Area (ha), Aerators, HP each"
 
@@ -26,6 +28,7 @@ EXAMPLE = "Pond, Species, Area (ha), Aerators, HP each"
 class Row(NamedTuple):
     line: int
     cells: dict[str, str]  # by the kind of column, without the empty ones
+    has_surplus: bool  # cells beyond the last heading
 
 
 class Sheet(NamedTuple):
@@ -92,13 +95,20 @@ def _sheet(path: Path, headings: list[str], lines: list[tuple[int, list[str]]]) 
             cells, bool(rows) and number > max(last_full, rows[-1].line + 1)
         ):
             notes.append(f"Line {number} is not a pond, and was left out: {first[:40]!r}.")
-        elif any(cells[len(headings) :]):
-            raise InputError(
-                f"{path}, line {number}: it has more cells than headings. Put a number like 1,5 in quotes."
-            )
         else:
-            rows.append(Row(number, known))
+            rows.append(Row(number, _without_dittos(known, rows), any(cells[len(headings) :])))
     return Sheet(columns, rows, notes)
+
+
+def _without_dittos(cells: dict[str, str], rows: list[Row]) -> dict[str, str]:
+    """One with nothing above it stays, and is named as a mistake."""
+    above = rows[-1].cells if rows else {}
+    return {
+        kind: above.get(kind, cell)
+        if plain(cell) in DITTO_MARKS or (kind != "name" and plain(cell) in DITTO_WORDS)
+        else cell
+        for kind, cell in cells.items()
+    }
 
 
 def _is_remark(cells: list[str], stands_apart: bool) -> bool:
