@@ -43,8 +43,7 @@ CHRONOS = {
     "madison": (1.605, 0.507, 1.905, 1.923, 2.096),
 }
 COVERAGE = {"below_q10": "Under q10", "above_q90": "Over q90", "dawn_low_below_q10": "Morning low under q10"}
-SEEDS = (0, 1, 2)
-FARMS = 6
+FARMS = 4
 Table = list[dict[str, object]]
 
 
@@ -62,9 +61,9 @@ def log_of(name: str) -> Path:
 
 
 @cache
-def trained(name: str, seed: int, folder: Path) -> tuple[Path, float, float]:
-    bundle = folder / f"{name}-{seed}.bundle"
-    return bundle, *pondcast("train", log_of(name), "--until", TEST_FROM[name], "--seed", seed, "--out", bundle)
+def trained(name: str, folder: Path) -> tuple[Path, float, float]:
+    bundle = folder / f"{name}.bundle"
+    return bundle, *pondcast("train", log_of(name), "--until", TEST_FROM[name], "--out", bundle)
 
 
 def scores(bundle: Path, log: Path, start: str, folder: Path) -> pd.DataFrame:
@@ -94,8 +93,7 @@ def accuracy(folder: Path) -> Table:
         table.append(row(name, "yesterday", starter["yesterday"]))
         table.append(row(name, "Chronos-2 (quoted)", pd.Series(CHRONOS[name], list(MEASURES))))
         table.append(row(name, "starter", starter["forecast"]))
-        seeds = pd.DataFrame([tested(trained(name, seed, folder)[0], name, folder)["forecast"] for seed in SEEDS])
-        table.append(row(name, f"trained (MAE {seeds.mae.min():.3f} to {seeds.mae.max():.3f})", seeds.mean()))
+        table.append(row(name, "trained", tested(trained(name, folder)[0], name, folder)["forecast"]))
     return table
 
 
@@ -150,7 +148,7 @@ def robustness(folder: Path) -> Table:
         }
         for label, rows in poorer.items():
             rows.to_csv(folder / "poorer.csv", index=False)
-            bundles = {"Starter": STARTER, "Trained": trained(name, 0, folder)[0]}
+            bundles = {"Starter": STARTER, "Trained": trained(name, folder)[0]}
             found = {title: tested(path, name, folder, folder / "poorer.csv") for title, path in bundles.items()}
             errors = {title: f"{each['forecast']['mae']:.3f}" for title, each in found.items()}
             table.append({"Set": name.title(), "Log": label, **errors})
@@ -166,7 +164,7 @@ def trap(folder: Path) -> Table:
 def cost(folder: Path) -> Table:
     table: Table = [{"What": "Starter bundle", "Cost": f"{STARTER.stat().st_size / 1e6:.2f} MB"}]
     for name in TEST_FROM:
-        bundle, seconds, megabytes = trained(name, 0, folder)
+        bundle, seconds, megabytes = trained(name, folder)
         spent = f"{seconds:.0f} s of CPU, {megabytes:.0f} MB; bundle {bundle.stat().st_size / 1e6:.2f} MB"
         table.append({"What": f"Training on {name.title()}", "Cost": spent})
     eluru = pd.read_csv(log_of("eluru"), parse_dates=["time"], dtype={"pond": str})
