@@ -70,11 +70,11 @@ def _place(pond: PondState, status: PondStatus) -> tuple[float, ...]:
 
 def _pond_status(state: State, pond: PondState, alarms: Sequence[Alarm], now: Now) -> PondStatus:
     time, config = now.monotonic, pond.config
-    is_void = pond.mode == "empty" or forecast_rules.is_disproved(pond, time)
+    is_void = pond.mode == "empty" or forecast_rules.is_void(pond, time)
     forecast = None if is_void else forecast_rules.usable(pond, time)
     ahead = None if is_void else forecast_rules.ahead(pond, time)
     short = shortfall.of(pond, ahead, now) if ahead else None
-    level, headline = _present(state, pond, alarms, time) or _ahead(pond, ahead)
+    level, headline = _present(state, pond, alarms, time) or _ahead(pond, ahead, time)
     return PondStatus(
         name=config.name,
         species=config.species,
@@ -183,8 +183,10 @@ def _present(state: State, pond: PondState, alarms: Sequence[Alarm], now: float)
     return next(((level, headline) for holds, level, headline in rows if holds), None)
 
 
-def _ahead(pond: PondState, ahead: Ahead | None) -> Verdict:
+def _ahead(pond: PondState, ahead: Ahead | None, now: float) -> Verdict:
     limits, do, aerated = pond.config.limits, pond.water.do or 0.0, pond.working_share > 0
+    if forecast_rules.is_outrun(pond, now):
+        return ("aerate", say("Needs aerators")) if aerated else ("warning", AlarmKind.FORECAST_LOW_DO.rule.label)
     if not ahead:
         return ("aerate", say("Needs aerators")) if aerated and do <= limits.do_aerate else ("waiting", FINE_FOR_NOW)
     off, on = ahead.off, ahead.on
@@ -194,7 +196,7 @@ def _ahead(pond: PondState, ahead: Ahead | None) -> Verdict:
         return "aerate", say("Needs aerators")
     if off.low.q10 <= limits.do_warn:
         return ("aerate", say("May need aerators")) if aerated else ("warning", say("Close to the limit"))
-    if pond.alarm(AlarmKind.FORECAST_POOR):
+    if not forecast_rules.may_reassure(pond):
         return "waiting", FINE_FOR_NOW
     return ("waiting", FINE_FOR_12_HOURS) if ahead.ends_too_soon else ("safe", say("Looks safe"))
 
@@ -218,7 +220,9 @@ def _plan(state: State, pond: PondState, ahead: Ahead | None, now: Now) -> Messa
         return None if start is None else say("aerators start about {time}", time=rough_clock(zone, now.wall_at(start)))
     counted = [aerator for aerator in everyone if aerators.can_be_counted_on(state, aerator)]
     is_sure = all(aerator.status and aerator.status.runs is not None for aerator in counted)
-    if not (on and is_sure) or pond.water.unknown or pond.water.doubted or do is None or do <= limits.do_warn:
+    if not (on and is_sure and forecast_rules.may_reassure(pond)):
+        return None
+    if pond.water.unknown or pond.water.doubted or do is None or do <= limits.do_warn:
         return None
     if ahead.ends_too_soon:
         return say("aerators should hold about {low} mg/L for 12 hours", low=mg(min(on.low.q50, do)))

@@ -57,7 +57,7 @@ def _in_words(pond: PondState, reason: FeedReason | None) -> Message:
 
 def _recovery(pond: PondState, now: float) -> float | None:
     ahead = forecast_rules.ahead(pond, now)
-    if not ahead or pond.water.do is None or forecast_rules.is_disproved(pond, now):
+    if not ahead or pond.water.do is None or forecast_rules.is_void(pond, now):
         return None
     running = sum(pond.configured.shares[name] for name, each in pond.aerators.items() if each.is_switched_on)
     outlook = ahead.on if ahead.on and running >= pond.working_share - 1e-3 else ahead.off

@@ -16,6 +16,7 @@ MAX_AGE_SECONDS = 75 * 60
 START_AHEAD_SECONDS = 30 * 60
 WARNING_DEADBAND = 0.3
 DISPROVED_BY = 0.5  # mg/L
+OUTRUN_BY = 1.0  # mg/L, an hour from now
 # Further ahead, about half of the times that a forecast names are over two hours out.
 NEAR_SECONDS = 3 * 3600
 # The first forecast to put a fall that near is, more often than not, an early one.
@@ -109,6 +110,26 @@ def is_disproved(pond: PondState, now: float) -> bool:
         return False
     hour = int((now - pond.forecast_at) // 3600)
     return do < min(pond.do_at_forecast, *forecast.off.q10[: hour + 1]) - DISPROVED_BY
+
+
+def is_outrun(pond: PondState, now: float) -> bool:
+    """The pond nears its limits much faster than forecast. A new forecast is no help: no model expects a crash."""
+    seen, do = ahead(pond, now), pond.water.do
+    if not seen or do is None or pond.rate is None or pond.water.unknown:
+        return False
+    in_an_hour, hours = max(0.0, do + pond.rate), (now - pond.forecast_at) / 3600
+    first, second = seen.off.q50[int(hours) : int(hours) + 2]
+    expected = first + (second - first) * (hours % 1)
+    return in_an_hour <= pond.config.limits.do_aerate and in_an_hour < min(do, expected) - OUTRUN_BY
+
+
+def is_void(pond: PondState, now: float) -> bool:
+    """The forecast still starts aerators and warns, but nobody is given its figures."""
+    return is_disproved(pond, now) or is_outrun(pond, now)
+
+
+def may_reassure(pond: PondState) -> bool:
+    return not (pond.alarm(AlarmKind.FORECAST_POOR) or (pond.forecast and pond.forecast.is_first_night))
 
 
 def aerators_wanted(pond: PondState, now: float) -> int:

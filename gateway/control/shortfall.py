@@ -29,8 +29,8 @@ UNKNOWN = More()
 
 def is_held(pond: PondState, ahead: Ahead) -> bool:
     best = max(outlook.low.q50 for outlook in (ahead.off, ahead.on if pond.working_share else None) if outlook)
-    limit = pond.config.limits.do_warn
-    return ahead.sees_the_night and not pond.water.unknown and min(best, pond.water.do or 0) > limit
+    can_tell = ahead.sees_the_night and forecast_rules.may_reassure(pond) and not pond.water.unknown
+    return can_tell and min(best, pond.water.do or 0) > pond.config.limits.do_warn
 
 
 def of(pond: PondState, ahead: Ahead, now: Now) -> Shortfall | None:
@@ -43,7 +43,8 @@ def of(pond: PondState, ahead: Ahead, now: Now) -> Shortfall | None:
 
 
 def lacking(pond: PondState) -> More:
-    if not (pond.forecast and (aeration := pond.forecast.aeration)):
+    # Near zero, the record hides how much oxygen the pond wants.
+    if pond.critical or not (pond.forecast and (aeration := pond.forecast.aeration)):
         return UNKNOWN
     level, working = pond.config.limits.do_warn + MARGIN, aeration.transfer_rate * pond.working_share
     for (weaker, below), (stronger, above) in pairwise(zip(TRANSFER_RATES, aeration.lows, strict=True)):

@@ -69,7 +69,7 @@ def restored(state: State, snapshot: Snapshot, now: Now, outdated: bool = False)
     for name in state.ponds.keys() & snapshot.ponds.keys():
         pond = state.ponds[name]
         _restore_pond(pond, snapshot.ponds[name], outdated)
-        _restore_probes(pond, snapshot.ponds[name], now.monotonic, same_boot)
+        _restore_probes(pond, snapshot.ponds[name], now.monotonic, downtime, same_boot)
         _restore_aerators(pond, snapshot.ponds[name], outdated)
         capacity.note_installed(pond, state.began.wall)
         pond.ahead = forecast_rules.look_ahead(pond.forecast, state.config.farm.zone)
@@ -99,7 +99,7 @@ def _restore_pond(pond: PondState, saved: PondSnapshot, outdated: bool) -> None:
     settings.lay_over_configuration(pond)
 
 
-def _restore_probes(pond: PondState, saved: PondSnapshot, now: float, same_boot: bool) -> None:
+def _restore_probes(pond: PondState, saved: PondSnapshot, now: float, downtime: float, same_boot: bool) -> None:
     for label, probe in pond.probes.items():
         if label in saved.probes:
             _lay_over(probe, saved.probes[label])
@@ -107,6 +107,8 @@ def _restore_probes(pond: PondState, saved: PondSnapshot, now: float, same_boot:
             probe.trail = pond.trail[-1:]  # a new probe that was left on the bank leaps from the old one's water
         if probe.is_believed and (not same_boot or quality.is_overdue(probe, now, probe.heard_at)):
             probe.condition, probe.misses = "waiting", 0
+        elif probe.condition != "waiting":
+            probe.awaited_since = min(now, probe.heard_at + downtime)  # it may have spoken while nobody listened
 
 
 def _restore_aerators(pond: PondState, saved: PondSnapshot, outdated: bool) -> None:

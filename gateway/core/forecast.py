@@ -106,6 +106,7 @@ class Forecast(Struct, frozen=True):
     skill: Skill | None = None
     working_share: float = 1.0  # of the installed aeration: what runs in the scenario `on`
     aeration: Aeration | None = None
+    is_first_night: bool = False  # it has not yet seen how far this pond falls, and tends to be too hopeful
 
     @property
     def off(self) -> Outlook | None:

@@ -8,11 +8,13 @@ from gateway.core.forecast import Band, Curve, Forecast, Site
 from gateway.forecast.aeration import AerationSurvey
 from gateway.forecast.bundle import Bundle
 from gateway.forecast.clock import clock_hour, hour_before, zone_of
-from gateway.forecast.inputs.slots import SLOT_SECONDS, RecentSlots
+from gateway.forecast.inputs.slots import SLOT_SECONDS, RecentSlots, hours_of_day_seen
 from gateway.forecast.online.grading import Grading
 from gateway.forecast.origins import Answers, Origin, predict
 from gateway.forecast.outlooks import rounded, scenarios
 from gateway.forecast.soft_sensor import SoftSensor
+
+WHOLE_DAY_HOURS = 22
 
 
 class PondForecaster:
@@ -69,6 +71,7 @@ class PondForecaster:
                     skill=skills[place],
                     working_share=working_share,
                     aeration=aeration,
+                    is_first_night=hours_of_day_seen(origin.window) < WHOLE_DAY_HOURS,
                 )
 
 

@@ -34,6 +34,13 @@ def test_a_night_is_safe_only_if_it_is_seen_to_its_end(farm, time, hours, level,
     assert status.sees_the_night == (status.ponds[0].is_held is True) == ("Tonight" in headline)
 
 
+def test_a_first_night_is_neither_safe_nor_held(farm):
+    bench = farm("20:00")
+    bench.forecast("north", night(bench, 5.0), is_first_night=True)
+    status = bench.status()
+    assert (status.headline.render(), status.ponds[0].is_held) == ("Fine for now", None)
+
+
 def test_a_low_after_six_is_seen_at_noon(farm):
     bench = farm("12:30")
     bench.forecast("north", night(bench, 2.0), night(bench, 4.0))

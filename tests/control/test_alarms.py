@@ -168,6 +168,9 @@ def test_a_test_kit_with_critical_ammonia_calls_at_once():
     bench.run(MINUTE)
     bench.send(Record(pond="north", ammonia=4, ph=9))
     assert bench.alarm("nh3").severity == "critical"
+    bench.send(Record(pond="north", ammonia=0.1, ph=7.5))
+    bench.run(32 * MINUTE)
+    assert not bench.alarm("nh3")
 
 
 def test_of_critical_ponds_the_lowest_comes_first():

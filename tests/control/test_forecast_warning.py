@@ -4,7 +4,7 @@ import pytest
 
 from tests.control.bench import Bench, pond
 
-HOUR = 3600
+MINUTE, HOUR = 60, 3600
 
 
 @pytest.fixture
@@ -38,8 +38,34 @@ def test_the_warning_ends_with_its_fall_and_the_morning_raises_no_other(bench):
     bench.forecast(off=[2, 1])
     bench.ramp(1.0, HOUR)
     bench.forecast(off=[1.5, 3, 5, 6, 6, 5, 4, 3, 2])
-    bench.ramp(1.4, 0.6 * HOUR)
+    bench.ramp(1.4, HOUR)
     assert bench.alarm("low_do")
     assert not bench.alarm("forecast_low_do")
     bench.ramp(2.8, 0.2 * HOUR)
     assert not bench.alarm("forecast_low_do")
+
+
+@pytest.mark.parametrize("aerators", [0, 1])
+def test_a_forecast_reassures_nobody_while_the_pond_falls_far_faster(aerators):
+    bench = Bench(pond(aerators=aerators))
+    bench.forecast([6, 5, 4, 3, 2.2], [6, 5, 4, 3.5] if aerators else None)
+    bench.run(15 * MINUTE)
+    assert bench.alarm("forecast_low_do")
+    for do in (5.4, 4.8, 4.2, 3.6, 3.0, 2.4, 1.8, 1.2):
+        bench.ramp(do, 15 * MINUTE)
+        bench.forecast([do + 0.1, do + 0.2, do + 1, 6], [do + 1, 6] if aerators else None)
+        north = bench.status().ponds[0]
+        if do <= 4.2:
+            assert north.level not in ("safe", "waiting")
+            assert (north.plan, north.low, north.feed.until, north.is_held) == (None, None, None, None)
+        if do <= 2.4 and (alarm := bench.alarm("forecast_low_do")):
+            assert not alarm.easing
+
+
+def test_a_warning_is_not_over_while_the_fall_that_it_foresaw_goes_on():
+    bench = Bench(pond(aerators=0), do=3.4)
+    bench.forecast([2.6, 2.0, 1.8])
+    bench.ramp(2.4, 60 * MINUTE)
+    bench.forecast([2.5, 3, 5])
+    bench.ramp(2.0, 30 * MINUTE)
+    assert "oxygen is low at 2.0" in bench.alarm("forecast_low_do").message.render()

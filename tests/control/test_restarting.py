@@ -187,3 +187,25 @@ def test_a_reload_does_not_ring_an_answered_power_cut_while_the_aerators_turn():
     bench.send(bench.report("north", "a1"))
     bench.run(2 * MINUTE)
     assert bench.alarm("power_cut", None).acknowledged
+
+
+@pytest.mark.parametrize("down", [20, 28, 34])
+def test_a_probe_is_not_lost_for_the_time_in_which_nobody_listened(down):
+    bench = Bench(pond("a"), pond("b"), farm={"poll_seconds": 10})
+    bench.run(10 * MINUTE)
+    water, bench.water = bench.water, {}
+    bench.restart(down=down)
+    bench.run(16)
+    bench.water = water
+    bench.run(MINUTE)
+    assert not bench.told("warning", "critical")
+
+
+def test_the_last_oxygen_of_a_lost_pond_is_its_last_reading():
+    bench = Bench(pond("a"), pond("b"))
+    bench.run(10 * MINUTE)
+    bench.set_do(3.1, "a")
+    bench.run(30)
+    bench.water = {}
+    bench.run(5 * MINUTE)
+    assert "a (last 3.1 mg/L)" in bench.alarm("bus_lost", None).message.render()

@@ -292,7 +292,7 @@ def test_check_of_probes_on_mqtt(tmp_path, broker, listener):
         assert re.match(r"note .*DO 6.5 mg/L, of unknown age.*--wait", table["slow"], re.S)
         assert re.match(r"FIX .*nothing at 'object.oxygen'", table["typo"], re.S)
         assert re.match(r"FIX .*publishes to 'dead'", table["dead"], re.S)
-        assert re.match(r"FIX no connection.*\[\[broker]]", table["broker ttn"], re.S)
+        assert re.match(r"FIX there is no connection.*\[\[broker]]", table["broker ttn"], re.S)
         write_farm(tmp_path, broker, pond.partition('[[pond.probe]]\nname = "live"')[0])
         assert checked("--wait", speaks=lambda: listener.publish("slow", "4"))["slow"] == "ok DO 4 mg/L"
 

@@ -51,6 +51,11 @@ def test_the_first_evening_already_has_a_forecast(starter):
     assert forecast.off.low.q10 < wave(forecast.origin) - 4
 
 
+@pytest.mark.parametrize(("days", "is_first"), [(0.125, True), (0.75, True), (1, False), (3, False)])
+def test_a_forecast_says_when_it_has_not_seen_a_whole_day(starter, days, is_first):
+    assert outlook(starter, waves(days)).is_first_night == is_first
+
+
 def test_no_forecast_is_made_up(starter):
     forecaster = fed(Forecaster(starter, SITES), waves(2))
     assert forecaster.forecast("north", MIDNIGHT + 2 * DAY + 2 * HOUR) is None

@@ -1,7 +1,6 @@
 """What is wrong with the farm as a whole. One cause that strikes many ponds is one alarm."""
 
 from collections import defaultdict
-from math import inf
 
 from gateway.control.aeration import aerators
 from gateway.control.alarms.equipment_troubles import failed_proofs, names
@@ -73,9 +72,7 @@ def troubles(state: State, now: float) -> Troubles:
 
 def _is_dead(probes: list[ProbeState], now: float) -> bool:
     return any(probe.condition == "lost" for probe in probes) and all(
-        probe.misses > 1
-        or now - max(probe.heard_at, probe.awaited_since if probe.condition == "waiting" else -inf)
-        > 2.5 * probe.traits.interval
+        probe.misses > 1 or now - max(probe.heard_at, probe.awaited_since) > 2.5 * probe.traits.interval
         for probe in probes
     )
 
@@ -99,7 +96,8 @@ def _standing(pond: PondState) -> Message:
     if do is None:
         if not pond.trail:
             return say("{pond}", pond=name)
-        return say("{pond} (last {do} mg/L)", pond=name, do=mg(pond.trail[-1].do))
+        last = min([pond.trail[-1].do, *(each.values["do"] for each in pond.probes.values() if "do" in each.values)])
+        return say("{pond} (last {do} mg/L)", pond=name, do=mg(last))
     if left is None or left > 12 * 60:
         return say("{pond} ({do} mg/L)", pond=name, do=mg(do))
     return counted(

@@ -1,10 +1,12 @@
 """What is wrong with a pond's water, now or in the hours ahead."""
 
+from msgspec.structs import replace
+
 from gateway.control import forecast_rules, shortfall
 from gateway.control.aeration import policy
 from gateway.control.alarms import machine
 from gateway.control.probes import water
-from gateway.control.state import SLOW_PROBE_SECONDS, PondState, State, Trouble, Troubles
+from gateway.control.state import SLOW_PROBE_SECONDS, Mean, PondState, State, Trouble, Troubles
 from gateway.core.alarms import DO_DEADBAND, AlarmKind, Severity
 from gateway.core.formatting import mg, rough_clock
 from gateway.core.message import Message, counted, say
@@ -114,6 +116,8 @@ def _forecast(state: State, pond: PondState, now: Now) -> Troubles:
     met: Troubles = {AlarmKind.OUTGROWING: pond.outgrowing} if pond.outgrowing else {}
     if threat := forecast_rules.threat(pond, now.monotonic):
         met[AlarmKind.FORECAST_LOW_DO] = _low_ahead(state, pond, threat, now)
+    elif pond.alarm(AlarmKind.FORECAST_LOW_DO):
+        met |= _while_it_comes_true(pond, now.monotonic)
     if pond.water.unknown and pond.mode == "normal" and forecast.estimate and forecast.estimate.q50 <= limits.do_warn:
         met[AlarmKind.ESTIMATED_LOW_DO] = Trouble(
             "critical" if forecast.estimate.q50 <= limits.do_critical else "warning",
@@ -127,6 +131,16 @@ def _forecast(state: State, pond: PondState, now: Now) -> Troubles:
     return met
 
 
+def _while_it_comes_true(pond: PondState, now: float) -> Troubles:
+    """A warning of low oxygen is not "over" in the middle of the fall."""
+    do, before = pond.water.do, pond.alarms[AlarmKind.FORECAST_LOW_DO].trouble
+    is_sinking = (pond.rate or 0) < (-policy.FALLING_RATE if pond.critical else policy.FALLING_RATE)
+    if before and do is not None and do <= pond.config.limits.do_warn and is_sinking:
+        what = say("oxygen is low at {do} mg/L", do=mg(do))
+        return {AlarmKind.FORECAST_LOW_DO: replace(before, what=what, advice=shortfall.advice())}
+    return {AlarmKind.FORECAST_LOW_DO: None} if forecast_rules.is_outrun(pond, now) else {}
+
+
 def _low_ahead(state: State, pond: PondState, threat: forecast_rules.Threat, now: Now) -> Trouble | None:
     if threat.case == "aerators_unproved":
         alarm = pond.alarm(AlarmKind.FORECAST_LOW_DO)
@@ -137,7 +151,8 @@ def _low_ahead(state: State, pond: PondState, threat: forecast_rules.Threat, now
     elif threat.case == "aerators_cope":
         advice = say("The aerators will start by themselves.")
     else:
-        advice = shortfall.advice(shortfall.lacking(pond))
+        is_void = forecast_rules.is_void(pond, now.monotonic)
+        advice = shortfall.advice(shortfall.UNKNOWN if is_void else shortfall.lacking(pond))
     return Trouble(threat.severity, _threat_words(state, pond, threat, now), advice, expected_at=threat.at)
 
 
@@ -171,7 +186,10 @@ def _ammonia(pond: PondState, now: float) -> Troubles:
     if "nh3" not in pond.water.values:
         return {AlarmKind.NH3: None} if pond.kit else _unless_unmeasured(pond, AlarmKind.NH3, "ammonia", "ammonium")
     limits, hour, day = pond.config.limits, pond.nh3_hour, pond.nh3_day
-    margin = NH3_DEADBAND if pond.alarm(AlarmKind.NH3) else 1.0
+    alarm = pond.alarm(AlarmKind.NH3)
+    margin = NH3_DEADBAND if alarm else 1.0
+    if alarm and day.seconds < NH3_DAY_MIN_SECONDS and hour.seconds >= water.NH3_HOUR_MIN_SECONDS:
+        day = Mean(hour.value, NH3_DAY_MIN_SECONDS)  # what raised it within the hour can also end it
     advice = say("Confirm with a test kit, stop feeding and change some water.")
     met: Troubles = {}
     if hour.seconds >= water.NH3_HOUR_MIN_SECONDS and hour.value >= limits.nh3_critical * margin:

@@ -45,8 +45,12 @@ def take_miss(probe: ProbeState, cause: str) -> None:
 
 def expire(probe: ProbeState, now: float) -> None:
     """A bus that hangs, or a sensor that stops publishing, reports no misses."""
-    if is_overdue(probe, now, probe.awaited_since if probe.condition == "waiting" else probe.heard_at):
+    if not is_overdue(probe, now, probe.heard_at):
+        return
+    if is_overdue(probe, now, probe.awaited_since):
         probe.condition = "lost"
+    elif probe.is_believed:
+        probe.condition = "waiting"
 
 
 def is_overdue(probe: ProbeState, now: float, since: float) -> bool:

@@ -46,6 +46,11 @@ def summarise(minutes: Iterable[Mapping[str, float]]) -> list[float]:
     return slot
 
 
+def hours_of_day_seen(window: Array) -> int:
+    """How many of the 24 have DO on some day."""
+    return int(np.isfinite(window[:, COLUMN["do"]]).reshape(HISTORY_DAYS, 24, -1).any(axis=(0, 2)).sum())
+
+
 class RecentSlots:
     """Takes readings at any pace, keeps the last of each minute, and never grows.
 
