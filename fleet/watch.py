@@ -4,7 +4,7 @@ Only the time in which farms could have been heard counts against one. So neithe
 operator's own link makes a farm silent, and no gateway's clock matters.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import inf
 from typing import NamedTuple, get_args
 from zlib import crc32
@@ -19,12 +19,13 @@ from gateway.core.formatting import duration, listing
 from gateway.core.message import Message, say, sentences
 from gateway.core.status import Level
 from gateway.core.time import Now
-from gateway.outputs.fleet import EVERY_SECONDS, FarmVerdict
+from gateway.outputs.fleet import EVERY_SECONDS, FarmVerdict, ShownAlarm
 
 CURRENT_SECONDS = 2.5 * EVERY_SECONDS  # for this long a verdict stands for the present
 TOGETHER_SECONDS = 1.5 * EVERY_SECONDS  # farms that were cut off at one moment were last heard within this
 MANY_FARMS = 3  # when this many go quiet at once, and no other is heard, the fault is most likely at this end
 LONGEST_STEP_SECONDS = 10  # in a longer one this program was not listening
+IN_FULL = 3  # of one farm's alarms, in a call
 
 
 class Heard(Struct):
@@ -37,6 +38,7 @@ class Heard(Struct):
 class Call(Struct):
     alarm: Alarm
     covers: frozenset[str] = frozenset()  # the farm's own alarms that were ringing when the operator was last called
+    about: frozenset[str] = frozenset()  # all that it has ever covered
 
 
 class Snapshot(Struct):
@@ -54,6 +56,7 @@ class Trouble(NamedTuple):
     message: Message
     overdue: frozenset[str] = frozenset()
     ringing: frozenset[str] = frozenset()
+    is_answered: bool = False  # by the farm itself
 
 
 class Card(NamedTuple):
@@ -68,6 +71,12 @@ class Card(NamedTuple):
     @property
     def troubled(self) -> bool:
         return self.level in ("critical", "unknown", "warning")
+
+    @property
+    def other_alarms(self) -> list[ShownAlarm]:
+        """The farm's own, but for those that a call already quotes."""
+        quoted = " ".join(alarm.message.render() for alarm in self.alarms)
+        return [each for each in (self.verdict.alarms if self.verdict else ()) if each.message not in quoted]
 
 
 class Watch:
@@ -171,6 +180,18 @@ class Watch:
             overdue = {key for key, rung in heard.unanswered.items() if rung >= 60 * self._config.unanswered_minutes}
             if overdue:
                 yield self._no_answer(farm, heard, frozenset(overdue), now)
+            elif call := state.calls.get(_key(AlarmKind.UNANSWERED, farm)):
+                yield from self._after_the_call(farm, heard, call, now)
+
+    def _after_the_call(self, farm: str, heard: Heard, call: Call, now: Now) -> Iterator[Trouble]:
+        """An answer at the farm stops the calls, but the call is over only when its alarms are no longer critical."""
+        standing = [each for each in heard.verdict.alarms if each.id in call.about and each.severity == "critical"]
+        if answered := [each for each in standing if each.id not in heard.unanswered]:
+            what = _words(answered, heard.verdict)
+            message = say("{farm} has answered, but the alarm still stands. {alarm}", farm=farm, alarm=what)
+            yield Trouble(AlarmKind.UNANSWERED, farm, "critical", 0, message, is_answered=True)
+        elif standing and call.alarm.acknowledged:
+            yield self._no_answer(farm, heard, frozenset(), now)
 
     def _deafness(self) -> Message:
         time, farms = duration(self.snapshot.all_quiet), self.snapshot.farms
@@ -198,7 +219,10 @@ class Watch:
 
     def _no_answer(self, farm: str, heard: Heard, overdue: frozenset[str], now: Now) -> Trouble:
         seconds, verdict = max(heard.unanswered.values()), heard.verdict
-        what = verdict.alarms[0].message if verdict.alarms else verdict.in_words
+        # The one that fell due last is the reason for this call.
+        order = sorted(heard.unanswered, key=lambda key: (key not in overdue, heard.unanswered[key]))
+        ringing = [alarm for key in order for alarm in verdict.alarms if alarm.id == key]
+        what = _words(ringing, verdict) if ringing else verdict.in_words
         if self._is_current(farm, now):
             message = say(
                 "Nobody at {farm} has answered for {time}. {alarm}", farm=farm, time=duration(seconds), alarm=what
@@ -218,14 +242,25 @@ class Watch:
         if not (call := self.snapshot.calls.get(key)):
             identity, since = f"{crc32(repr((key, now)).encode()):08x}", now.wall - trouble.seconds
             alarm = Alarm(identity, trouble.farm, trouble.kind, trouble.severity, since, trouble.message)
-            self.snapshot.calls[key] = Call(alarm, trouble.ringing)
+            self.snapshot.calls[key] = Call(alarm, trouble.ringing, trouble.ringing)
             return alarm
         call.alarm, call.covers = replace(call.alarm, message=trouble.message), call.covers & trouble.ringing
+        if trouble.is_answered and call.alarm.ringing:
+            call.alarm = replace(call.alarm, acknowledged=True, acknowledged_by=trouble.farm, answered=now.wall)
+            return call.alarm
         if trouble.overdue <= call.covers:
             return None
-        call.covers = trouble.ringing
+        call.covers, call.about = trouble.ringing, call.about | trouble.ringing
         call.alarm = replace(call.alarm, acknowledged=False, calls=call.alarm.calls + 1)
         return call.alarm
+
+
+def _words(alarms: Sequence[ShownAlarm], verdict: FarmVerdict) -> Message:
+    named = [say("{parts}", parts=alarm.message) for alarm in alarms[:IN_FULL]]
+    if alarms[IN_FULL:]:
+        rest = len(verdict.alarms) + verdict.more_alarms - IN_FULL
+        named.append(say("Alarms that are not shown here: {count}.", count=str(rest)))
+    return sentences(*named)
 
 
 def _key(kind: AlarmKind, farm: str | None) -> str:

@@ -18,8 +18,8 @@ from gateway.system.broker_link import MqttLink
 EVERY_SECONDS = 60
 GAP_SECONDS = 10  # after a change
 MAX_TEXT = 300
-MAX_SHOWN = 2
-MAX_UNANSWERED = 10
+MAX_CRITICAL = 10
+MAX_MILDER = 2  # warnings are shown only up to this many alarms in all
 
 Text = Annotated[str, Meta(max_length=MAX_TEXT)]
 Count = Annotated[int, Meta(ge=0, le=10**9)]
@@ -36,6 +36,7 @@ class ShownAlarm(Struct, frozen=True, omit_defaults=True):
     severity: Severity
     message: Text
     acknowledged: bool = False
+    id: Text | None = None
 
 
 class FarmVerdict(Struct, frozen=True, omit_defaults=True):
@@ -45,10 +46,10 @@ class FarmVerdict(Struct, frozen=True, omit_defaults=True):
     headline: Text
     detail: Text | None = None
     pond: WorstPond | None = None
-    alarms: Annotated[tuple[ShownAlarm, ...], Meta(max_length=MAX_SHOWN)] = ()
+    alarms: Annotated[tuple[ShownAlarm, ...], Meta(max_length=MAX_CRITICAL)] = ()
     more_alarms: Count = 0
     # For how many seconds each critical alarm has been ringing, by its id.
-    unanswered: Annotated[dict[Text, Count], Meta(max_length=MAX_UNANSWERED)] = {}
+    unanswered: Annotated[dict[Text, Count], Meta(max_length=MAX_CRITICAL)] = {}
 
     @property
     def in_words(self) -> str:
@@ -66,15 +67,20 @@ def verdict_of(status: FarmStatus, unanswered: Mapping[str, int], translate: Tra
         worst = WorstPond(
             pond.name, do and round(do, 1), low and round(low, 1), text(pond.caveat) if pond.caveat else None
         )
-    alarms = sorted((alarm for alarm in status.alarms if alarm.serious), key=lambda alarm: not alarm.wakes_someone)
+    # The longest wait, and then the newest ones, so that a crowd of old alarms cannot hide a new one.
+    waits = sorted(unanswered.items(), key=lambda item: -item[1])
+    ringing = dict(waits[:1] + waits[1:][1 - MAX_CRITICAL :])
+    alarms = [alarm for alarm in status.alarms if alarm.serious]
+    alarms.sort(key=lambda alarm: (alarm.id not in ringing, alarm.severity != "critical"))
+    shown = alarms[: max(MAX_MILDER, sum(alarm.severity == "critical" for alarm in alarms[:MAX_CRITICAL]))]
     return FarmVerdict(
         level=status.level,
         headline=text(status.headline),
         detail=text(status.detail) if status.detail else None,
         pond=worst,
-        alarms=tuple(ShownAlarm(each.severity, text(each.message), each.acknowledged) for each in alarms[:MAX_SHOWN]),
-        more_alarms=len(alarms[MAX_SHOWN:]),
-        unanswered=dict(sorted(unanswered.items(), key=lambda item: -item[1])[:MAX_UNANSWERED]),
+        alarms=tuple(ShownAlarm(each.severity, text(each.message), each.acknowledged, each.id) for each in shown),
+        more_alarms=len(alarms) - len(shown),
+        unanswered=ringing,
     )
 
 

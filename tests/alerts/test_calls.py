@@ -123,7 +123,7 @@ def test_a_new_critical_alarm_never_waits_behind_an_earlier_message(farm, ntfy):
     bench = farm(ponds=["north", "south"])
     crash(bench)
     crash(bench, "south")
-    assert [message["title"] for message in ntfy.messages][1:] == ["CRITICAL at eluru: Low oxygen (north, south)"]
+    assert [message["title"] for message in ntfy.messages][1:] == ["CRITICAL at eluru: Low oxygen (south)"]
 
 
 def test_a_call_outlives_an_outage_and_a_crash_and_says_how_late_it_is(farm, ntfy):

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from gateway.core.alarms import Alarm, AlarmKind
 from gateway.core.commands import Acknowledge, Shelve
+from gateway.core.events import Health
 from gateway.core.message import say
 from gateway.outputs.phones import output
 from gateway.outputs.phones.outbox import Outbox
@@ -102,6 +103,27 @@ def test_a_tap_covers_only_the_ponds_that_were_named_and_the_rest_follow(farm, s
     assert "Alarms that are not shown here: 10." in sent[0].body
     tap(bench, sent[1])
     assert acknowledged(bench)
+
+
+def test_a_call_leads_with_what_is_new_and_a_reminder_with_all_that_rings(farm, sent):
+    bench = farm(ponds=["north", "south"])
+    crash(bench)
+    bench.oxygen["south"] = None
+    bench.run(8 * MINUTE)
+    assert [each.title.removeprefix("CRITICAL at eluru: ") for each in sent] == [
+        "Low oxygen (north)",
+        "Probe lost (south)",
+        "Low oxygen (north); Probe lost (south)",
+    ]
+    assert sent[1].body.startswith("south: ") and "north: oxygen is critical" in sent[1].body
+
+
+def test_a_warning_that_was_held_back_does_not_make_a_call_late(farm, sent):
+    bench = farm()
+    crash(bench)
+    bench.step(Health(AlarmKind.CONFIGURATION, say("the file has a mistake")))
+    bench.run(6 * MINUTE)
+    assert "the file has a mistake" in sent[1].body and "late" not in sent[1].body
 
 
 def relays_fail_one_by_one(bench, count):

@@ -33,11 +33,28 @@ def test_two_hundred_farms_that_go_quiet_are_one_call(desk):
 
 
 def test_an_unanswered_alarm_comes_in_the_farms_own_words(desk):
-    alarm = {"severity": "critical", "message": "north {pond}: oxygen is 0.9 mg/L"}
+    alarm = {"id": "a1", "severity": "critical", "message": "north {pond}: oxygen is 0.9 mg/L"}
     desk.says["farm-3"] = {"level": "critical", "headline": "Act now", "alarms": [alarm], "unanswered": {"a1": 900}}
     with desk.running():
         desk.run(1)
         assert "Nobody at farm-3 has answered for 15 min. north {pond}: oxygen is 0.9" in desk.next_message()["message"]
+
+
+def test_a_call_is_titled_by_what_is_new_and_an_answer_at_the_farm_is_not_its_end(desk):
+    alarm = {"id": "a1", "severity": "critical", "message": "north: oxygen is 0.9 mg/L."}
+    crisis = {"level": "critical", "headline": "Act now", "alarms": [alarm]}
+    with desk.running():
+        desk.run(1)
+        del desk.says["farm-7"]
+        desk.run(10)
+        desk.next_message()
+        desk.says["farm-3"] = crisis | {"unanswered": {"a1": 900}}
+        desk.run(1)
+        assert desk.next_message()["title"] == "CRITICAL at Coast: Alarm not answered (farm-3)"
+        desk.says["farm-3"] = crisis
+        desk.run(1)
+        told = desk.next_message()["message"]
+        assert "farm-3 has answered, but the alarm still stands. north: oxygen is 0.9" in told and "Over" not in told
 
 
 def test_what_is_retained_or_unreadable_is_not_taken_for_the_present(desk):

@@ -6,9 +6,12 @@ import pytest
 from fleet.config import Watching
 from fleet.service import SNAPSHOT
 from fleet.watch import Watch
+from gateway.core.alarms import Alarm, AlarmKind
 from gateway.core.commands import Acknowledge
+from gateway.core.message import english, say
+from gateway.core.status import FarmStatus
 from gateway.core.time import Now
-from gateway.outputs.fleet import FarmVerdict
+from gateway.outputs.fleet import FarmVerdict, verdict_of
 
 MINUTE = 60
 SAFE, EMPTY = FarmVerdict("safe", "Tonight looks safe"), FarmVerdict("empty", "Every pond is empty")
@@ -53,7 +56,16 @@ class Bench:
 
     def _verdict(self, farm):
         rung = {key: self.time - since for (name, key), since in self.ringing_since.items() if name == farm}
-        return FarmVerdict("critical", "Act now", unanswered=rung) if rung else self.says[farm]
+        return crisis(rung) if rung else self.says[farm]
+
+
+def crisis(ringing, answered=()):
+    alarms = tuple(
+        Alarm(key, key, AlarmKind.LOW_DO, "critical", 0, say(f"<{key}>"), acknowledged=key in answered)
+        for key in (*ringing, *answered)
+    )
+    status = FarmStatus("farm", 0, "UTC", 30, "critical", say("Act now"), None, False, (), None, alarms, None)
+    return msgspec.json.decode(msgspec.json.encode(verdict_of(status, ringing, english)), type=FarmVerdict)
 
 
 @pytest.fixture
@@ -178,6 +190,33 @@ def test_an_acknowledgement_covers_only_what_was_shown(bench):
     bench.ringing_since["farm-0", "b"] = bench.time
     bench.run(16 * MINUTE)
     assert (len(bench.calls()), bench.acknowledge(shown), bench.watch.alarms[0].ringing) == (2, [], True)
+
+
+@pytest.mark.parametrize("earlier", [1, 4, 30])
+def test_a_further_call_begins_with_the_alarm_that_is_its_reason(bench, earlier):
+    bench.ringing_since = {("farm-0", f"old {number}"): bench.time for number in range(earlier)}
+    bench.run(16 * MINUTE)
+    assert bench.acknowledge(bench.watch.alarms[0])
+    bench.ringing_since["farm-0", "new"] = bench.time
+    bench.run(16 * MINUTE)
+    assert len(bench.calls()) == 2 and "min. <new> <old" in bench.changes[-1][1].message.render()
+    card = bench.card("farm-0")
+    assert len(card.other_alarms) + card.verdict.more_alarms == max(0, earlier - 2)
+    assert card.alarms[0].message.render().endswith(f"here: {earlier - 2}.") == (earlier > 2)
+
+
+def test_an_alarm_that_the_farm_answers_late_stands_until_it_is_over_and_can_call_again(bench):
+    for _ in range(2):
+        bench.ringing_since["farm-0", "a"] = bench.time
+        bench.run(16 * MINUTE)
+        bench.ringing_since.clear()
+        bench.says["farm-0"] = crisis({}, answered=["a"])
+        bench.run(30 * MINUTE)
+        assert bench.watch.alarms[0].message.render() == "farm-0 has answered, but the alarm still stands. <a>"
+    bench.says["farm-0"] = crisis({}, answered=["another"])
+    bench.run(MINUTE)
+    stages = [(alarm.ringing, alarm.active) for _, alarm in bench.changes]
+    assert stages == [(True, True), (False, True)] * 2 + [(False, False)]
 
 
 def test_a_farm_that_falls_silent_in_a_crisis_stays_critical(bench):

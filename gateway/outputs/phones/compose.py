@@ -7,6 +7,7 @@ from zlib import crc32
 
 from gateway.config.contacts import Contact
 from gateway.config.schema import Config
+from gateway.core.alarms import AlarmKind
 from gateway.core.formatting import clock, duration, listing, mg
 from gateway.core.message import Message, Translate, say
 from gateway.core.time import Now
@@ -16,6 +17,7 @@ from gateway.outputs.phones.sender import Button, Notification, Urgency
 
 LATE_SECONDS = 2 * 60
 IN_FULL_PER_KIND = 3
+KINDS_IN_TITLE = 2
 MAX_SHOWN = 60
 SMS_SHOWN = (MAX_SHOWN, 30, 15, 8, 4, 2, 1)
 SMS_PARTS = 4  # what an SMS is shortened to, by leaving alarms out
@@ -95,7 +97,8 @@ class Composer:
     def _alarm_words(
         self, route: Route, incidents: Sequence[Incident], shown: int, in_full: int, in_reserve: bool, now: Now
     ) -> Words:
-        lines = self._lateness(min(_due_at(incident, route, now) for incident in incidents), now)
+        pressing = _grouped(incidents, standing)[0]  # lesser news may have been held back to travel with these
+        lines = self._lateness(min(_due_at(incident, route, now) for incident in pressing), now)
         for group in _grouped(incidents[:shown], _sameness):
             lines += _in_full(group, in_full) if group[0].alarm.ringing else [self._outcome(group, now)]
         if incidents[shown:]:
@@ -109,9 +112,10 @@ class Composer:
         return Words(title, lines, urgency)
 
     def _title(self, route: Route, incidents: Sequence[Incident]) -> tuple[Message, Urgency]:
-        worst = incidents[0]
-        alike = _grouped(incidents, lambda incident: (incident.alarm.kind, standing(incident)))[0]
-        farm, what = self._farm.name, _in_brief(alike, 3)
+        """It names what is new to this route, or in a reminder what still rings."""
+        worst, news = incidents[0], _grouped(incidents, lambda each: (standing(each), each.is_known_to(route)))[0]
+        kinds = _grouped(news, lambda incident: incident.alarm.kind)[:KINDS_IN_TITLE]
+        farm, what = self._farm.name, tuple(_in_brief(alike, 3) for alike in kinds)
         missed = any(incident.stage == "over" and route.key not in incident.heard for incident in incidents)
         calm: Urgency = "normal" if missed else "quiet"
         if worst.wakes:
@@ -133,6 +137,8 @@ class Composer:
             since = clock(zone, min(incident.began or incident.alarm.since for incident in group))
             until = clock(zone, max(incident.alarm.ended or now.wall_at(incident.changed_at) for incident in group))
             line = [say("Over: {what}, from {since} to {until}.", what=what, since=since, until=until)]
+        elif first.alarm.kind is AlarmKind.UNANSWERED and first.alarm.acknowledged_by == first.alarm.pond:
+            return [first.alarm.message]  # the farm itself has answered, and this says what still stands there
         elif first.alarm.shelved_until is not None:
             line = [say("Shelved: {what} until {time}.", what=what, time=clock(zone, first.alarm.shelved_until))]
         else:

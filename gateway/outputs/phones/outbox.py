@@ -57,6 +57,9 @@ class Incident(Struct):
     def wakes(self) -> bool:
         return self.alarm.wakes_someone and not self.alarm.easing
 
+    def is_known_to(self, route: Route) -> bool:
+        return route.key in self.heard and self.heard[route.key][0] == self.stage
+
     def owed_since(self, route: Route) -> float | None:
         """Since when the route has had news waiting, other than a call that must wake someone."""
         key = route.key
@@ -66,7 +69,7 @@ class Incident(Struct):
             return None
         if key in self.heard:
             not_worth_a_message = self.stage == "acknowledged" and not self.was_critical
-            if not_worth_a_message or self.heard[key][0] == self.stage:
+            if not_worth_a_message or self.is_known_to(route):
                 return None
         since = max(self.called.get(key, self.changed_at), self.changed_at)
         if self.calmed_at is None or key not in self.woken:

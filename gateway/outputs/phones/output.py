@@ -160,8 +160,8 @@ class Phones:
         digest = self._outbox.digest
         return digest if digest and route.key in digest.waiting and route.may_try(now.monotonic) else None
 
-    def _worst_first(self, incidents: list[Incident]) -> list[Incident]:
-        """With the controller's latest figures. What strikes the whole farm comes before the ponds that it strikes."""
+    def _worst_first(self, route: Route, incidents: list[Incident]) -> list[Incident]:
+        """With the controller's latest figures. News comes before reminders, and the whole farm before its ponds."""
         status = self._daemon.status()
         latest = {alarm.id: alarm for alarm in status.alarms}
         for incident in incidents:
@@ -172,6 +172,7 @@ class Phones:
             incidents,
             key=lambda incident: (
                 standing(incident),
+                incident.is_known_to(route),
                 not incident.was_critical,
                 rank.get(incident.alarm.pond, -1),
                 incident.alarm.kind is not AlarmKind.LOW_DO,
@@ -201,7 +202,7 @@ class Phones:
         composer, outbox, contact = self._composer, self._outbox, route.contact
         if incidents := self._due(route, now):
             in_reserve = self._is_reserve(route, incidents)
-            notification = composer.alarm_notification(route, self._worst_first(incidents), in_reserve, now)
+            notification = composer.alarm_notification(route, self._worst_first(route, incidents), in_reserve, now)
             return notification, outbox.on_delivery(route, incidents)
         if digest := self._due_digest(route, now):
             return composer.notification(contact, composer.digest(digest, now)), partial(digest.delivered, route.key)
@@ -237,7 +238,8 @@ class Phones:
         if route.channel == "call":
             modem.ring(phone, self._depart(route, delivered, now), partial(self._on_outcome, route, None))
             return
-        sms = self._composer.alarm_sms(route, self._worst_first(incidents), self._is_reserve(route, incidents), now)
+        in_reserve = self._is_reserve(route, incidents)
+        sms = self._composer.alarm_sms(route, self._worst_first(route, incidents), in_reserve, now)
         for incident in sms.covers:
             self._unsaved |= (route.contact.name, sms.code) not in incident.codes
             incident.codes.add((route.contact.name, sms.code))

@@ -55,7 +55,7 @@
 % end
 </p>
 % end
-% for shown in heard.alarms[1 if card.alarms else 0 :]:
+% for shown in card.other_alarms:
 <p class="alarm {{shown.severity}}"><svg class="icon" role="img" aria-label="{{t(severities[shown.severity])}}"><use href="#{{shown.severity}}"/></svg>
 <span>{{shown.message}}
 % if shown.acknowledged:
