@@ -14,10 +14,25 @@ WIDTH_UNFOLDED = """() => {
     return document.documentElement.scrollWidth;
 }"""
 
+# Chinese may break anywhere, and other text at a hyphen, but an aerator's name must stay whole.
+BROKEN_WORDS = r"""() => {
+    const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), range = new Range(), broken = [];
+    for (let text; text = texts.nextNode();) {
+        const inChip = text.parentElement.closest(".chip");
+        for (const word of text.data.matchAll(inChip ? /[^\s\p{sc=Han}]+/gu : /[[\p{L}\p{M}\d]--\p{sc=Han}]+/gv)) {
+            range.setStart(text, word.index);
+            range.setEnd(text, word.index + word[0].length);
+            if (new Set([...range.getClientRects()].map(box => box.top)).size > 1) broken.push(word[0]);
+        }
+    }
+    return broken;
+}"""
 
-def test_no_page_is_wider_than_a_phone_in_any_shipped_language(farm, page):
+
+def test_no_page_is_too_wide_or_breaks_a_word_on_a_phone_in_any_shipped_language(farm, page):
     bench = farm([pond(name, aerators=2) for name in ("north", "south", "east", "west", "lost")], web=PASSWORDS)
     bench.oxygen |= {"north": 1.0, "lost": None}
+    bench.dead.add(("north", "paddle-1"))
     bench.run(300)
     bench.forecast("south", 1.5, 2.0, skill=Skill(0.3, 0.6, 100))
     bench.forecast("east", 3.0, 5.0)
@@ -29,17 +44,20 @@ def test_no_page_is_wider_than_a_phone_in_any_shipped_language(farm, page):
     log_in(page, "manager")
     page.locator("#verdict").wait_for()
 
-    too_wide = {}
+    too_wide, broken = {}, {}
     for code, language in Languages().items():
         page.goto(f"{bench.address}/?lang={code}")
         for path in PATHS:
             page.goto(f"{bench.address}/{path}")
+            folded = page.evaluate(BROKEN_WORDS)
             if (width := page.evaluate(WIDTH_UNFOLDED)) > PHONE:
                 too_wide[code, path] = width
+            if words := folded + page.evaluate(BROKEN_WORDS):
+                broken[code, path] = set(words)
         assert page.get_attribute("html", "lang") == language.tag
         notices = [] if code == "en" else [MODEL_TRANSLATED.render(language)]
         assert page.locator("#translated").all_inner_texts() == notices
-    assert too_wide == {}
+    assert (too_wide, broken) == ({}, {})
 
 
 def test_a_worker_picks_the_farms_own_language_and_its_words_stay_text(farm, tmp_path):
