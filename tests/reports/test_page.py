@@ -47,6 +47,8 @@ def test_the_page_stands_alone_and_agrees_with_the_forecasts_file(log, tmp_path)
     truth = log.set_index("time")["do"].reindex(due).to_numpy()
     shown = float(re.search(r"<b>([\d.]+)</b>mg/L mean error, 1 to 12", page)[1])
     assert shown == pytest.approx(np.nanmean(abs(truth - forecasts["q50"])), abs=0.02)
+    low = re.search(r"<b>([\d.]+)</b>mg/L mean error of the low by morning", page)[1]
+    assert ">Low by morning</th></tr>" in page and low == cells(page, "Mean error of the forecast, mg/L")[-1]
 
 
 def cells(page, row):

@@ -78,7 +78,7 @@ def _headlines(page: Page, study: Study, outcomes: Outcomes | None) -> None:
             (caught, f"of {len(score.leads)} falls were warned of an hour ahead"),
             (true, f"of {len(score.misses)} warnings came true within two hours of the time named"),
             (_mg(hourly), "mg/L mean error, 1 to 12 hours ahead"),
-            (_mg(low), "mg/L mean error of the night's lowest DO"),
+            (_mg(low), f"mg/L mean error of {trust.low_name(outcomes)}"),
         ]
     )
 
@@ -97,9 +97,9 @@ def _warnings(page: Page, study: Study) -> None:
     page.table(["Rule", *WARNING_HEADER], rows if len(score.leads) else rows[:2], {0})
     if len(score.leads):
         page.paragraph(
-            "The gateway speaks twice: more quietly as soon as it sees a fall within twelve hours, and again, with the "
-            "time, about three hours ahead. The figures at the top are for the second. The two plain rules were given, "
-            "with hindsight, the settings that suit this span best."
+            "The gateway speaks twice: more quietly as soon as it sees a fall, which can be from noon on, and again, "
+            "with the time, about three hours ahead. The figures at the top are for the second. The two plain rules "
+            "were given, with hindsight, the settings that suit this span best."
         )
     if score.unjudged:
         page.paragraph(
@@ -147,7 +147,8 @@ def _ponds(page: Page, study: Study, outcomes: Outcomes | None, log: Log) -> Non
         warned = _cells(judge({pond: course}, study.warnings))[:2]
         rows.append([pond, *warned, *map(_mg, errors), f"Loses {' and '.join(lost)}" if lost else ""])
     page.paragraph("The forecast loses in a pond if repeating yesterday, or expecting no change, has the lower error.")
-    errors_header = ["Error by the hour, mg/L", "Repeating yesterday", "Error of the low", "Repeating last night"]
+    low_header = f"Error of {trust.low_name(outcomes)}"
+    errors_header = ["Error by the hour, mg/L", "Repeating yesterday", low_header, "Repeating last night"]
     page.table(["Pond", *WARNING_HEADER[:2], *errors_header, ""], rows, losing)
     for pond, course in list(study.courses.items())[:MOST_PONDS_PLOTTED]:
         figure = plots.last_days(course, study.forecasts[pond], study.warnings[pond], log.table["time"].dt.tz)

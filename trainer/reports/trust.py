@@ -18,13 +18,18 @@ def night_low(outcomes: Outcomes) -> int:
     return DAWN_LOW if outcomes.sees_day else LOW
 
 
+def low_name(outcomes: Outcomes | None) -> str:
+    """The words for the low that `night_low` picks."""
+    return "the low by morning" if outcomes and outcomes.sees_day else "the night's low"
+
+
 def losses(outcomes: Outcomes) -> list[str]:
     """Where a rule that needs no model does better."""
     found = []
     if outcomes.error(FIRST) > min(outcomes.error(FIRST, "yesterday"), outcomes.error(FIRST, "no change")):
         found.append("by the hour")
     if outcomes.error(night_low(outcomes)) > outcomes.error(night_low(outcomes), "yesterday"):
-        found.append("for the night's low")
+        found.append(f"for {low_name(outcomes)}")
     return found
 
 
@@ -40,7 +45,7 @@ def verdict(outcomes: Outcomes | None, warnings: WarningScore, flattered: bool) 
     )
     gain = (
         f"its error is {100 * hourly:.0f} % lower than that of repeating yesterday by the hour "
-        f"and {100 * low:.0f} % lower for the night's low"
+        f"and {100 * low:.0f} % lower for {low_name(outcomes)}"
     )
     if doubts := _doubts(outcomes, warnings):
         return f"Trust the forecast here only in part: {gain}, but {', and '.join(doubts)}."
@@ -51,7 +56,7 @@ def _doubts(outcomes: Outcomes, warnings: WarningScore) -> list[str]:
     doubts = []
     if len(falls := warnings.leads) >= LEAST_FALLS and warnings.caught < LEAST_WARNED * len(falls):
         doubts.append(f"it named the time of only {warnings.caught} of {len(falls)} falls an hour ahead")
-    for what, outputs in (("DO", FIRST), ("the night's low", night_low(outcomes))):
+    for what, outputs in (("DO", FIRST), (low_name(outcomes), night_low(outcomes))):
         if (under := outcomes.share_outside(outputs, "below")) > MOST_UNDER_BAND:
             doubts.append(f"{what} was under its band {100 * under:.0f} % of the time instead of 10 %")
     if ponds := [pond for pond in dict.fromkeys(outcomes.pond) if losses(outcomes.of(pond))]:
