@@ -88,3 +88,4 @@ def test_mqtt_gives_tonight_beside_the_twelve_hours(farm, broker, listener):
     assert (off["dawn_low"]["q50"], off["dawn_low_at"]) == (0.5, "2026-06-11T07:30:00+05:30")
     summary = eventually(lambda: [each for each in listener.json("pondcast/eluru/north/summary") if each["low"]])[-1]
     assert [summary[key] for key in ("low", "night_low", "held", "more_kw")] == [2.3, 0.5, False, 1.5]
+    assert (summary["low_at"], summary["night_low_at"]) == (off["low_at"], off["dawn_low_at"])

@@ -49,7 +49,7 @@ def surfaces(bench, status, each):
     lines = "\n".join(text.lines(report(status, english, "", None, None, True)))
     terminal = re.search(rf"\n\n{each.name}\b.*?\n\n", lines, re.DOTALL)[0]
     yield terminal, "paddle-1: on;" in terminal
-    summary = discovery.pond_summary(each, english)
+    summary = discovery.pond_summary(each, bench.config.farm.zone, english)
     yield summary["headline"], summary[discovery.aerator_key("paddle-1")]
     yield None, json.loads(Payloads(bench.config).aerator(each.aerators[0], status.time)[1])["condition"] == "on"
     dusk = [line.render() for line in digests.write("dusk", bench.config, status)[1]]

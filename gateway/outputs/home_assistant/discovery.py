@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import datetime, tzinfo
 from typing import Any
 from zlib import crc32
 
@@ -123,29 +123,29 @@ def alarm_summary(alarms: Sequence[Alarm], translate: Translate) -> Json:
     }
 
 
-def pond_summary(pond: PondStatus, translate: Translate) -> Json:
+def pond_summary(pond: PondStatus, zone: tzinfo, translate: Translate) -> Json:
     active = {alarm.kind for alarm in pond.alarms if alarm.serious}
     return {
         "level": pond.level,
         "headline": pond.headline.render(translate),
-        **_low("low", pond.twelve_hour_low),
-        **_low("night_low", pond.low if pond.sees_the_night else None),
+        **_low("low", pond.twelve_hour_low, zone),
+        **_low("night_low", pond.low if pond.sees_the_night else None, zone),
         "held": pond.is_held,
         "more_kw": pond.shortfall.kw if pond.shortfall else 0 if pond.is_held else None,
         "advice": pond.shortfall and pond.shortfall.advice.render(translate),
-        "feed_at": _moment(pond.feed.until and round(pond.feed.until / 300) * 300),
+        "feed_at": _moment(pond.feed.until and round(pond.feed.until / 300) * 300, zone),
         **alarm_summary(pond.alarms, translate),
         **{kind.value: kind in active for kind in WATCHED_KINDS},
         **{aerator_key(aerator.name): aerator.runs for aerator in pond.aerators},
     }
 
 
-def _low(key: str, low: Low | None) -> Json:
-    return {key: low and round(low.do, 1), f"{key}_at": _moment(low.time) if low else None}
+def _low(key: str, low: Low | None, zone: tzinfo) -> Json:
+    return {key: low and round(low.do, 1), f"{key}_at": _moment(low.time, zone) if low else None}
 
 
-def _moment(wall: float | None) -> datetime | None:
-    return None if wall is None else datetime.fromtimestamp(round(wall), UTC)
+def _moment(wall: float | None, zone: tzinfo) -> datetime | None:
+    return None if wall is None else datetime.fromtimestamp(round(wall), zone)
 
 
 def _device(config: Config, names: tuple[str, ...], device: Json, components: Json) -> Json:

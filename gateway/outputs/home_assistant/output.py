@@ -90,7 +90,7 @@ class HomeAssistant:
         translate = config.farm.translator()
         farm = {"level": status.level, "headline": status.headline.render(translate)}
         summaries: dict[str | None, discovery.Json] = {None: farm | discovery.alarm_summary(status.alarms, translate)}
-        summaries |= {pond.name: discovery.pond_summary(pond, translate) for pond in status.ponds}
+        summaries |= {pond.name: discovery.pond_summary(pond, config.farm.zone, translate) for pond in status.ponds}
         for pond, summary in summaries.items():
             topic, payload = discovery.summary_topic(config, pond), msgspec.json.encode(summary)
             if payload != self._sent.get(topic) and link.send(topic, payload, retain=True):
