@@ -50,6 +50,13 @@ def test_each_alarm_tells_who_answered_as_far_as_it_is_known(past, fields, comma
     assert told in words(past.report(*days(4)))
 
 
+def test_a_standing_alarm_has_the_lowest_oxygen_since_it_began(past):
+    past.read("2026-01-04", "2026-01-04 03:00", do=0.5)
+    past.read("2026-01-04 03:00", "2026-01-04 04:00", do=0.94)
+    past.alarm("2026-01-04 03:00", None, lowest_do=1.05)
+    assert "Critical alarm | 0.94" in words(past.report(*days(4)))
+
+
 def test_an_alarm_is_listed_wherever_it_stood_and_whomever_it_struck(tmp_path):
     past = Past(tmp_path, ["north", "south"])
     past.up("2026-01-01", "2026-01-09")

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from math import inf
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from gateway.core.alarms import Alarm, AlarmKind
 from gateway.core.commands import Acknowledge, Command, Record, SetMode, Shelve
 from gateway.outputs.report import spans
@@ -64,7 +66,7 @@ class Diary:
         self._names = {*source.farm.ponds, *(name for _, setup in source.setups for name in setup.ponds)}
 
         serious = [each for each in alarms if (each.alarm.worst or each.alarm.severity) != "notice"]
-        answered = (each._replace(answer=self._answer(each)) for each in serious)
+        answered = (_up_to_date(each, source)._replace(answer=self._answer(each)) for each in serious)
         self.incidents = sorted(answered, key=lambda incident: incident.alarm.since)
         cuts = (each for each in alarms if each.alarm.kind is AlarmKind.POWER_CUT)
         wait = AlarmKind.POWER_CUT.rule.clear_delay
@@ -118,6 +120,16 @@ def _with_ends(alarms: list[tuple[float, Alarm]]) -> Iterator[Incident]:
         end = following.get((alarm.pond, alarm.kind)) if alarm.active else alarm.ended or changed
         following[alarm.pond, alarm.kind] = alarm.since
         yield Incident(alarm, end, alarm.ended is not None, None)
+
+
+def _up_to_date(incident: Incident, source: Source) -> Incident:
+    """A standing alarm is stored only now and then, so the readings may know a lower oxygen."""
+    alarm = incident.alarm
+    if incident.end is not None or alarm.lowest_do is None:
+        return incident
+    ponds, span = (alarm.pond,) if alarm.pond else alarm.strikes, (alarm.since, source.until)
+    read = (do for pond in ponds for do in source.readings.columns(pond, span, ["do"])[1] if isinstance(do, float))
+    return incident._replace(alarm=replace(alarm, lowest_do=min(alarm.lowest_do, min(read, default=inf))))
 
 
 def _covers(command: Acknowledge | Shelve, alarm: Alarm) -> bool:
