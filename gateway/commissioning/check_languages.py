@@ -33,14 +33,17 @@ def _file(path: Path, phrases: set[str], plurals: set[str]) -> Result:
     if not CODE.fullmatch(code_of(path.stem)):
         return Result("FIX", "is not used", "Name it by its language's code, such as th.po or pt-BR.po.")
     catalogue = Catalogue(path)
+    strays = [
+        f"line {line}: pondcast has no phrase {phrase[:80]!r}."
+        for phrase, line in catalogue.lines.items()
+        if phrase not in phrases and phrase not in plurals
+    ]
     if catalogue.mistakes:
-        return Result("FIX", "has mistakes", _listed(catalogue.mistakes))
+        return Result("FIX", "has mistakes", "\n".join([*_listed(catalogue.mistakes), *_listed(strays)]))
     found = f"phrases in use: {len(phrases & catalogue.forms.keys())}"
-    if strays := [phrase for phrase in catalogue.forms if phrase not in phrases and phrase not in plurals]:
-        return Result("note", found, _listed([f"pondcast has no phrase {phrase[:80]!r}." for phrase in strays]))
-    return Result("ok", found)
+    return Result("note", found, "\n".join(_listed(strays))) if strays else Result("ok", found)
 
 
-def _listed(lines: list[str]) -> str:
+def _listed(lines: list[str]) -> list[str]:
     more = [f"And {len(lines) - MAX_LISTED} more."] if lines[MAX_LISTED:] else []
-    return "\n".join([*lines[:MAX_LISTED], *more])
+    return [*lines[:MAX_LISTED], *more]

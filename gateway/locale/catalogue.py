@@ -21,6 +21,7 @@ class Catalogue:
     def __init__(self, path: Path) -> None:
         self.forms: dict[str, tuple[str, ...]] = {}  # by the English, singular or plural
         self.mistakes: list[str] = []
+        self.lines: dict[str, int] = {}  # of each translated phrase, even if its translation is wrong
         self.header: dict[str, str] = {}
         self._form_count, self._form_of = 0, gettext.c2py("0")
         try:
@@ -45,8 +46,9 @@ class Catalogue:
         forms = tuple(form.strip() for _, form in sorted(entry.msgstr_plural.items())) or (entry.msgstr.strip(),)
         if entry.obsolete or entry.fuzzy or not any(forms):
             return
+        self.lines[entry.msgid] = line = entry.linenum or 1
         if mistake := self._mistake(entry, forms):
-            self.mistakes.append(f"line {entry.linenum or 1}: the translation of {entry.msgid[:60]!r} {mistake}.")
+            self.mistakes.append(f"line {line}: the translation of {entry.msgid[:60]!r} {mistake}.")
         else:
             self.forms |= dict.fromkeys(filter(None, (entry.msgid, entry.msgid_plural)), forms)
 

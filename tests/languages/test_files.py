@@ -117,6 +117,13 @@ def test_check_names_a_file_or_a_phrase_that_is_never_used(tmp_path):
     assert rows["spanish.po"].mark == "FIX" and "no phrase 'Power cuts'" in rows["pl.po"].advice
 
 
+def test_check_names_a_mistyped_phrase_beside_other_mistakes(tmp_path):
+    phrases = {CRITICAL: "mało tlenu", "Power cuts": "Brak prądu", "{dya} Jun": "{day} cze"}
+    mark, _, advice = checked(polish(tmp_path, po(phrases)))["pl.po"]
+    assert mark == "FIX" and "must have exactly {do}" in advice
+    assert re.findall(r"line \d+: pondcast has no phrase '(.*)'", advice) == ["Power cuts", "{dya} Jun"]
+
+
 def test_a_language_with_no_file_is_refused_but_not_in_the_last_good_copy(tmp_path):
     (path := tmp_path / "farm.toml").write_text(FARM)
     with pytest.raises(InputError, match="no language 'pl': choose from en, es, id, te, vi, zh"):
