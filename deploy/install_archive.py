@@ -18,7 +18,7 @@ SOURCE = Path(__file__).resolve().parents[1]  # a checkout, or site-packages
 # The password comes on the first line, so that it is in no command line. An archive that was cut short is never run.
 RECEIVE = """\
 IFS= read -r password
-archive=$(mktemp -p "${{TMPDIR:-/var/tmp}}") || exit
+archive=$(mktemp -p "${{TMPDIR:-/var/tmp}}" pondcast-install-XXXXXXXX) || exit
 trap 'rm -f "$archive"' EXIT
 cat > "$archive" && [ "$(wc -c < "$archive")" -eq {size} ] || exit
 printf '%s\\n' "$password" | {python} -I "$archive"

@@ -42,7 +42,7 @@ def prepare() -> None:
     except BlockingIOError:
         raise PondcastError("Another install is under way on this gateway: try again when it has ended.") from None
 
-    with zipfile.ZipFile(sys.argv[0]) as archive, tempfile.TemporaryDirectory(prefix="pondcast-") as unpacked:
+    with zipfile.ZipFile(sys.argv[0]) as archive, tempfile.TemporaryDirectory(prefix="pondcast-install-") as unpacked:
         contents = json.loads(archive.read("contents.json"))
         archive.extractall(
             unpacked, [name for name in archive.namelist() if not name.startswith(("settings/", "backup"))]

@@ -17,6 +17,7 @@ from deploy.installer.system import (
     COMMANDS,
     CONFIG,
     CURRENT,
+    LEFTOVER_RULES,
     LIBRARIES,
     PREVIOUS,
     RELEASES,
@@ -31,6 +32,8 @@ from gateway.core.errors import InputError, PondcastError
 from gateway.daemon.requests import Brief
 
 RELEASE = Path(sys.prefix)
+# The archive of an install that a power cut has ended can hold passwords and a whole backup.
+CLEAR_AT_BOOT = b"# Written by `pondcast install`.\nR! /var/tmp/pondcast-install-*\n"
 
 
 class Switch:
@@ -78,6 +81,7 @@ class Switch:
 
         framing.note("Starting the daemon")
         self._changes.write(UNIT, packaged_unit(ACCOUNT))
+        self._changes.write(LEFTOVER_RULES, CLEAR_AT_BOOT)
         journal.keep_on_card(self._changes)
         self._link_release()
         self._restarted.append(ACCOUNT)

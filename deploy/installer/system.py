@@ -21,6 +21,7 @@ SETTINGS = ROOT / "etc/pondcast"
 CONFIG = SETTINGS / "farm.toml"
 STATE = ROOT / "var/lib/pondcast"
 UNIT = ROOT / "etc/systemd/system/pondcast.service"
+LEFTOVER_RULES = ROOT / "etc/tmpfiles.d/pondcast.conf"
 MOSQUITTO = ROOT / "etc/mosquitto"
 
 
