@@ -57,7 +57,7 @@ class Gateway:
                 "KexAlgorithms curve25519-sha256\nUpdateHostKeys no\n"
             )
 
-    def _start_sshd(self):
+    def _start_sshd(self, more_settings=""):
         wrapper = next(Path("/usr/lib").glob("*/libnss_wrapper.so"), None) or pytest.skip("libnss-wrapper is absent")
         run = self.run_folder
         self.environment = {
@@ -73,7 +73,7 @@ class Gateway:
         (run / "sshd_config").write_text(
             f"ListenAddress 127.0.0.1:{self.port}\nHostKey {run}/host-key\nAuthorizedKeysFile {run}/authorized_keys\n"
             "PidFile none\nUsePAM no\nStrictModes no\nPasswordAuthentication no\nLogLevel ERROR\n"
-            f"SetEnv {' '.join(f'{key}={value}' for key, value in self.environment.items())}\n"
+            f"SetEnv {' '.join(f'{key}={value}' for key, value in self.environment.items())}\n{more_settings}"
         )
         self.hand_over(self.root)
         command = [program("sshd"), "-D", "-e", "-f", run / "sshd_config"]
