@@ -3,7 +3,7 @@ UV := .tools/bin/uv
 SYNC := $(UV) sync --locked --inexact --quiet --python $(PYTHON)
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: starter demo setup test lint messages requirements portability
+.PHONY: starter demo setup test lint messages requirements portability system-test
 
 demo: $(UV)
 	$(SYNC) --no-dev --extra demo
@@ -39,3 +39,8 @@ starter: setup
 portability: setup
 	@.ci/system-packages
 	.venv/bin/pytest tests/deploy/portability.py --capture=no --verbose $(ARGS)
+
+STEPS ?= steps
+system-test: setup
+	@.ci/system-packages qemu-system-x86_64:qemu-system-x86 qemu-img:qemu-utils mmdebstrap:mmdebstrap apt-ftparchive:apt-utils mkfs.ext4:e2fsprogs socat:socat
+	.venv/bin/pytest tests/system/$(STEPS).py --capture=no --verbose --durations=0 --tb=short $(ARGS)
