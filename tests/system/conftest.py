@@ -82,6 +82,7 @@ def upgraded(running, released_card, request):
     if not running.farm:
         assert UPGRADED_CARD.exists(), "this step needs the card that the upgrade leaves: run that step first"
         running.farm = Farm(WORK, WORK / "last")
+        running.farm.do[running.farm.spares.pop(0)] = 0.7  # it crashed during the upgrade, and has its alarm
         running.farm.start(UPGRADED_CARD)
     farm, failures = running.farm, request.session.testsfailed
     yield farm
