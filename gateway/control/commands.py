@@ -150,11 +150,10 @@ def _override(state: State, command: Override, now: Now) -> Message:
         if not all(aerator.can_rest for _, aerator in chosen):
             raise RefusalError(say("The relay's safety timer is not confirmed, so it stays on. Use the isolator."))
     minutes = min(command.minutes, MAX_OFF_MINUTES) if command.state == "off" else command.minutes
+    # Neither one more tap on "Aerate" nor a run of every pond cuts a longer run short.
+    only_adds = command.source == "web" or command.pond is None
     for _, aerator in chosen:
-        # One more tap on "Aerate" does not cut a longer run short.
-        runs_until = (
-            aerator.override_until if aerator.override == command.state == "on" and command.source == "web" else 0
-        )
+        runs_until = aerator.override_until if only_adds and aerator.override == command.state == "on" else 0
         aerator.override = None if command.state == "auto" else command.state
         aerator.override_until = max(runs_until, now.monotonic + 60 * minutes)
     until = clock(state.config.farm.zone, now.wall_at(min(aerator.override_until for _, aerator in chosen)))

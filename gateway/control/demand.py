@@ -3,13 +3,14 @@
 from datetime import datetime
 from statistics import median
 
-from gateway.control import shortfall
+from gateway.control import forecast_rules, shortfall
 from gateway.control.shortfall import More
 from gateway.control.state import PondState, State, Trouble
 from gateway.core import chemistry
 from gateway.core.alarms import AlarmKind
 from gateway.core.message import Message, say
 from gateway.core.status import Demand
+from gateway.core.time import Now
 
 KEPT_NIGHTS = 28
 USUAL_NIGHTS = 7
@@ -18,12 +19,14 @@ DEADBAND = 0.1  # of what is delivered
 HEADROOM = 1.2  # the advised delivery over the demand
 
 
-def follow_forecast(state: State, pond: PondState, wall: float) -> None:
-    if pond.forecast and (aeration := pond.forecast.aeration):
+def follow_forecast(state: State, pond: PondState, now: Now) -> None:
+    # While a pond crashes, its aerators seem to do nothing.
+    is_settled = not (pond.is_low or forecast_rules.is_outrun(pond, now.monotonic))
+    if is_settled and pond.forecast and (aeration := pond.forecast.aeration):
         nights = {night.day: night for night in (*pond.nights, *aeration.nights)}
         pond.nights = tuple(nights[day] for day in sorted(nights)[-KEPT_NIGHTS:])
         pond.transfer_rate = aeration.transfer_rate if aeration.is_known else None
-    pond.outgrowing = _outgrowing(state, pond, wall)
+    pond.outgrowing = _outgrowing(state, pond, now.wall)
 
 
 def of(state: State, pond: PondState, wall: float) -> Demand | None:

@@ -73,7 +73,7 @@ def restored(state: State, snapshot: Snapshot, now: Now, outdated: bool = False)
         _restore_aerators(pond, snapshot.ponds[name], outdated)
         capacity.note_installed(pond, state.began.wall)
         pond.ahead = forecast_rules.look_ahead(pond.forecast, state.config.farm.zone)
-        demand.follow_forecast(state, pond, now.wall)
+        demand.follow_forecast(state, pond, now)
     return state
 
 

@@ -99,7 +99,7 @@ class Turn:
                 pond.forecast, pond.forecast_at = event, now.monotonic - max(0.0, now.wall - event.origin)
                 pond.do_at_forecast, pond.has_asked_for_forecast = pond.water.do or 0.0, False
                 pond.ahead = forecast_rules.look_ahead(event, state.config.farm.zone)
-                demand.follow_forecast(state, pond, now.wall)
+                demand.follow_forecast(state, pond, now)
                 self.actions.append(event)
             case MainsReport():
                 self._whole_farm |= event.present != state.mains

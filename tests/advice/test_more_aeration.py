@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import date
 
+import msgspec
 import pytest
 
 from gateway.core import chemistry
@@ -85,6 +86,15 @@ def test_a_pond_that_outgrows_its_aerators_gets_a_notice_that_one_bad_night_does
     nights(1.1, 1.1, 1.0)
     assert notice(bench).endswith("Add about 2 kW of aeration, or thin the stock.")
     assert not any(alarm.serious for alarm in bench.status().alarms)
+
+
+def test_aerators_are_not_judged_while_the_pond_crashes(farm):
+    bench, usual = farm("22:00"), aeration(5.0, 6.0, [0.6] * 5, TODAY)
+    bench.forecast("north", 5.0, 6.0, aeration=usual)
+    bench.oxygen["north"] = 2.0
+    bench.run(120)
+    bench.forecast("north", 1.0, 1.5, aeration=msgspec.structs.replace(usual, transfer_rate=0.01))
+    assert not notice(bench)
 
 
 def test_the_weeks_outlive_a_restart_and_the_notice_ends_with_a_new_aerator(farm):

@@ -398,3 +398,11 @@ def test_an_aerator_that_stops_when_it_is_started_is_named_as_inverted_at_once()
     bench.report = lambda *key: msgspec.structs.replace(report(*key), turning=relay.on)
     bench.run(15 * MINUTE)
     assert not bench.alarm("aerator_failed")
+
+
+def test_a_run_of_every_pond_does_not_shorten_a_longer_one():
+    bench = Bench(pond("a"), pond("b"))
+    bench.send(Override(pond="a", state="on", minutes=180))
+    bench.send(Override(pond=None, state="on", minutes=60))
+    bench.run(120 * MINUTE)
+    assert (bench.turning("a"), bench.turning("b")) == (["a1"], [])
