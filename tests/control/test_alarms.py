@@ -4,7 +4,7 @@ from gateway.core.actions import Siren
 from gateway.core.alarms import AlarmKind
 from gateway.core.commands import Acknowledge, Record, Shelve
 from gateway.core.events import Health, MainsReport
-from gateway.core.forecast import Band, Curve
+from gateway.core.forecast import Band, Curve, Skill
 from tests.control.bench import Bench, pond
 
 MINUTE = 60
@@ -274,3 +274,12 @@ def test_a_probe_that_parts_from_the_soft_sensor_is_reported_quietly():
     alarm = bench.alarm("probe_suspect")
     assert alarm.severity == "notice"
     assert "-2.0 mg/L" in alarm.message.render()
+
+
+@pytest.mark.parametrize(("mae", "is_poor"), [(0.2, False), (0.5, True)])
+def test_a_small_error_is_no_poor_forecast_even_where_yesterday_is_better(mae, is_poor):
+    bench = Bench(farm={"poll_seconds": 300})
+    for _ in range(14):
+        bench.forecast([6], skill=Skill(mae, 0.05, 200))
+        bench.ramp(11.5 - bench.water["north", "p1"]["do"], 60 * MINUTE)
+    assert bool(bench.alarm("forecast_poor")) == is_poor

@@ -21,6 +21,7 @@ FALLING_HORIZON_MINUTES = 45  # with longer ones, simulated ponds that then leve
 FORECASTER_START_SECONDS = 10 * 60
 REFORECAST_SECONDS = 90
 MIN_SCORED_FORECASTS = 48
+SMALL_ERROR = 0.3  # mg/L: about a probe's own, so no fault even where every day is alike
 
 
 def troubles(state: State, pond: PondState, now: Now) -> Troubles:
@@ -125,7 +126,7 @@ def _forecast(state: State, pond: PondState, now: Now) -> Troubles:
             say("Measure it by hand."),
         )
     skill = forecast.skill
-    if skill and skill.forecasts >= MIN_SCORED_FORECASTS and skill.mae >= skill.yesterday_mae:
+    if skill and skill.forecasts >= MIN_SCORED_FORECASTS and skill.mae >= max(skill.yesterday_mae, SMALL_ERROR):
         what = say("recent forecasts were no better than repeating yesterday")
         met[AlarmKind.FORECAST_POOR] = Trouble("notice", what, say("Clean the probe, or ask for a retrained model."))
     return met
