@@ -8,6 +8,7 @@ from gateway.devices.inventory import probes_of
 from gateway.locale.languages import po_files
 
 MAIN = "farm.toml"
+REFUSED = "farm.toml.refused"  # an edit that did not work, set aside for the last good file
 BROKER_LOGINS = "broker-logins.json"
 BROKER_EXTRA = "broker-extra.acl"
 

@@ -8,9 +8,12 @@ from pathlib import Path
 from typing import Literal
 
 from deploy.backup.format import MAX_ROWS, PIECE_BYTES, Blob, End, Header, Newest, Piece, Record, Rows, encode
-from deploy.settings import gather
+from deploy.installer.system import CONFIG, STATE
+from deploy.settings import MAIN, REFUSED, gather
+from gateway.config.reader import read_config
 from gateway.config.schema import Config
-from gateway.core.errors import PondcastError
+from gateway.core.errors import InputError, PondcastError
+from gateway.daemon.lifecycle import SPARE_NAME, runnable
 from gateway.store import database
 from gateway.store.history import History
 
@@ -43,7 +46,7 @@ def newest_rows(state_dir: Path) -> Newest:
 def _records(config_path: Path, config: Config) -> Iterator[Record]:
     state_dir = Path(config.farm.state_dir)
     newest = newest_rows(state_dir)
-    pieces = [piece for file in gather(config_path, config).items() for piece in _cut("settings", *file)]
+    pieces = [piece for file in _settings(config_path, config).items() for piece in _cut("settings", *file)]
     # The files come before the database, so that a reading which leaves the spool meanwhile is in one of the two.
     for path in state_files(state_dir):
         with suppress(FileNotFoundError):
@@ -62,6 +65,19 @@ def _records(config_path: Path, config: Config) -> Iterator[Record]:
                     rows = [tuple(Blob(0, cell) if isinstance(cell, bytes) else cell for cell in row) for row in rows]
                 yield Rows(table, columns, rows)
     yield End()
+
+
+def _settings(config_path: Path, config: Config) -> dict[str, bytes]:
+    """Those that the daemon runs on, which after a refused edit are the last good ones."""
+    spare = (STATE if config_path == CONFIG else Path(config.farm.state_dir)) / SPARE_NAME
+    files = gather(config_path, config)
+    try:
+        runnable(config_path)
+    except InputError:
+        if spare.exists():
+            last_good = read_config(spare, config_path.parent, to_run=False)
+            return files | gather(config_path, last_good) | {MAIN: spare.read_bytes(), REFUSED: files[MAIN]}
+    return files
 
 
 def _cut(folder: Literal["settings", "state"], name: str, content: bytes) -> list[Piece]:

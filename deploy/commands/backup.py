@@ -18,7 +18,7 @@ from deploy.commands.options import FILE, ssh_config_option, wheels_option
 from deploy.hosts import call
 from deploy.installer.system import CONFIG, CURRENT
 from deploy.link import Link
-from deploy.settings import MAIN
+from deploy.settings import MAIN, REFUSED
 from deploy.target import survey
 from gateway.commands.options import config_option, config_place, find_config
 from gateway.config.reader import read_config
@@ -48,11 +48,13 @@ def backup(host: str | None, out: Path, config_path: Path | None, ssh_config: Pa
             file.writelines(capture(config_place(config_path), find_config(config_path)))
         file.flush()
         with Path(file.name).open("rb") as written:
-            header, _ = verify(written)
+            header, settings = verify(written)
         # A nightly backup of a new card must not replace the last one of the old.
         if earlier and (earlier.farm != header.farm or _last_id(earlier) > _last_id(header)):
             raise InputError(f"{out} holds a history that this gateway does not have: name another file.")
     click.echo(f"{printable(header.farm)} is backed up in {out} ({out.stat().st_size / 1000:,.0f} kB).")
+    if REFUSED in settings:
+        click.echo(f"The configuration has a mistake, so the backup holds the last good one, and yours as {REFUSED}.")
 
 
 @click.command()
@@ -81,7 +83,8 @@ def restore(
             send_release(link, target, settings, wheels, backup=path, force=force)
     click.echo(
         f"{printable(header.farm)} is as it was on {datetime.fromtimestamp(header.made_at):%Y-%m-%d at %H:%M}. "
-        "If a pond has been stocked or harvested since, set its mode now: `pondcast status` shows each."
+        "If a pond has been stocked or harvested since, an aerator repaired or a limit changed, set that again now. "
+        "`pondcast status` shows each pond's mode, and each aerator that is under repair."
     )
 
 

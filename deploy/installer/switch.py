@@ -22,6 +22,7 @@ from deploy.installer.system import (
     PREVIOUS,
     RELEASES,
     SETTINGS,
+    STATE,
     UNIT,
     packaged_unit,
     systemctl,
@@ -29,6 +30,7 @@ from deploy.installer.system import (
 from gateway.config.reader import read_config
 from gateway.config.schema import Config
 from gateway.core.errors import InputError, PondcastError
+from gateway.daemon.lifecycle import SPARE_NAME
 from gateway.daemon.requests import Brief
 
 RELEASE = Path(sys.prefix)
@@ -46,6 +48,7 @@ class Switch:
         self._old_release = CURRENT.resolve() if CURRENT.exists() else None
         self._had_service = UNIT.exists()
         self._restarted: list[str] = []
+        self._last_good = (STATE / SPARE_NAME).read_bytes() if (STATE / SPARE_NAME).exists() else None
         self._old_config: Config | None = None
         with suppress(InputError):
             self._old_config = read_config(CONFIG, to_run=False)
@@ -158,10 +161,19 @@ class Switch:
                     bridge.apply()
             if ACCOUNT not in self._restarted:
                 return "The gateway is as it was."
+            set_aside = self._set_edit_aside()
             systemctl("restart", ACCOUNT)
         except (PondcastError, OSError) as error:
             return f"Going back failed too, so the ponds may be unguarded: {error}"
-        return f"The gateway went back to {CURRENT.resolve().name}, which is running."
+        return f"The gateway went back to {CURRENT.resolve().name}, which is running.{set_aside}"
+
+    def _set_edit_aside(self) -> str:
+        """The file may have been edited in place for this install, and then it is not the one that was running."""
+        if self._last_good is None or not CONFIG.exists() or CONFIG.read_bytes() == self._last_good:
+            return ""
+        self._changes.write_secret(SETTINGS / settings.REFUSED, CONFIG.read_bytes())
+        self._changes.write_secret(CONFIG, self._last_good)
+        return f" It has its last good configuration again, and the edited one is in {SETTINGS / settings.REFUSED}."
 
 
 def _summary(status: Brief, before: Brief | None) -> str:

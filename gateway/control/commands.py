@@ -113,7 +113,8 @@ def _acknowledge(state: State, command: Acknowledge, now: Now, changed: list[Act
             missed.append(name)
         else:
             covered.append(name)
-            changed += machine.acknowledge(slot, alarm, command.sender, now)
+            seen_do = alarm.lowest_do if command.calls is None else command.lowest_do
+            changed += machine.acknowledge(slot, alarm, seen_do, command.sender, now)
     done, left = listing(covered), listing(missed)
     answer = say("Acknowledged: {what}.", what=done) if done else say("There is nothing to acknowledge.")
     if not left:

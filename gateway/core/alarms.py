@@ -121,8 +121,12 @@ class Alarm(Struct, frozen=True):
         return self.active and not self.acknowledged and self.shelved_until is None
 
     @property
-    def wakes_someone(self) -> bool:
+    def rings_critical(self) -> bool:
         return self.ringing and self.severity == "critical"
+
+    @property
+    def wakes_someone(self) -> bool:
+        return self.rings_critical and not self.easing
 
     @property
     def repeats_forecast(self) -> bool:

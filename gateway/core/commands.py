@@ -27,6 +27,7 @@ class Acknowledge(BaseCommand, frozen=True, kw_only=True, tag="ack"):
     pond: str | None = None
     kind: str | None = None
     calls: int | None = None  # as the alarm was shown; one that has called again since is not covered
+    lowest_do: float | None = None  # as the alarm was shown; a further fall counts from there
     older_than: Annotated[float, Meta(ge=0, le=3600)] = 0  # seconds; for a button that cannot name what it showed
 
 

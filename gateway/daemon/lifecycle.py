@@ -71,7 +71,7 @@ class Lifecycle:
         try:
             config = self._checked()
             if config.farm.state_dir != daemon.config.farm.state_dir:
-                raise InputError("state_dir cannot change while the gateway runs: restart it.")
+                raise InputError("state_dir cannot change while the gateway runs: use `pondcast install --local`.")
         except PondcastError as error:
             daemon.emit(Health(AlarmKind.CONFIGURATION, _refused(error)))
         else:
@@ -80,18 +80,24 @@ class Lifecycle:
 
     def _checked(self) -> Config:
         """A copy of each good file is kept, so that a bad edit and a power cut do not leave the ponds unguarded."""
-        config = read_config(self._path)
-        assemble(config, lambda _: None, self._clock)
-        for code in config.spoken:
-            config.farm.translator(code).catalogues  # noqa: B018 (read now, so that no alarm waits for the disk)
+        config = runnable(self._path)
         if self._spare:
             threading.Thread(target=_keep_copy, args=(self._path.read_bytes(), self._spare), daemon=True).start()
         return config
 
 
+def runnable(path: Path) -> Config:
+    """The configuration, or the InputError with which a daemon refuses it."""
+    config = read_config(path)
+    assemble(config, lambda _: None, Clock())
+    for code in config.spoken:
+        config.farm.translator(code).catalogues  # noqa: B018 (read now, so that no alarm waits for the disk)
+    return config
+
+
 def _keep_copy(content: bytes, spare: Path) -> None:
     with suppress(OSError):
-        write_whole(spare, content, permissions=0o600)
+        write_whole(spare, content, permissions=0o640)
 
 
 def _refused(error: PondcastError) -> Message:

@@ -108,7 +108,7 @@ class FleetOutput:
             return
         self._reviewed_at, self._has_changed, status = now, False, self._daemon.status()
         since = self._ringing_since
-        self._ringing_since = {alarm.id: since.get(alarm.id, now) for alarm in status.alarms if alarm.wakes_someone}
+        self._ringing_since = {alarm.id: since.get(alarm.id, now) for alarm in status.alarms if alarm.rings_critical}
         unanswered = {alarm_id: int(now - began) for alarm_id, began in self._ringing_since.items()}
         self._link.send(self._topic, json.encode(verdict_of(status, unanswered, self._translate)))
 

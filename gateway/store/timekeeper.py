@@ -39,7 +39,6 @@ class Timekeeper:
 
     def __init__(self, clock: Clock, submit: Callable[[Job], None]) -> None:
         self.in_doubt = True
-        self.downtime: float | None = None
         self.corrected = False
         self._clock, self._submit = clock, submit
         self._now = self._began = self._started = now = clock.now()
@@ -92,13 +91,6 @@ class Timekeeper:
 
     def end(self) -> None:
         self._now = self._clock.now()
-
-    def look_back(self, connection: sqlite3.Connection) -> None:
-        """As the database is first opened, with the spool loaded. It only reads, so it works on a full disk."""
-        last = _last_uptime(connection)
-        if last and self._same_boot(last) and not connection.execute(FOREIGN_READINGS).fetchone():
-            spooled = connection.execute("SELECT max(ended) FROM spooled_alive WHERE began = ?", (last.began,))
-            self.downtime = max(0.0, self._started.monotonic - max(last.ended, spooled.fetchone()[0] or 0))
 
     def committed(self, connection: sqlite3.Connection) -> None:
         before, self._doubt = self._doubt, correction.standing_doubt(connection)

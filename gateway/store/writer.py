@@ -88,14 +88,6 @@ class Store(SavedValues):
         return say("the disk does not answer") if stalled else None
 
     @property
-    def downtime(self) -> float | None:
-        """Seconds from the end of the last daemon to the start of this one. None after a boot, and until `has_loaded`.
-
-        It is exact after a stop. After a kill it may be up to `ALIVE_SECONDS` too long.
-        """
-        return self._timekeeper.downtime if self._timekeeper else None
-
-    @property
     def clock_in_doubt(self) -> bool:
         return bool(self._timekeeper and self._timekeeper.in_doubt)
 
@@ -184,9 +176,6 @@ class Store(SavedValues):
             # The reserve is newer than the database, unless a release that knows no reserve has run since.
             if values is None or disk.connection.execute(database.FOREIGN_READINGS).fetchone():
                 values = stored
-            if self._timekeeper:
-                spool.load(disk.connection, disk.spool.path)
-                self._timekeeper.look_back(disk.connection)
             self._take_loaded(values, save_was_lost)
         self._reserve.take_room()
         self._compare_with(stored)  # the file may be a new one, or have missed some saves
@@ -204,7 +193,9 @@ class Store(SavedValues):
             batch = self._batches.popleft()
             if not self._batches:
                 self._batches.append(Batch())
-            values, receipts, self._unsaved, self._receipts = self._unsaved, self._receipts, {}, []
+            values, self._unsaved = self._unsaved, {}
+            # A receipt also stands for the rows that came before it, and some of those may be in a later batch.
+            receipts, self._receipts = ([], self._receipts) if batch.clock_job else (self._receipts, [])
             if self._reserve.in_use:
                 whole = self._values.copy()
         newest = batch.samples[-1][0].time if batch.samples else self._merged_at

@@ -102,7 +102,7 @@ class Night(Rehearsal):
 
     def _judge(self, referee: Referee, readings: list[Reading]) -> set[str]:
         """Returns the ponds that are truly critical."""
-        ringing = [slot.alarm for slot in self.state.alarm_slots() if slot.alarm and slot.alarm.wakes_someone]
+        ringing = [slot.alarm for slot in self.state.alarm_slots() if slot.alarm and slot.alarm.rings_critical]
         is_rationed = Kind.POWER_CUT in self.farm_wide and self.config.farm.generator_kw
         found = set()
         for pond in self.config.ponds:

@@ -236,3 +236,15 @@ def test_the_heartbeat_stops_while_a_critical_call_reaches_nobody(farm, ntfy):
     bench.step(Acknowledge())
     bench.run(MINUTE)
     assert beats() == before + 1
+
+
+def test_a_wrong_url_keeps_its_acknowledged_alarm_through_a_restart(farm, ntfy):
+    contacts = ["watch", {"name": "manager", "url": "ntyf://x"}]
+    bench = farm(contacts)
+    bench.run(6 * MINUTE)
+    bench.step(Acknowledge())
+    bench.run(MINUTE)
+    told = len(ntfy.messages)
+    bench = restart(farm, bench, 5, contacts=contacts)
+    bench.run(15 * MINUTE, stride=10)
+    assert [alarm.kind for alarm in bench.status().alarms] == ["alerts"] and len(ntfy.messages) == told

@@ -18,7 +18,7 @@ from gateway.outputs.phones.escalation import Rota, escalate
 from gateway.outputs.phones.outbox import Outbox
 from gateway.outputs.phones.routes import routes_to
 from tests.alerts.steps import MINUTE, crash, restart
-from tests.rig.bench import at, configure
+from tests.rig.bench import at, configure, pond
 
 
 def person(name, **keys):
@@ -234,3 +234,58 @@ def test_a_contact_as_people_type_it(tmp_path):
 def test_a_wrong_contact_is_explained(tmp_path, keys, said):
     with pytest.raises(InputError, match=said):
         read(tmp_path, keys)
+
+
+DAY_AND_NIGHT = [person("day", duty=["06:00-18:00"]), person("night", duty=["18:00-06:00"])]
+
+
+def test_a_critical_alarm_that_reached_nobody_goes_to_whoever_is_on_duty_when_the_internet_returns(farm, sent):
+    bench = farm(DAY_AND_NIGHT, wall=at("2026-06-11 05:00"))
+    sent.dead |= {"day", "night"}
+    crash(bench)
+    bench.run(20 * MINUTE)
+    bench.oxygen["north"] = 6.0
+    bench.run(60 * MINUTE)
+    sent.dead.clear()
+    bench.run(10 * MINUTE)
+    assert any("Low oxygen" in each.body for each in sent.to("day")) and not sent.woken()
+
+
+def test_a_phone_that_is_not_reached_stays_so_through_a_restart_until_its_address_changes(farm, sent):
+    def is_unreached():
+        bench.run(30 * MINUTE)
+        return any(alarm.kind == "alerts" for alarm in bench.status().alarms)
+
+    sent.dead.add("night")
+    bench = farm(DAY_AND_NIGHT, wall=at("2026-06-11 05:00"))
+    crash(bench, do=2.3)
+    bench.run(20 * MINUTE)
+    bench.oxygen["north"] = 6.0
+    bench.run(60 * MINUTE)
+    bench = restart(farm, bench, 5, contacts=DAY_AND_NIGHT)
+    assert is_unreached()
+    bench = restart(farm, bench, 5, contacts=[DAY_AND_NIGHT[0], DAY_AND_NIGHT[1] | {"url": "json://127.0.0.1/new"}])
+    assert not is_unreached()
+
+
+@pytest.mark.parametrize("first_is_reached", [True, False])
+def test_a_warning_that_grows_worse_moves_on_only_if_the_first_contact_cannot_be_told(farm, sent, first_is_reached):
+    bench = farm([person("first"), person("second")], ponds=[pond("north", 2)], wall=at("2026-06-10 10:00"))
+    bench.run(MINUTE)
+    bench.dead.add(("north", "paddle-1"))
+    bench.run(30 * MINUTE)
+    sent.dead |= set() if first_is_reached else {"first"}
+    bench.dead.add(("north", "paddle-2"))
+    bench.run(20 * MINUTE)
+    assert {each.contact for each in sent if "paddle-2" in each.body} == {"first" if first_is_reached else "second"}
+
+
+@pytest.mark.parametrize(("do", "woken"), [(6.0, []), (1.0, ["watch"])])
+def test_after_a_long_stop_an_old_alarm_waits_for_a_reading_and_begins_with_the_first_contact(farm, sent, do, woken):
+    people = [person("watch"), person("manager"), person("owner")]
+    bench = farm(people)
+    crash(bench)
+    sent.clear()
+    bench.oxygen["north"] = do
+    restart(farm, bench, 20 * 86400, contacts=people).run(MINUTE, stride=1)
+    assert sent.woken() == woken

@@ -285,3 +285,17 @@ def test_one_long_alarm_arrives_whole_in_any_script_and_a_reply_acknowledges_it(
     assert advice in text and modem.parts > 8
     reply(bench, modem, RAVI, f"సరే {code_in(text)}")
     assert acknowledged(bench)
+
+
+@pytest.mark.parametrize(("minutes", "rings_again"), [(31, False), (6, True)])
+def test_a_reply_covers_the_oxygen_that_the_last_sms_gave(farm, modem, minutes, rings_again):
+    bench = farm([{"name": "Ravi", "phone": RAVI, "digests": False}], modem=modem.table)
+    crash(bench, do=1.4)
+    bench.oxygen["north"] = 0.8
+    bench.run(minutes * MINUTE)
+    text = modem.texts_to(RAVI)[-1]
+    assert ("0.8 mg/L" in text) != rings_again
+    reply(bench, modem, RAVI, code_in(text))
+    bench.run(MINUTE)
+    (alarm,) = bench.status().alarms
+    assert alarm.answered and alarm.ringing == rings_again

@@ -1,8 +1,11 @@
 """The drills on a farm with no serial port, done to the real daemon on a fast clock."""
 
+import re
+
 import pytest
 
 from gateway.core.commands import Repair
+from gateway.outputs.phones import digests
 from tests.rig.farm import NetworkFarm
 from tests.rig.programs import eventually
 
@@ -131,3 +134,12 @@ def test_an_aerator_under_repair_is_not_started_and_not_alarmed(farm):
     farm.daemon.ask(Repair(pond="north", aerator="paddle", under_repair=False))
     farm.advance(2 * MINUTE)
     assert farm.aerator.running
+
+
+def test_the_morning_message_counts_the_time_between_a_slow_probe_s_readings(farm):
+    farm.do["north"] = 1.0
+    for _ in range(5):
+        farm.until_next_message()
+    eventually(lambda: len(farm.stored()) >= 5)
+    _, (line, *_) = digests.write("morning", farm.daemon.config, farm.daemon.status())
+    assert int(re.search(r"(\d+) min below 1.5", line.render())[1]) >= 40

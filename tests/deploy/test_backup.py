@@ -118,3 +118,12 @@ def test_a_backup_replaces_only_an_earlier_one_of_the_same_history(config, backu
 def test_no_file_crashes_the_reader_or_takes_much_memory_or_time(backup, tmp_path):
     result = subprocess.run([sys.executable, "-m", "tests.deploy.fuzz_backup", backup, tmp_path / "fuzz"], cwd=ROOT)
     assert result.returncode == 0
+
+
+def test_after_a_refused_edit_a_backup_holds_the_configuration_that_runs(config, tmp_path):
+    good, out, new = config.read_text(), tmp_path / "farm.backup", tmp_path / "new/farm.toml"
+    (config.with_name("state") / "last-good.toml").write_text(good)
+    config.write_text(edited := good.replace("renke-rs-ldo", "renke-typo"))
+    assert "holds the last good one" in pondcast("backup", "--config", config, "--out", out).stdout
+    assert pondcast("restore", out, "--config", new).returncode == 0
+    assert (new.read_text(), new.with_name("farm.toml.refused").read_text()) == (good, edited)

@@ -217,6 +217,16 @@ def test_a_version_that_does_not_come_up_is_taken_back(pi, farm, tmp_path, fault
     assert len(list((pi.root / "opt/pondcast/releases").iterdir())) <= 2
 
 
+def test_an_edit_on_the_gateway_that_does_not_work_is_set_aside_for_the_last_good_file(pi):
+    eventually(lambda: pi.status()["ponds"][0]["values"])
+    good = pi.config.read_text()
+    pi.config.write_text(edited := good.replace("address = 1", "address = 2"))
+    result = pi.operate("install", "pi")
+    assert result.returncode == 1 and "farm.toml.refused" in result.stderr
+    assert (pi.config.read_text(), pi.config.with_name("farm.toml.refused").read_text()) == (good, edited)
+    eventually(lambda: pi.status()["ponds"][0]["values"])
+
+
 def test_a_failed_upgrade_puts_the_saved_values_back(pi, tmp_path):
     fault = (
         "from pathlib import Path; from gateway.store.saved import Saved\n"

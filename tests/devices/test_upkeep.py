@@ -165,7 +165,7 @@ def test_a_new_probe_on_a_running_farm_never_speaks_for_another_pond(farm):
         installer.sees("counts as out of the water")
         installer.answers("plugged in again", "y", first=lambda: (farm.bus.add(north), farm.advance(30)))
         assert installer.ends() == 0
-    assert "`pondcast set POND normal`" in pondcast("check", farm.path).stdout
+    eventually(lambda: farm.advance(30) or "`pondcast set POND normal`" in pondcast("check", farm.path).stdout)
     farm.advance(35 * 60)
     assert (north.address, new.address) == (1, 2)
     assert pond(farm).values["do"] == pytest.approx(6, abs=0.1)

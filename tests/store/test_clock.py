@@ -134,7 +134,7 @@ def test_a_real_time_clock_behind_the_history_is_doubted_and_its_rows_never_stay
     assert all(sample.time >= true_rows[-1].time for sample in farm.stored()[len(true_rows) :])
 
 
-def test_after_a_kill_the_outage_and_the_downtime_are_known_to_within_half_a_minute(tmp_path):
+def test_after_a_kill_the_outage_is_known_to_within_half_a_minute(tmp_path):
     clock = FastClock(EVENING)
 
     def wait(seconds, store=None):
@@ -144,21 +144,15 @@ def test_after_a_kill_the_outage_and_the_downtime_are_known_to_within_half_a_min
                 store.keep_time(clock.now())
 
     with closing(Store(tmp_path / "running", clock=clock)) as store, History(tmp_path / "running") as history:
-        assert store.downtime is None
         wait(1000, store)
         eventually(lambda: not store.clock_in_doubt or wait(1, store))
         eventually(lambda: not history.outages(0, clock.now().wall + 30))
         killed, killed_at = shutil.copytree(tmp_path / "running", tmp_path / "killed"), clock.now().wall
     wait(500)
-    with closing(Store(tmp_path / "running", clock=clock)) as store:
-        assert store.downtime == 500
     with History(killed) as history:
         assert history.outages(0, killed_at + 400) == [(pytest.approx(killed_at, abs=30), killed_at + 400)]
-    with closing(Store(killed, clock=clock)) as store, History(killed) as history:
-        assert 500 <= store.downtime <= 530
+    with closing(Store(killed, clock=clock)), History(killed) as history:
         assert history.outages(killed_at + 100, killed_at + 510) == [(killed_at + 100, killed_at + 500)]
-    with closing(Store(killed, clock=FastClock(clock.now().wall))) as store:
-        assert store.downtime is None
 
 
 @pytest.mark.parametrize(

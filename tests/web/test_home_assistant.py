@@ -61,7 +61,7 @@ def test_each_pond_is_a_device_whose_entities_follow_it(farm, broker):
 
     eventually(lambda: shown("Low oxygen") and shown("paddle-1"))
     assert (shown("Status"), shown("Critical alarm"), shown("Probe lost")) == ("Critical oxygen", True, False)
-    assert (shown("Lowest oxygen ahead"), shown("Time of the low")) == (0.5, "2026-06-11T00:31:00Z")
+    assert (shown("Lowest oxygen ahead"), shown("Time of the low")) == (0.5, "2026-06-11T06:01:00+05:30")
     for button in ("acknowledge", "run"):
         assert bench.ask(msgspec.json.decode(components[button]["payload_press"], type=Command)).accepted
     late.close()

@@ -55,6 +55,7 @@ def troubles(state: State, now: float) -> Troubles:
         met.pop(AlarmKind.POWER_CUT, None)
     elif state.config.mains:
         met[AlarmKind.POWER_CUT] = None
+        met.setdefault(AlarmKind.MAINS, None)
     if ports := [port for port, seen in state.dead_sources.items() if seen == now]:
         met[AlarmKind.BUS_LOST] = _bus_lost(state, ports)
     if state.relays_lost:

@@ -50,13 +50,15 @@ def listed(slot: AlarmState, now: float) -> list[Alarm]:
     return [alarm for alarm in (slot.unseen if now < slot.unseen_until else None, slot.alarm) if alarm]
 
 
-def acknowledge(slot: AlarmState, alarm: Alarm, by: str, now: Now) -> list[Alarm]:
+def acknowledge(slot: AlarmState, alarm: Alarm, seen_do: float | None, by: str, now: Now) -> list[Alarm]:
     """The one that stands comes last, since the last word on a kind is taken for its present state."""
     seen = replace(alarm, acknowledged=True, acknowledged_by=by, answered=alarm.answered or now.wall)
     if not alarm.active:
         slot.unseen, slot.unseen_until = None, -inf
         return [seen, slot.alarm] if slot.alarm else [seen]
     slot.alarm, slot.acknowledged_at = seen, now.monotonic
+    if seen_do is not None and slot.called_do is not None and slot.trouble and slot.trouble.do is not None:
+        slot.called_do = min(slot.called_do, max(seen_do, slot.trouble.do))
     return [seen]
 
 

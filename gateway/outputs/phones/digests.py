@@ -195,11 +195,12 @@ def _night_behind(config: Config, status: FarmStatus) -> list[Message]:
 
 def _measure(config: Config, history: History, pond: Pond, since: float, until: float) -> Night:
     night, before = Night(pond), since
+    interval = max(probe.every_seconds or config.farm.poll_seconds for probe in pond.probes)
     for sample in history.samples(pond.name, since, until):
         if (do := sample.values.get("do")) is None:
             continue
         # A reading speaks for the time since the one before, but not across a gap.
-        seconds, before = min(sample.time - before, 3 * config.farm.poll_seconds), sample.time
+        seconds, before = min(sample.time - before, 3 * interval), sample.time
         night.seconds_read += seconds
         night.seconds_low += seconds if do <= pond.limits.do_warn else 0
         night.seconds_critical += seconds if do <= pond.limits.do_critical else 0

@@ -55,9 +55,10 @@ class Rota:
 def escalate(incident: Incident, rota: Rota, routes: Mapping[str, Sequence[Route]], now: float) -> bool:
     """Bring `called` up to date, from the usable routes of each contact. True if it changed."""
     alarm, before = incident.alarm, incident.called
-    if not alarm.active and (before or incident.heard):
+    is_unheard = incident.was_critical and not incident.heard
+    if not alarm.active and (before or incident.heard) and not is_unheard:
         return False
-    is_critical = alarm.severity == "critical" or (incident.was_critical and not incident.heard)
+    is_critical = alarm.severity == "critical" or is_unheard
     lines = rota.lines(alarm, "critical" if is_critical else "warning")
     incident.called = dict(before)
     wanted: set[str] = set()
@@ -93,10 +94,13 @@ def _quiet_turns(incident: Incident, people: Sequence[Sequence[Route]], now: flo
     """One person on duty must know of it, also after a change of shift. It moves on only while it reaches nobody."""
     everyone = [route for routes in people for route in routes]
     told = {key for key, (_stage, at) in incident.heard.items() if at >= incident.rung_at}
+    if incident.alarm.ringing:  # whoever heard of it before it grew worse does not know enough
+        told &= {route.key for route in everyone if incident.is_known_to(route)}
     if knowing := [route for route in everyone if route.key in told and route.channel != "call"]:
         yield from knowing
         return
-    waited = now - min((incident.called.get(route.key, now) for route in everyone), default=now)
+    first_called = min((incident.called.get(route.key, now) for route in everyone), default=now)
+    waited = now - max(first_called, incident.changed_at)
     for place, routes in enumerate(people):
         if place < (_turns_after(waited) if incident.alarm.ringing else 1):
             yield routes[0]
@@ -105,7 +109,7 @@ def _quiet_turns(incident: Incident, people: Sequence[Sequence[Route]], now: flo
 
 
 def _turns_after(waited: float) -> float:
-    return math.inf if waited >= EVERYONE_SECONDS else 2 if waited >= NEXT_CONTACT_SECONDS else 1
+    return math.inf if waited >= EVERYONE_SECONDS else 2 if waited >= NEXT_CONTACT_SECONDS else int(waited >= 0)
 
 
 def _may_wake(incident: Incident, routes: Sequence[Route], now: float) -> bool:

@@ -27,6 +27,9 @@ WARNING_GATHER_SECONDS = 30
 WARNING_GAP_SECONDS = 5 * 60
 FOLLOW_UP_SECONDS = 2 * 3600  # for this long, someone off duty hears what became of a critical alarm
 MAX_ENDED_INCIDENTS = 300
+# After so long a stop, an old alarm begins its round again, once the probes have had time to show if it still holds.
+LONG_STOP_SECONDS = 3600
+FIRST_READINGS_SECONDS = 30
 
 
 class Incident(Struct):
@@ -45,6 +48,7 @@ class Incident(Struct):
     called: dict[str, float] = {}  # whose turn it is, and since when
     woken: dict[str, float] = {}  # when each last rang in this round
     heard: dict[str, tuple[str, float]] = {}  # the stage last delivered to each, and when
+    shown_do: dict[str, float | None] = {}  # the lowest DO that each contact was last told, by name
     codes: set[tuple[str, int]] = set()  # the SMS replies that stand for the ticket: from which contact, and what
 
     @property
@@ -55,7 +59,7 @@ class Incident(Struct):
 
     @property
     def wakes(self) -> bool:
-        return self.alarm.wakes_someone and not self.alarm.easing
+        return self.alarm.wakes_someone
 
     def is_known_to(self, route: Route) -> bool:
         return route.key in self.heard and self.heard[route.key][0] == self.stage
@@ -98,17 +102,17 @@ class Incident(Struct):
     def take(self, alarm: Alarm, now: float) -> None:
         before, self.alarm = self.alarm, replace(alarm, lowest_do=self.alarm.lowest_do)
         self.take_figures(alarm)
-        is_new = not self.ticket or not before.ringing or (alarm.wakes_someone and not before.wakes_someone)
+        is_new = not self.ticket or not before.ringing or (alarm.rings_critical and not before.rings_critical)
         if alarm.ringing and (is_new or alarm.calls > before.calls):
             self.ticket, self.codes = secrets.token_urlsafe(9), set()
             self.was_critical |= "critical" in (alarm.severity, alarm.worst)
-            if is_new and alarm.wakes_someone and self.has_just_calmed(now):
+            if is_new and alarm.rings_critical and self.has_just_calmed(now):
                 self.began = self.began or before.since
             elif is_new:
                 self.rung_at, self.called, self.woken = now, {}, {}
         if alarm.acknowledged or alarm.shelved_until is not None:
             self.calmed_at = None
-        elif before.wakes_someone and not alarm.wakes_someone:
+        elif before.rings_critical and not alarm.rings_critical:
             self.calmed_at = now
 
 
@@ -128,10 +132,12 @@ class Outbox(Struct):
     digest: Digest | None = None  # only the newest is worth delivering
     digest_dates: dict[str, str] = {}
     warned_at: dict[str, float] = {}
+    unreached: dict[int, Message] = {}  # why each route that is down is so, by its fingerprint
 
     def resume(self, now: Now) -> None:
         """Carry saved times over to this run's monotonic clock. Time spent down counts, if the wall clock shows it."""
-        shift = now.monotonic - self.saved.monotonic - max(0.0, now.wall - self.saved.wall)
+        stopped = max(0.0, now.wall - self.saved.wall)
+        shift = now.monotonic - self.saved.monotonic - stopped
 
         def shifted(times: dict[str, float]) -> dict[str, float]:
             return {key: at + shift for key, at in times.items()}
@@ -142,6 +148,8 @@ class Outbox(Struct):
             incident.calmed_at = None if incident.calmed_at is None else incident.calmed_at + shift
             incident.called, incident.woken = shifted(incident.called), shifted(incident.woken)
             incident.heard = {key: (stage, at + shift) for key, (stage, at) in incident.heard.items()}
+            if incident.wakes and stopped >= LONG_STOP_SECONDS:
+                incident.rung_at, incident.called, incident.woken = now.monotonic + FIRST_READINGS_SECONDS, {}, {}
         self.warned_at = shifted(self.warned_at)
         if self.digest:
             self.digest.written_at += shift
@@ -163,7 +171,7 @@ class Outbox(Struct):
 
     def _reopened(self, alarm: Alarm, now: float) -> Incident | None:
         """To a phone, a critical alarm that ends unanswered and comes straight back is still the same one."""
-        for earlier in self.incidents.values() if alarm.wakes_someone else ():
+        for earlier in self.incidents.values() if alarm.rings_critical else ():
             last = earlier.alarm
             if (last.pond, last.kind, last.active) == (alarm.pond, alarm.kind, False) and earlier.has_just_calmed(now):
                 return self.incidents.pop(last.id)
@@ -195,11 +203,13 @@ class Outbox(Struct):
 
     def on_delivery(self, route: Route, incidents: Sequence[Incident]) -> Callable[[float], None]:
         """What to call once a notification of these incidents is delivered. They may have moved on by then."""
-        told = [(incident, incident.stage, incident.wakes, incident.woken) for incident in incidents]
+        told = [(each, each.stage, each.wakes, each.woken, each.alarm.lowest_do) for each in incidents]
 
         def delivered(now: float) -> None:
-            for incident, stage, wakes, woken in told:
+            for incident, stage, wakes, woken, lowest_do in told:
                 incident.heard[route.key] = (stage, now)
+                if route.channel != "call":
+                    incident.shown_do[route.contact.name] = lowest_do
                 if wakes:
                     woken[route.key] = now  # a new round has a new dict, so this cannot count for it
                     continue
@@ -223,13 +233,13 @@ class Outbox(Struct):
     def ringing(self) -> list[Incident]:
         return [incident for incident in self.incidents.values() if incident.alarm.ringing]
 
-    def tapped(self, key: str, tickets: Collection[str], now: float) -> list[Alarm]:
+    def tapped(self, key: str, tickets: Collection[str], now: float) -> list[Incident]:
         """The alarms that a button acknowledges. One that has grown worse since its notification is sent again."""
         for incident in self.ringing():
             if key in incident.heard and incident.ticket != incident.heard[key][0] in tickets:
                 incident.wake_again(key, now)
-        return [incident.alarm for incident in self.ringing() if incident.ticket in tickets]
+        return [incident for incident in self.ringing() if incident.ticket in tickets]
 
-    def replied(self, contact: str, codes: Collection[int]) -> list[Alarm]:
+    def replied(self, contact: str, codes: Collection[int]) -> list[Incident]:
         """The alarms that an SMS with these numbers in it acknowledges."""
-        return [each.alarm for each in self.ringing() if any((contact, code) in each.codes for code in codes)]
+        return [each for each in self.ringing() if any((contact, code) in each.codes for code in codes)]

@@ -101,6 +101,9 @@ class Phones:
         saved.resume(self._daemon.clock.now())
         saved.incidents |= self._outbox.incidents
         self._outbox, self._unsaved = saved, True
+        for route in self._routes:
+            if problem := saved.unreached.get(route.fingerprint):
+                route.problem, route.is_down = problem, True
 
     def _save(self, now: Now) -> None:
         if self._unsaved:
@@ -208,7 +211,8 @@ class Phones:
             return composer.notification(contact, composer.digest(digest, now)), partial(digest.delivered, route.key)
         # Finds a mistyped URL before the night that needs it and, after a restart, where buttons answer.
         awaited = any(route.key in incident.heard for incident in outbox.incidents.values())
-        if not route.checked and (awaited or now.monotonic - self._began.monotonic >= SETTLE_SECONDS):
+        is_suspect = AlarmKind.ALERTS in self._standing
+        if not route.checked and (awaited or is_suspect or now.monotonic - self._began.monotonic >= SETTLE_SECONDS):
             return Notification(contact.name, contact.url or ""), None
         return None
 
@@ -234,12 +238,13 @@ class Phones:
         modem.do_chores(now)
 
     def _alarm_by_modem(self, modem: "ModemLink", route: Route, incidents: list[Incident], now: Now) -> None:
-        phone, delivered = route.contact.phone or "", self._outbox.on_delivery(route, incidents)
+        phone, incidents = route.contact.phone or "", self._worst_first(route, incidents)
+        delivered = self._outbox.on_delivery(route, incidents)
         if route.channel == "call":
             modem.ring(phone, self._depart(route, delivered, now), partial(self._on_outcome, route, None))
             return
         in_reserve = self._is_reserve(route, incidents)
-        sms = self._composer.alarm_sms(route, self._worst_first(route, incidents), in_reserve, now)
+        sms = self._composer.alarm_sms(route, incidents, in_reserve, now)
         for incident in sms.covers:
             self._unsaved |= (route.contact.name, sms.code) not in incident.codes
             incident.codes.add((route.contact.name, sms.code))
@@ -267,8 +272,9 @@ class Phones:
             log.warning("Cannot reach %s: %s", route.key, problem.render())
         route.busy = False
         route.note_outcome(problem, now)
-        if problem and AlarmKind.ALERTS in self._standing and now - self._began.monotonic < SETTLE_SECONDS:
-            route.is_down = True  # it was before the restart
+        unreached = {each.fingerprint: each.problem for each in self._routes if each.is_down and each.problem}
+        self._unsaved |= unreached != self._outbox.unreached
+        self._outbox.unreached = unreached
         if delivered and not problem:
             log.info("Sent a message to %s", route.key)
             delivered(now)
@@ -280,16 +286,17 @@ class Phones:
 
     def _on_sms(self, contact: str, codes: set[int], now: float) -> None:
         """A wrong or outdated code brings the SMS again, but seldom, since some phones reply by themselves."""
-        if alarms := self._outbox.replied(contact, codes):
-            self._acknowledge(contact, alarms)
+        if incidents := self._outbox.replied(contact, codes):
+            self._acknowledge(contact, incidents)
         elif now - self._reminded_at.get(contact, -math.inf) >= REPEAT_SECONDS:
             self._reminded_at[contact] = now
             for incident in self._outbox.ringing():
                 incident.wake_again(route_key(contact, "sms"), now)
 
-    def _acknowledge(self, contact: str, alarms: list[Alarm]) -> None:
-        for alarm in alarms:
-            self._daemon.emit(Acknowledge(id=alarm.id, calls=alarm.calls, source="phone", by=contact))
+    def _acknowledge(self, contact: str, incidents: list[Incident]) -> None:
+        for incident in incidents:
+            alarm, do = incident.alarm, incident.shown_do.get(contact)
+            self._daemon.emit(Acknowledge(id=alarm.id, calls=alarm.calls, lowest_do=do, source="phone", by=contact))
 
     def _write_digest(self, which: str) -> None:
         self._from_threads.put(partial(self._queue_digest, *digests.write(which, self._config, self._daemon.status())))

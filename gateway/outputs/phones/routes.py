@@ -2,6 +2,7 @@
 
 import math
 from typing import Literal, get_args
+from zlib import crc32
 
 from msgspec import Struct
 
@@ -41,6 +42,11 @@ class Route(Struct):
     @property
     def key(self) -> str:
         return route_key(self.contact.name, self.channel)
+
+    @property
+    def fingerprint(self) -> int:
+        """It changes with the address, and does not give that away."""
+        return crc32(repr((self.key, self.contact.url if self.channel == "url" else self.contact.phone)).encode())
 
     @property
     def fault(self) -> Message | None:

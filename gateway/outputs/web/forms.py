@@ -46,7 +46,7 @@ def bounds_of(pond: PondStatus) -> dict[str, tuple[float, float]]:
 
 
 def read_commands(form: Mapping[str, str], alarms: Sequence[str], status: FarmStatus, by: str) -> list[Command]:
-    """One command; or, for an acknowledgement, one for each of `alarms`, which are "id:calls" as they were shown."""
+    """One command; or, for an acknowledgement, one for each of `alarms`, as it was shown: "id:calls:lowest_do"."""
     fields: dict[str, Any] = {**form, "source": "web", "by": by}
     match form.get("command"):
         case "record":
@@ -57,7 +57,8 @@ def read_commands(form: Mapping[str, str], alarms: Sequence[str], status: FarmSt
             fields["pond"] = None
         case "ack" | "shelve" if not alarms:
             raise RefusedError(400, NOT_UNDERSTOOD)
-    named = [{"id": identity, "calls": calls} for identity, _, calls in (each.partition(":") for each in alarms)]
+    shown = ("id", "calls", "lowest_do") if form.get("command") == "ack" else ("id", "calls")
+    named = [dict(zip(shown, each.removesuffix(":None").split(":"), strict=False)) for each in alarms]
     try:
         return [msgspec.convert(fields | alarm, Command, strict=False) for alarm in named or [{}]]
     except msgspec.ValidationError:

@@ -50,7 +50,7 @@ def render(name: str, zone: tzinfo, language: Language, view: View) -> str:
         "severities": SEVERITIES,
         "who": who,
         "unanswered": unanswered,
-        "as_shown": lambda alarms: [("alarm", f"{alarm.id}:{alarm.calls}") for alarm in alarms],
+        "as_shown": lambda alarms: [("alarm", f"{each.id}:{each.calls}:{each.lowest_do}") for each in alarms],
         "may": partial(has_role, view.get("session")),
         "asset": asset,
         "script": SCRIPT,
