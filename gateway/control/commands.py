@@ -34,7 +34,7 @@ def obey(state: State, command: Command, now: Now) -> list[Action]:
             case Override():
                 answer = _override(state, command, now)
             case SetMode():
-                answer = _set_mode(_pond(state, command.pond), command, now)
+                answer = _set_mode(_pond(state, command.pond), command, _may_stop(state, command), now)
             case Record():
                 return [records.record(_pond(state, command.pond), command, now)]
             case Strike():
@@ -61,8 +61,12 @@ def _check_source(state: State, command: Command) -> None:
             raise RefusalError(say("A pond can be marked empty only at the gateway."))
         case Repair() | Configure() | Strike():
             raise RefusalError(say("This can be changed only at the gateway or on its page."))
-    if not (state.config.mqtt and state.config.mqtt.allow_stop):
+    if not _may_stop(state, command):
         raise RefusalError(say("This could stop an aerator or hide an alarm; it needs allow_stop = true in [mqtt]."))
+
+
+def _may_stop(state: State, command: Command) -> bool:
+    return command.source in ("cli", "web") or bool(state.config.mqtt and state.config.mqtt.allow_stop)
 
 
 def _pond(state: State, name: str) -> PondState:
@@ -151,8 +155,8 @@ def _override(state: State, command: Override, now: Now) -> Message:
         if not all(aerator.can_rest for _, aerator in chosen):
             raise RefusalError(say("The relay's safety timer is not confirmed, so it stays on. Use the isolator."))
     minutes = min(command.minutes, MAX_OFF_MINUTES) if command.state == "off" else command.minutes
-    # Neither one more tap on "Aerate" nor a run of every pond cuts a longer run short.
-    only_adds = command.source == "web" or command.pond is None
+    # Neither a button nor a run of every pond cuts a longer run short.
+    only_adds = command.source != "cli" or command.pond is None
     for _, aerator in chosen:
         runs_until = aerator.override_until if only_adds and aerator.override == command.state == "on" else 0
         aerator.override = None if command.state == "auto" else command.state
@@ -219,7 +223,8 @@ def _started(state: State, chosen: list[tuple[PondState, AeratorState]], until: 
     return sentences(answer, warning, *more)
 
 
-def _set_mode(pond: PondState, command: SetMode, now: Now) -> Message:
+def _set_mode(pond: PondState, command: SetMode, may_stop: bool, now: Now) -> Message:
+    """Only a sender that `may_stop` an aerator can have a probe believed, since that stops them too."""
     name, before = pond.config.name, pond.mode
     if command.mode == "empty" and command.confirm.strip().casefold() != name.casefold():
         raise RefusalError(say("To mark a pond empty, type its name: {pond}.", pond=name))
@@ -230,8 +235,11 @@ def _set_mode(pond: PondState, command: SetMode, now: Now) -> Message:
         pond.cycle = Cycle()
     pond.mode, pond.mode_until, pond.commanded_at = command.mode, inf, now.monotonic
     if command.mode == "normal":
-        for probe in (probe for probe in probes if before != "normal" or probe.lifted):
-            quality.vouch(probe, is_calm=False)
+        for probe in probes if may_stop else ():
+            if before == "empty":
+                quality.start_afresh(probe)
+            elif before == "cleaning" or probe.lifted:
+                quality.put_back(probe)
         return say("{pond} is guarded as normal.", pond=name)
     if command.mode == "cleaning":
         pond.mode_until = now.monotonic + policy.CLEANING_SECONDS

@@ -14,6 +14,12 @@ DEADBAND = 0.3  # mg/L: a hold ends this far above the limit
 LOWEST_SECONDS = 6 * 3600
 TURNED_BY = 0.5  # mg/L
 LEVEL_RATE = -0.1  # mg/L an hour
+# These alarms say to stop feeding, and the flag must not allow what they forbid.
+FORBIDDING: dict[AlarmKind, FeedReason] = {
+    AlarmKind.FORECAST_LOW_DO: "forecast",
+    AlarmKind.NH3: "ammonia",
+    AlarmKind.FORECAST_NH3: "ammonia",
+}
 
 
 def limit_of(pond: PondState) -> float:
@@ -28,9 +34,8 @@ def reason_to_hold(pond: PondState) -> FeedReason | None:
         return "unknown"
     if water.do < limit_of(pond) + (DEADBAND if pond.feed and pond.feed.reason == "low" else 0):
         return "low"
-    # The flag must not allow what an alarm forbids.
-    warning = pond.alarm(AlarmKind.FORECAST_LOW_DO)
-    return "forecast" if warning and warning.serious and not warning.easing else None
+    alarms = (pond.alarm(kind) for kind in FORBIDDING)
+    return next((FORBIDDING[alarm.kind] for alarm in alarms if alarm and alarm.serious and not alarm.easing), None)
 
 
 def feed(state: State, pond: PondState, now: Now) -> Feed:
@@ -52,6 +57,8 @@ def _in_words(pond: PondState, reason: FeedReason | None) -> Message:
             return say("Hold the feed until oxygen is above {limit} mg/L.", limit=mg(limit_of(pond) + DEADBAND))
         case "forecast":
             return say("Hold the feed, because low oxygen is forecast.")
+        case "ammonia":
+            return say("Hold the feed, because of toxic ammonia.")
     return say("There is enough oxygen to feed.")
 
 

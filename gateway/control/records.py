@@ -62,6 +62,7 @@ def effects(pond: PondState) -> dict[str, object]:
         "ammonia": pond.kit and (pond.kit.ammonia, pond.kit.valid_until),
         "ph": pond.kit and pond.kit.ph,
         **{f"probe {label}": probe.correction for label, probe in pond.probes.items()},
+        **{f"vouching {label}": quality.vouchings(probe) for label, probe in pond.probes.items()},
     }
 
 
@@ -72,6 +73,8 @@ def strike(pond: PondState, command: Strike) -> Message:
         pond.handheld = None
     for probe in (probe for label, probe in pond.probes.items() if f"probe {label}" in ended):
         probe.correction, pond.trail, pond.rate = None, (), None  # the step is no rise of the water
+    for probe in (probe for label, probe in pond.probes.items() if f"vouching {label}" in ended):
+        quality.end_vouching(probe)
     if pond.kit and ended & {"ammonia", "ph"}:
         pond.kit = None if "ammonia" in ended else Kit(pond.kit.ammonia, None, pond.kit.valid_until)
     if (ended & {"ammonia", "ph"}) - pond.water.values.keys():  # no probe gave it, so the means rest on the entry
@@ -106,7 +109,7 @@ def _upkeep(pond: PondState, command: Record, now: Now, age: float) -> list[Mess
         answers.append(say("The calibration is recorded.") if command.calibrated else say("The cleaning is recorded."))
     if command.in_water and age <= COMPARABLE_SECONDS:
         for probe in pond.probes.values():
-            quality.vouch(probe, is_calm=True)
+            quality.vouch(probe)
         answers.append(say("The probe is believed again."))
     return answers
 
@@ -115,7 +118,7 @@ def _comparable(pond: PondState, age: float) -> list[ProbeState]:
     """The meter hangs beside one probe. Only the lowest is acted on, so that is the one to be sure of: it is first."""
     if age > COMPARABLE_SECONDS or pond.mode == "cleaning":
         return []
-    heard = [probe for probe in pond.probes.values() if probe.is_heard and "do" in probe.values and not probe.misses]
+    heard = [probe for probe in pond.probes.values() if probe.is_heard and "do" in probe.values]
     return sorted(heard, key=lambda probe: (not probe.is_believed, water.corrected_do(pond, probe)))
 
 
@@ -135,7 +138,7 @@ def _take_handheld(pond: PondState, check: Point, age: float) -> Message:
         if abs(water.corrected_do(pond, each, by_handheld=False) - check.do) <= tolerance:
             each.correction = None
             if each.condition != "good":
-                quality.vouch(each, is_calm=True)
+                quality.take_agreeing_check(each)
     if abs(reading - check.do) <= tolerance:
         return say("The oxygen probe agrees ({do} mg/L).", do=mg(reading))
     if not probe.is_believed:

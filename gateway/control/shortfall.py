@@ -29,7 +29,9 @@ UNKNOWN = More()
 
 def is_held(pond: PondState, ahead: Ahead) -> bool:
     best = max(outlook.low.q50 for outlook in (ahead.off, ahead.on if pond.working_share else None) if outlook)
-    can_tell = ahead.sees_the_night and forecast_rules.may_reassure(pond) and not pond.water.unknown
+    can_tell = (
+        ahead.sees_the_night and forecast_rules.may_reassure(pond) and not (pond.water.unknown or pond.water.doubted)
+    )
     return can_tell and min(best, pond.water.do or 0) > pond.config.limits.do_warn
 
 

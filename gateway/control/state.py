@@ -36,7 +36,11 @@ class Spell(Struct, frozen=True, array_like=True):
     began_at: float
     low: float
     high: float
-    vouched: bool = False  # somebody at the pond has seen that the water really is this calm
+    vouched_until: float = -inf  # up to then, somebody at the pond answers for the water being this calm
+
+    @property
+    def counts_from(self) -> float:
+        return max(self.began_at, self.vouched_until)
 
 
 class Mean(Struct, frozen=True, array_like=True):
@@ -126,6 +130,7 @@ class SavedAerator(Struct, kw_only=True, omit_defaults=True):
     foreign_off_at: float = -inf
     no_power_at: float | None = None  # when it last stood still with its relay on; None once it has turned again
     last_seen_on: bool | None = None
+    awaits_supply: bool = False  # it was sound when everything stopped in a power cut
     is_inverted: bool = False  # it turned with its relay off, and stopped when that went on
 
 
@@ -154,6 +159,11 @@ class AeratorState(SavedAerator, kw_only=True):
     def is_switched_on(self) -> bool:
         """The relay is on, and has not been told otherwise."""
         return bool(self.confirmed) and self.commanded is not False
+
+    @property
+    def draws_power(self) -> bool:
+        """When it is switched on, as far as anybody knows."""
+        return self.no_power_at is None or self.awaits_supply
 
     @property
     def can_rest(self) -> bool:
@@ -307,7 +317,7 @@ class PondState(SavedPond, kw_only=True):
 
     @property
     def needs_aeration(self) -> bool:
-        return self.stage > 0 or self.forecast_stage > 0 or self.water.unknown
+        return self.stage > 0 or self.forecast_stage > 0 or (self.water.unknown and self.mode == "normal")
 
     @property
     def critical(self) -> bool:

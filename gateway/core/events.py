@@ -18,6 +18,7 @@ class ProbeTraits(Struct, frozen=True):
     source: str  # the port, bridge or broker that its readings come through; probes that share it fail together
     interval: float  # seconds from one reading to the next
     ion_selective: bool = False
+    corrects_itself: bool = False  # its DO is taken as it comes, whatever the pond's salinity
 
 
 FarmTraits = Mapping[tuple[str | None, str], ProbeTraits]  # by pond (None for weather sensors) and probe

@@ -13,7 +13,7 @@ from gateway.core.message import Message, say
 
 Level = Literal["critical", "unknown", "warning", "aerate", "waiting", "safe", "empty"]  # worst first
 ProbeCondition = Literal["waiting", "good", "doubted", "lost", "stuck", "in_air", "out_of_range"]
-FeedReason = Literal["unknown", "low", "forecast", "empty"]  # to hold the feed
+FeedReason = Literal["unknown", "low", "forecast", "ammonia", "empty"]  # to hold the feed
 PROBE_LABELS: dict[ProbeCondition, Message] = {
     "waiting": say("not read yet"),
     "good": say("working"),

@@ -170,3 +170,25 @@ def test_oxygen_above_the_critical_limit_is_not_called_critical():
     bench.set_do(1.9)
     bench.run(MINUTE)
     assert "oxygen is low at 1.9" in bench.alarm("low_do").message.render()
+
+
+@pytest.mark.parametrize(("shown", "rings_again"), [(0.8, False), (1.4, True), (None, True)])
+def test_a_further_fall_counts_from_the_oxygen_that_was_shown(shown, rings_again):
+    bench = Bench(do=1.4)
+    bench.run(120)
+    bench.set_do(0.8)
+    bench.run(120)
+    alarm = bench.alarm("low_do")
+    bench.send(Acknowledge(id=alarm.id, calls=alarm.calls, lowest_do=shown))
+    bench.run(120)
+    assert bench.alarm("low_do").ringing == rings_again
+
+
+def test_the_siren_stops_once_the_cause_has_gone():
+    bench = Bench(siren={"relay": "tasmota", "topic": "siren"})
+    bench.set_do(None)
+    bench.run(600)
+    assert bench.state.siren
+    bench.set_do(6.0)
+    bench.run(30)
+    assert bench.alarm("probe_lost").easing and not bench.state.siren

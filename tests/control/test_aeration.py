@@ -406,3 +406,42 @@ def test_a_run_of_every_pond_does_not_shorten_a_longer_one():
     bench.send(Override(pond=None, state="on", minutes=60))
     bench.run(120 * MINUTE)
     assert (bench.turning("a"), bench.turning("b")) == (["a1"], [])
+
+
+def test_a_cleaning_starts_no_spare_for_a_failed_aerator_that_is_already_covered():
+    bench = Bench(pond(aerators=3))
+    bench.relays["north", "a1"].watts = 0
+    bench.ramp(3.45, 3600)
+    bench.run(120)
+    bench.ramp(3.9, 1800)
+    before = bench.turning()
+    bench.send(SetMode(pond="north", mode="cleaning"))
+    bench.run(300)
+    assert bench.turning() == before == ["a1", "a2"]
+
+
+def test_a_cleaning_in_rich_water_makes_no_known_fault_critical():
+    bench = Bench(pond(aerators=2), do=8.0)
+    bench.run(60)
+    bench.relays["north", "a1"].reachable = False
+    bench.run(900)
+    bench.send(SetMode(pond="north", mode="cleaning"))
+    bench.run(300)
+    assert bench.alarm("aerator_failed").severity == "warning" and "a2" not in bench.turning()
+
+
+@pytest.mark.parametrize(("source", "runs_on"), [("mqtt", True), ("web", True), ("cli", False)])
+def test_only_a_typed_command_shortens_a_run(source, runs_on):
+    bench = Bench()
+    bench.send(Override(pond="north", state="on", minutes=720))
+    bench.send(Override(pond="north", state="on", minutes=1, source=source))
+    bench.run(3600)
+    assert bool(bench.turning()) == runs_on
+
+
+def test_nothing_is_said_to_be_told_to_run_when_all_is_under_repair():
+    bench = Bench()
+    bench.send(Repair(pond="north", aerator="a1"))
+    bench.set_do(None)
+    bench.run(600)
+    assert "measure it by hand" in bench.alarm("probe_lost").message.render()

@@ -283,3 +283,11 @@ def test_a_small_error_is_no_poor_forecast_even_where_yesterday_is_better(mae, i
         bench.forecast([6], skill=Skill(mae, 0.05, 200))
         bench.ramp(11.5 - bench.water["north", "p1"]["do"], 60 * MINUTE)
     assert bool(bench.alarm("forecast_poor")) == is_poor
+
+
+def test_the_feed_is_held_while_an_ammonia_alarm_says_so():
+    bench = Bench()
+    bench.run(300)
+    bench.send(Record(pond="north", ammonia=8, ph=9))
+    bench.run(600)
+    assert "stop feeding" in bench.alarm("nh3").message.render() and bench.status().ponds[0].feed.reason == "ammonia"

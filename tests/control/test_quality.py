@@ -1,6 +1,9 @@
+import math
+
+import msgspec
 import pytest
 
-from gateway.core.commands import Record, SetMode
+from gateway.core.commands import Configure, Record, SetMode, Strike
 from tests.control.bench import Bench, pond
 
 MINUTE, HOUR = 60, 3600
@@ -263,16 +266,102 @@ def test_a_probe_that_reads_high_is_still_caught_when_it_is_lifted():
     assert (condition(bench), bench.turning()) == ("in_air", ["a1"])
 
 
-@pytest.mark.parametrize("vouching", [{"in_water": True}, {"do": 7.7}])
-def test_a_person_at_the_pond_ends_a_false_in_air_for_as_long_as_the_water_stays_so(vouching):
+def refilled():
     bench = Bench(do=4.0, farm={"poll_seconds": 120})
     bench.run(30 * MINUTE)
     bench.ramp(7.8, 2 * HOUR)
     bench.run(5 * HOUR)
     assert bench.alarm("probe_suspect").severity == "critical"
-    bench.send(Record(pond="north", source="web", **vouching))
+    return bench
+
+
+def frozen(until="stuck"):
+    """The probe of a pond that swung for two days now stands at 6.0."""
+    bench = Bench(farm={"poll_seconds": 120})
+    bench.frozen.add(("north", "p1"))
+    for step in range(2 * 144):
+        bench.set_do(6.5 + 2.3 * math.sin(2 * math.pi * step / 144))
+        bench.run(10 * MINUTE)
+    bench.set_do(6.0)
+    while condition(bench) != until:
+        bench.run(10 * MINUTE)
+    return bench
+
+
+def test_a_person_at_the_pond_ends_a_false_in_air():
+    bench = refilled()
+    bench.send(Record(pond="north", source="web", in_water=True))
     bench.run(24 * HOUR)
     assert not bench.alarm("probe_suspect") and not bench.turning()
+
+
+def test_one_check_that_agrees_ends_the_alarm_and_a_second_some_hours_later_counts_for_a_day():
+    bench = refilled()
+    for hours in (1, 24):
+        bench.send(Record(pond="north", do=7.7))
+        bench.run(hours * HOUR - MINUTE)
+        assert not bench.alarm("probe_suspect") and condition(bench) == "good"
+        bench.run(4 * HOUR)
+
+
+@pytest.mark.parametrize(("vouching", "hours"), [({"do": 6.4}, 2), ({"in_water": True}, 28)])
+def test_nobody_s_word_makes_a_frozen_probe_believed_for_good(vouching, hours):
+    bench = frozen("doubted")
+    bench.send(Record(pond="north", **vouching))
+    assert condition(bench) == "good"
+    bench.run(hours * HOUR)
+    assert bench.turning()
+
+
+@pytest.mark.parametrize("vouching", [{"do": 6.2}, {"in_water": True}])
+def test_an_entry_that_is_struck_out_vouches_for_nothing(vouching):
+    bench = frozen()
+    bench.send(Strike(pond="north", entry=bench.send(Record(pond="north", **vouching)).entry))
+    bench.run(5 * MINUTE)
+    assert condition(bench) == "stuck"
+
+
+def test_a_stuck_probe_is_not_believed_after_a_cleaning_until_it_moves():
+    bench = frozen()
+    bench.send(SetMode(pond="north", mode="cleaning"))
+    bench.run(5 * MINUTE)
+    bench.send(SetMode(pond="north", mode="normal"))
+    bench.run(HOUR)
+    assert (condition(bench), bench.turning()) == ("stuck", ["a1"])
+    bench.set_do(5.2)
+    bench.run(5 * MINUTE)
+    assert condition(bench) == "good"
+
+
+def test_the_other_probe_cannot_speak_for_a_low_one_that_has_left_the_water():
+    bench = Bench(pond(probes=("do", "do"), aerators=2))
+    bench.ramp(2.2, HOUR)
+    bench.set_do(7.8)
+    for minutes in (2, 13, 30):
+        bench.run(minutes * MINUTE)
+        assert len(bench.turning()) == 2 and bench.status().ponds[0].feed.hold
+
+
+def test_a_handheld_check_counts_although_the_last_poll_was_missed():
+    bench = Bench()
+    bench.run(10 * MINUTE)
+    bench.set_do(None)
+    bench.run(30)
+    bench.set_do(6.0)
+    bench.send(Record(pond="north", do=1.0))
+    bench.run(10 * MINUTE)
+    assert bench.turning() and bench.alarm("low_do")
+
+
+def test_a_sender_that_may_stop_nothing_cannot_have_a_lifted_probe_believed():
+    bench = Bench(mqtt={"host": "localhost"})
+    bench.ramp(3.2, HOUR)
+    bench.send(SetMode(pond="north", mode="cleaning"))
+    bench.set_do(7.8)
+    bench.run(10 * MINUTE)
+    assert bench.send(SetMode(pond="north", mode="normal", source="mqtt")).accepted
+    bench.run(30 * MINUTE)
+    assert (condition(bench), bench.turning()) == ("in_air", ["a1"])
 
 
 def test_a_probe_that_is_back_in_after_a_cleaning_is_believed():
@@ -364,3 +453,13 @@ def test_a_handheld_check_against_a_lifted_probe_corrects_nothing_once_it_is_bac
     bench.set_do(4.8)
     bench.run(3 * MINUTE)
     assert bench.status().ponds[0].values["do"] == pytest.approx(4.8, abs=0.1)
+
+
+@pytest.mark.parametrize(("corrects_itself", "do"), [(False, 3.68), (True, 3.2)])
+def test_a_change_of_salinity_leaves_a_probe_that_corrects_itself_alone(corrects_itself, do):
+    bench = Bench(pond(salinity=30), do=3.2)
+    probe = bench.state.ponds["north"].probes["p1"]
+    probe.traits = msgspec.structs.replace(probe.traits, corrects_itself=corrects_itself)
+    bench.send(Configure(pond="north", values={"salinity": 5}))
+    bench.run(MINUTE)
+    assert bench.status().ponds[0].values["do"] == pytest.approx(do, abs=0.01)

@@ -7,6 +7,9 @@ import msgspec
 import pytest
 
 from gateway.core.commands import Command
+from gateway.core.message import english
+from gateway.outputs.home_assistant.discovery import pond_summary
+from tests.control import bench as control
 from tests.rig.bench import Bench, configure, pond
 from tests.rig.broker import Listener
 from tests.rig.programs import eventually
@@ -88,3 +91,14 @@ def test_what_leaves_the_configuration_leaves_home_assistant(farm, listener):
     assert any({"platform": "binary_sensor"} in each["components"].values() for each in listener.json(CONFIGS))
     farm(["north"], home_assistant=False)
     eventually(lambda: standing() == [] and listener.texts("pondcast/eluru/north/summary")[-1] == "")
+
+
+def test_a_dead_bus_shows_as_lost_probes_and_unknown_oxygen():
+    bench = control.Bench(control.pond(), control.pond("south"))
+    bench.run(60)
+    bench.set_do(None)
+    bench.set_do(None, "south")
+    bench.run(600)
+    summary = pond_summary(bench.status().ponds[0], bench.config.farm.zone, english)
+    assert [alarm.kind for alarm in bench.status().alarms if alarm.serious] == ["bus_lost"]
+    assert (summary["probe_lost"], summary["low_do"]) == (True, None)

@@ -109,6 +109,18 @@ def update(aerator: AeratorState, now: float) -> None:
     _look_up(aerator, now)
 
 
+def follow_supply(state: State, farm: list[AeratorState], now: float) -> None:
+    """While nothing turns in a power cut, standing still is no fault of the motor. Each is judged anew afterwards."""
+    is_dark = state.is_cut and not any(map(is_seen_turning, farm))
+    for aerator in farm:
+        if is_dark:
+            aerator.awaits_supply |= aerator.no_power_at is None or now - aerator.turned_at < SILENT_SECONDS
+            continue
+        if aerator.awaits_supply and aerator.no_power_at is not None:
+            aerator.no_power_at, aerator.started_at = None, now
+        aerator.awaits_supply = False
+
+
 def _look_up(aerator: AeratorState, now: float) -> None:
     at_first, later = CONDITIONS[aerator.commanded, aerator.confirmed]
     overdue = is_unsure(aerator, now) if aerator.confirmed is None else now - aerator.commanded_at >= ANSWER_SECONDS
@@ -174,7 +186,7 @@ def status_of(state: State, pond: PondState, aerator: AeratorState, override_unt
         condition = STARTING if aerator.budgeted else AeratorCondition.AWAITS_POWER
     elif condition is OFF and aerator.override == "off":
         condition = AeratorCondition.OFF_BY_HAND
-    elif condition is ON and state.mains is False and not is_seen_turning(aerator):
+    elif condition is ON and state.is_cut and not is_seen_turning(aerator):
         condition = AeratorCondition.POWER_UNKNOWN
     elif condition is ON and aerator.turning is False:
         condition = STARTING

@@ -79,7 +79,6 @@ def decide(state: State, pond: PondState, now: Now) -> None:
     short = needed
     for aerator in in_turn:
         own_reason = own_reasons[aerator.config.name]
-        faulty, has_power = aerator.condition.is_fault, state.mains is not False or aerator.config.on_generator
         if aerator.under_repair:
             aerator.wanted, aerator.reason = False, say("Under repair")
             continue
@@ -87,14 +86,17 @@ def decide(state: State, pond: PondState, now: Now) -> None:
             aerator.wanted, aerator.reason = False, say("The pond is empty")
         elif aerator.override == "off":
             aerator.wanted, aerator.reason = False, say("Switched off by hand for a while")
-        elif short > 0 or (needed and faulty):
+        elif short > 0 or (needed and aerator.condition.is_fault):
             aerator.wanted, aerator.reason = True, reason
-            if not faulty and has_power:
-                short -= 1
+            short -= _can_deliver(state, aerator)
         else:
             aerator.wanted, aerator.reason = own_reason is not None, own_reason or _resting_reason(pond, needed)
         if not aerator.wanted and aerators.is_unsure(aerator, now.monotonic):
             aerator.wanted, aerator.reason = True, _unsure_reason(aerator)
+
+
+def _can_deliver(state: State, aerator: AeratorState) -> bool:
+    return not aerator.condition.is_fault and (state.mains is not False or aerator.config.on_generator)
 
 
 def _demand(state: State, pond: PondState, now: float) -> tuple[int, Message]:
@@ -107,7 +109,7 @@ def _demand(state: State, pond: PondState, now: float) -> tuple[int, Message]:
     if do is not None and pond.critical:
         return count, say("Oxygen is critical ({do} mg/L)", do=mg(do))
     if pond.mode == "cleaning":
-        return _held_while_cleaning(pond, now), say("Held while the probe is cleaned")
+        return _held_while_cleaning(state, pond, now), say("Held while the probe is cleaned")
     if pond.water.unknown or do is None:
         pond.recovered_at = None
         return count, say("Oxygen is unknown")
@@ -160,9 +162,9 @@ def _restage(state: State, pond: PondState, do: float, now: float) -> None:
         pond.stage, pond.staged_at, pond.recovered_at = stage, now, None
 
 
-def _held_while_cleaning(pond: PondState, now: float) -> int:
+def _held_while_cleaning(state: State, pond: PondState, now: float) -> int:
     has_stood_clear = now - (pond.mode_until - CLEANING_SECONDS) >= STAND_CLEAR_SECONDS
-    running = sum(aerator.wanted for aerator in pond.aerators.values())
+    running = sum(aerator.wanted and _can_deliver(state, aerator) for aerator in pond.aerators.values())
     return max(pond.stage, running, 1 if has_stood_clear and cleaning_starts_aerator(pond) else 0)
 
 
@@ -172,7 +174,7 @@ def cleaning_starts_aerator(pond: PondState) -> bool:
     if not available or any(aerator.is_switched_on for aerator in available):
         return False
     fall = min(pond.rate or 0.0, 0.0) * CLEANING_SECONDS / 3600
-    is_due = any(aerator.wanted for aerator in available)
+    is_due = any(aerator.wanted and not aerator.condition.is_fault for aerator in available)
     return is_due or not pond.trail or pond.trail[-1].do + fall <= pond.config.limits.do_aerate
 
 

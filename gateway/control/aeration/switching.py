@@ -28,6 +28,7 @@ def switch(state: State, ponds: list[PondState], now: float) -> list[Switch]:
         # All leases are renewed together, so that their lengths alone stagger the starts if we die.
         state.renew_at = state.next_beat(now, RENEW_SECONDS)
     if len(ponds) == len(state.ponds):
+        aerators.follow_supply(state, [aerator for _, aerator in farm], now)
         _share_generator(state, farm, now)
 
     switches, waiting = [], []
@@ -136,7 +137,7 @@ def _share_generator(state: State, farm: list[PondAerator], now: float) -> None:
         wanted = [
             other
             for other in pond.aerators.values()
-            if other.wanted and other.no_power_at is None and other.config.on_generator
+            if other.wanted and other.draws_power and other.config.on_generator
         ]
         wanted.sort(key=lambda other: not other.confirmed)
         nth = next((index for index, other in enumerate(wanted) if other is aerator), inf)
@@ -147,7 +148,7 @@ def _share_generator(state: State, farm: list[PondAerator], now: float) -> None:
         if state.mains is False and not aerator.config.on_generator:
             aerator.budgeted = False
             continue
-        power = 0.0 if aerator.no_power_at is not None else aerator.config.kw or 0.0
+        power = (aerator.config.kw or 0.0) * aerator.draws_power
         aerator.budgeted = spare is None or not aerator.wanted or not aerator.can_rest or power <= spare + 1e-9
         if spare is not None and aerator.wanted and aerator.budgeted:
             spare -= power

@@ -110,7 +110,7 @@ def _probe_trouble(pond: PondState, probes: list[ProbeState], what: Message, adv
     labels = frozenset(probe.config.label for probe in probes)
     if not (pond.water.unknown and any(probe.measures_do for probe in probes)):
         return Trouble("warning", what, advice, culprits=labels)
-    if pond.aerators:
+    if pond.in_service:
         advice = sentences(say("Oxygen is unknown, so the aerators are told to run."), advice)
     else:
         advice = sentences(say("Oxygen is unknown: measure it by hand."), advice)

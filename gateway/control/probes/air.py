@@ -4,8 +4,6 @@ Water may leap, and water may rest near saturation. It seldom does both, and a p
 not rest there for hours.
 """
 
-from msgspec.structs import replace
-
 from gateway.control.probes import stillness
 from gateway.control.state import Point, PondState, ProbeState, Spell
 from gateway.core.status import ProbeCondition
@@ -38,7 +36,7 @@ def watch(pond: PondState, probe: ProbeState, saturation: float) -> ProbeConditi
     if not AIR_SHARES[0] <= share <= AIR_SHARES[1] or _is_back(probe, point, share):
         if probe.leapt_at is not None or probe.air_share is not None:
             _forget_check_in_air(probe)
-            _believe(probe)
+            believe(probe)
         return "good"
     if probe.air_share is not None:
         return "in_air"
@@ -60,9 +58,10 @@ def watch(pond: PondState, probe: ProbeState, saturation: float) -> ProbeConditi
     return found
 
 
-def forget(probe: ProbeState, is_calm: bool) -> None:
-    probe.pinned = replace(probe.pinned, vouched=True) if probe.pinned and is_calm else None
-    _believe(probe)
+def believe(probe: ProbeState) -> None:
+    """Going back into the water is a leap too, so for a while only one out of poor water counts."""
+    probe.leapt_at = probe.air_share = probe.left = None
+    probe.returning_until = probe.heard_at + RETURNING_SECONDS
 
 
 def _forget_check_in_air(probe: ProbeState) -> None:
@@ -70,12 +69,6 @@ def _forget_check_in_air(probe: ProbeState) -> None:
     lifted_at = probe.pinned.began_at if probe.leapt_at is None and probe.pinned else probe.leapt_at
     if probe.correction and lifted_at is not None and probe.correction.checked_at >= lifted_at:
         probe.correction = None
-
-
-def _believe(probe: ProbeState) -> None:
-    """Going back into the water is a leap too, so for a while only one out of poor water counts."""
-    probe.leapt_at = probe.air_share = probe.left = None
-    probe.returning_until = probe.heard_at + RETURNING_SECONDS
 
 
 def _is_back(probe: ProbeState, point: Point, share: float) -> bool:
@@ -106,7 +99,7 @@ def _after_leap(pond: PondState, probe: ProbeState, share: float, saturation: fl
     if spell:
         spell = probe.settled = Spell(spell.began_at, min(spell.low, share), max(spell.high, share))
         if spell.high - spell.low > SETTLED_BAND + stillness.band(probe) / saturation:
-            _believe(probe)
+            believe(probe)
             return "good"
         if now - spell.began_at >= max(SETTLED_SECONDS[probe.leapt_sharply], SETTLED_READINGS * probe.traits.interval):
             return "in_air"
@@ -117,11 +110,11 @@ def _after_leap(pond: PondState, probe: ProbeState, share: float, saturation: fl
 
 def _when_pinned(pond: PondState, probe: ProbeState, saturation: float) -> ProbeCondition:
     spell, habits, do = probe.pinned, pond.habits, probe.values["do"]
-    if spell is None or spell.vouched or spell.began_at - habits.depleted_at > DEPLETION_SECONDS:
+    if spell is None or spell.began_at - habits.depleted_at > DEPLETION_SECONDS:
         return "good"
     if not spell.low - WANDER <= do / saturation <= spell.high + WANDER:
         return "good"
-    seconds = probe.heard_at - spell.began_at
+    seconds = probe.heard_at - spell.counts_from
     pace = (
         habits.pace.value if habits.pace.seconds >= stillness.WATCHED_SECONDS else max(habits.pace.value, LIVELY_PACE)
     )

@@ -1,5 +1,9 @@
 """Can this probe be believed? Nothing here discards a fall: a crash looks just like a fault."""
 
+from math import inf
+
+from msgspec.structs import replace
+
 from gateway.control.probes import air, stillness
 from gateway.control.state import PondState, ProbeState
 from gateway.core import chemistry
@@ -11,6 +15,8 @@ POSSIBLE_OTHERWISE = (0.0, 1e6)
 MISSES_UNTIL_LOST = 3
 MIN_PATIENCE_SECONDS = 30  # a crowded bus that is polled every second cannot keep that pace
 OTHER_STUCK_SECONDS = 12 * 3600
+VOUCHED_SECONDS = 24 * 3600
+CHECKS_APART_SECONDS = 3 * 3600, 20 * 3600  # so at different times of the day
 
 
 def take_reading(pond: PondState | None, probe: ProbeState, reading: Reading, pressure_atm: float) -> None:
@@ -57,12 +63,57 @@ def is_overdue(probe: ProbeState, now: float, since: float) -> bool:
     return now - since > max((MISSES_UNTIL_LOST + 0.5) * probe.traits.interval, MIN_PATIENCE_SECONDS)
 
 
-def vouch(probe: ProbeState, is_calm: bool) -> None:
-    """Somebody at the pond has seen it in the water. With `is_calm`, they also say that its steady reading is true."""
+def put_back(probe: ProbeState) -> None:
+    """It is in the water again. One that was stuck still has to move."""
+    probe.pinned = None
+    _believe(probe, "doubted", "in_air")
+
+
+def start_afresh(probe: ProbeState) -> None:
+    """What it read in an empty pond says nothing about it."""
+    stillness.forget(probe)
+    probe.pinned = None
+    _believe(probe, "doubted", "in_air", "stuck")
+
+
+def vouch(probe: ProbeState) -> None:
+    """Somebody at the pond says that it is in the water, and works."""
+    _vouch(probe, probe.heard_at + VOUCHED_SECONDS, inf)
+    if not probe.measures_do:
+        probe.changed_at = probe.heard_at
+
+
+def take_agreeing_check(probe: ProbeState) -> None:
+    """Live water passes a dead probe's value twice a day, so one check only starts the evidence anew."""
+    last = min(vouchings(probe), default=-inf)
+    is_second = CHECKS_APART_SECONDS[0] <= probe.heard_at - last <= CHECKS_APART_SECONDS[1]
+    until = probe.heard_at + VOUCHED_SECONDS * is_second
+    _vouch(probe, until, until)
+
+
+def vouchings(probe: ProbeState) -> list[float]:
+    return [spell.vouched_until for spell in (probe.flat, probe.pinned) if spell and spell.vouched_until > -inf]
+
+
+def end_vouching(probe: ProbeState) -> None:
+    _set_vouching(probe, -inf, -inf)
+
+
+def _vouch(probe: ProbeState, flat_until: float, pinned_until: float) -> None:
+    _set_vouching(probe, flat_until, pinned_until)
+    probe.repeats = 0
+    _believe(probe, "doubted", "in_air", "stuck")
+
+
+def _set_vouching(probe: ProbeState, flat_until: float, pinned_until: float) -> None:
+    probe.flat = probe.flat and replace(probe.flat, vouched_until=flat_until)
+    probe.pinned = probe.pinned and replace(probe.pinned, vouched_until=pinned_until)
+
+
+def _believe(probe: ProbeState, *conditions: ProbeCondition) -> None:
     probe.lifted = False
-    air.forget(probe, is_calm)
-    stillness.forget(probe, is_calm)
-    if probe.condition in ("doubted", "stuck", "in_air"):
+    air.believe(probe)
+    if probe.condition in conditions:
         probe.condition = "good"
 
 

@@ -101,12 +101,12 @@ def judge(pond: PondState, probe: ProbeState) -> ProbeCondition:
     is_frozen = _is_frozen(probe)
     if do <= pond.config.limits.do_warn:
         # It is acted on and alarmed as it is, and water really stays near zero.
-        return "stuck" if do > ANOXIC and (is_frozen or now - probe.changed_at >= LOW_STUCK_SECONDS) else "good"
+        return "stuck" if do > ANOXIC and (is_frozen or _unchanged_for(probe) >= LOW_STUCK_SECONDS) else "good"
     if is_frozen:
         return "stuck"
-    if probe.flat is None or probe.flat.vouched or not _holds(probe.flat, do, band(probe)):
+    if probe.flat is None or not _holds(probe.flat, do, band(probe)):
         return "good"
-    seconds = now - probe.flat.began_at
+    seconds = now - probe.flat.counts_from
     # A pace that rests on a few hours may be that of one busy morning.
     pace = pond.habits.pace.value * min(1.0, pond.habits.pace.seconds / WATCHED_SECONDS)
     found = evidence(max(pace, SLOWEST_PACE), seconds, band(probe))
@@ -115,9 +115,8 @@ def judge(pond: PondState, probe: ProbeState) -> ProbeCondition:
     return weigh(pond, do, seconds, found, "stuck")
 
 
-def forget(probe: ProbeState, is_calm: bool) -> None:
-    probe.flat = replace(probe.flat, vouched=True) if probe.flat and is_calm else None
-    probe.changed_at, probe.repeats, probe.block = probe.heard_at, 0, (0.0, 0.0, 0)
+def forget(probe: ProbeState) -> None:
+    probe.flat, probe.changed_at, probe.repeats, probe.block = None, probe.heard_at, 0, (0.0, 0.0, 0)
 
 
 def band(probe: ProbeState) -> float:
@@ -150,12 +149,16 @@ def weigh(pond: PondState, do: float, seconds: float, found: float, fault: Probe
 
 def _is_frozen(probe: ProbeState) -> bool:
     flicker = probe.flicker
-    if probe.repeats * flicker.value < FROZEN_TURNS or (probe.flat and probe.flat.vouched):
+    if probe.repeats * flicker.value < FROZEN_TURNS:
         return False
     is_noisy = (
         flicker.value >= NOISY and flicker.seconds >= FROZEN_TURNS / NOISY and probe.resolution <= NOISY_RESOLUTION
     )
-    return is_noisy and probe.heard_at - probe.changed_at >= FROZEN_SECONDS
+    return is_noisy and _unchanged_for(probe) >= FROZEN_SECONDS
+
+
+def _unchanged_for(probe: ProbeState) -> float:
+    return probe.heard_at - max(probe.changed_at, probe.flat.vouched_until if probe.flat else -inf)
 
 
 def _holds(spell: Spell, do: float, width: float) -> bool:
@@ -165,5 +168,5 @@ def _holds(spell: Spell, do: float, width: float) -> bool:
 
 def _extended(spell: Spell | None, value: float, width: float, began: float) -> Spell:
     if spell and max(spell.high, value) - min(spell.low, value) <= width:
-        return Spell(spell.began_at, min(spell.low, value), max(spell.high, value), spell.vouched)
+        return Spell(spell.began_at, min(spell.low, value), max(spell.high, value), spell.vouched_until)
     return Spell(began, value, value)

@@ -51,7 +51,7 @@ def believed_values(pond: PondState, probes: Collection[ProbeState]) -> dict[str
 
 def corrected_do(pond: PondState, probe: ProbeState, by_handheld: bool = True) -> float:
     do, check = probe.values["do"], probe.correction
-    if pond.config is not pond.configured:
+    if pond.config is not pond.configured and not probe.traits.corrects_itself:
         # The reading was corrected for the file's salinity.
         temp = probe.values.get("temp", ASSUMED_TEMP)
         do *= chemistry.saturation(temp, pond.config.salinity) / chemistry.saturation(temp, pond.configured.salinity)
@@ -71,7 +71,10 @@ def unionised_fraction(pond: PondState, values: dict[str, float]) -> float | Non
 def assess(state: State, pond: PondState, now: float) -> None:
     values = believed_values(pond, pond.probes.values())
     believed = [probe for probe in pond.probes.values() if probe.measures_do and probe.is_believed]
-    if len(believed) > 1:
+    lower_is_doubted = pond.lower_probe is not None and pond.probes[pond.lower_probe].condition == "doubted"
+    if lower_is_doubted:
+        pond.lower_probe_at = now  # it may have left the water, so its new reading does not clear it
+    elif len(believed) > 1:
         _note_lower_probe(pond, believed, now)
     unknown = "do" not in values or _lower_probe_is_gone(pond, now)
     do = _acted_on(pond, values.get("do", inf), unknown, now)
@@ -82,7 +85,7 @@ def assess(state: State, pond: PondState, now: float) -> None:
     ammonia = values.get("ammonia", pond.kit.ammonia if pond.kit else None)
     if ammonia is not None and (fraction := unionised_fraction(pond, values)) is not None:
         values["nh3"] = ammonia * fraction
-    doubted = not unknown and all(probe.condition == "doubted" for probe in believed)
+    doubted = not unknown and (lower_is_doubted or all(probe.condition == "doubted" for probe in believed))
     awaited = any(probe.condition == "waiting" and probe.measures_do for probe in pond.probes.values())
     pond.water = PondWater(values, do, "do" not in values, doubted, awaited)
     if do is not None:

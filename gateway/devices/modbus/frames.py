@@ -8,7 +8,7 @@ import struct
 from functools import lru_cache, reduce
 from typing import Protocol
 
-READ_COILS, READ_INPUTS, READ_REGISTERS, READ_INPUT_REGISTERS = 1, 2, 3, 4
+READ_COILS, READ_INPUTS, READ_REGISTERS = 1, 2, 3
 WRITE_COIL, WRITE_REGISTER, ECHO_TEST, WRITE_REGISTERS = 5, 6, 8, 16
 EXCEPTION = 0x80  # added to the function code of a refusal
 

@@ -49,7 +49,10 @@ class MqttProbe(Source):
             raise InputError(f"The {self.name} gives oxygen in %, which needs the temperature: add `temp` to `values`.")
         broker = config.broker_of(probe)
         source = f"mqtt://{broker.host}" if broker else "mqtt"
-        self.traits = ProbeTraits(frozenset(probe.values), source, probe.every_seconds, "ammonium" in probe.values)
+        corrects_itself = probe.corrected and self._oxygen == "do"
+        self.traits = ProbeTraits(
+            frozenset(probe.values), source, probe.every_seconds, "ammonium" in probe.values, corrects_itself
+        )
         self.retained: dict[str, float] = {}  # of unknown age, so only `check` shows it
         self._freshness = Freshness(probe.every_seconds, probe.time, config.farm.zone)
         self._companions: dict[str, tuple[float, float]] = {}  # each value, and when it came

@@ -32,7 +32,7 @@ class Source(ABC):
 
     def reading(self, measured: dict[str, float], time: float) -> Reading | None:
         """None if what the probe is there for is missing."""
-        as_it_is = self.probe.corrected and self._oxygen == "do"
+        as_it_is = self.traits.corrects_itself
         values = dict(measured) if as_it_is else corrected(measured, self._salinity, self._pressure_atm)
         if not self._oxygen:
             return Reading(*self.key, values, time) if values else None

@@ -125,6 +125,9 @@ def alarm_summary(alarms: Sequence[Alarm], translate: Translate) -> Json:
 
 def pond_summary(pond: PondStatus, zone: tzinfo, translate: Translate) -> Json:
     active = {alarm.kind for alarm in pond.alarms if alarm.serious}
+    if pond.mode != "empty" and any(probe.condition == "lost" for probe in pond.probes):
+        active.add(AlarmKind.PROBE_LOST)  # a dead bus has one alarm for the whole farm
+    untold = () if "do" in pond.values else (AlarmKind.LOW_DO,)
     return {
         "level": pond.level,
         "headline": pond.headline.render(translate),
@@ -135,7 +138,7 @@ def pond_summary(pond: PondStatus, zone: tzinfo, translate: Translate) -> Json:
         "advice": pond.shortfall and pond.shortfall.advice.render(translate),
         "feed_at": _moment(pond.feed.until and round(pond.feed.until / 300) * 300, zone),
         **alarm_summary(pond.alarms, translate),
-        **{kind.value: kind in active for kind in WATCHED_KINDS},
+        **{kind.value: kind in active or (None if kind in untold else False) for kind in WATCHED_KINDS},
         **{aerator_key(aerator.name): aerator.runs for aerator in pond.aerators},
     }
 

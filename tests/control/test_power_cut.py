@@ -1,0 +1,83 @@
+"""A power cut on a farm whose relays keep their power, and whose sensors show which motors turn."""
+
+import pytest
+
+from gateway.core.alarms import AlarmKind
+from gateway.core.events import Health, MainsReport
+from tests.control.bench import Bench, pond
+
+MINUTE, HOUR = 60, 3600
+MAINS = {"topic": "tele/mains/SENSOR", "every_seconds": 10}
+
+
+class Sensed(Bench):
+    """Ponds in need, each with two aerators of 1.5 kW."""
+
+    def __init__(self, *names, **farm):
+        self.has_supply, self.broken = True, set()
+        aerator = {"kw": 1.5, "feedback": {"topic": "turns"}}
+        super().__init__(*(pond(name, aerators=2, aerator=aerator) for name in names), farm=farm, mains=MAINS, do=3.1)
+        self.send(MainsReport(True))
+        self.run(30 * MINUTE)
+
+    def report(self, name, aerator):
+        relay = self.relays[name, aerator]
+        relay.more = {"turning": relay.on and self.has_supply and (name, aerator) not in self.broken}
+        return super().report(name, aerator)
+
+    def supply(self, present):
+        self.has_supply = present
+        self.send(*(self.report(*key) for key in self.relays))
+
+    def closed(self):
+        return {key for key, relay in self.relays.items() if relay.on}
+
+
+@pytest.mark.parametrize("sensors_first", [False, True])
+def test_the_generator_s_budget_holds_before_it_is_started_and_then_passes_over_a_broken_motor(sensors_first):
+    bench = Sensed("north", "south", "east", generator_kw=3.0)
+    bench.supply(not sensors_first)
+    bench.send(MainsReport(False))
+    bench.supply(False)
+    for minute in range(20):
+        if minute == 10:
+            bench.supply(True)
+        bench.run(MINUTE)
+        assert 1 <= len(bench.closed()) <= 2, "one may just be handing over to another"
+    bench.broken.add(min(bench.closed()))
+    bench.run(10 * MINUTE)
+    assert len(bench.closed() - bench.broken) == 2
+
+
+@pytest.mark.parametrize("broke_before", [False, True])
+def test_a_motor_that_only_lacked_power_is_sound_when_the_mains_returns(broke_before):
+    bench = Sensed("north")
+    if broke_before:
+        bench.broken.add(("north", "a1"))
+        bench.run(10 * MINUTE)
+    bench.send(MainsReport(False))
+    bench.supply(False)
+    bench.ramp(6.0, 3 * HOUR)
+    bench.send(MainsReport(True))
+    bench.supply(True)
+    bench.ramp(7.0, HOUR)
+    assert bool(bench.alarm("aerator_failed")) == broke_before
+
+
+def test_a_relay_that_is_on_proves_nothing_once_the_mains_input_has_died_in_a_cut():
+    bench = Bench(mains=MAINS, do=3.5)
+    bench.send(MainsReport(False))
+    bench.run(2 * MINUTE)
+    bench.send(Health(AlarmKind.MAINS, "no answer"), MainsReport(None))
+    bench.run(10 * MINUTE)
+    assert bench.status().ponds[0].aerators[0].runs is None
+
+
+def test_a_restart_does_not_end_the_alarm_of_a_mains_input_that_is_still_silent():
+    bench = Bench(mains=MAINS)
+    bench.send(Health(AlarmKind.MAINS, "no answer"))
+    bench.run(10 * MINUTE)
+    alarm = bench.alarm("mains", None)
+    bench.restart()
+    bench.run(10 * MINUTE)
+    assert bench.alarm("mains", None) == alarm
