@@ -208,7 +208,9 @@ def _plan(state: State, pond: PondState, ahead: Ahead | None, now: Now) -> Messa
     if not pond.working_share:
         return say("no aerator can be counted on") if everyone else say("this pond has no aerator")
     if (on := ahead.on) and on.low.q50 <= limits.do_warn:
-        low = mg(on.low.q50 if do is None else min(on.low.q50, do))
+        if forecast_rules.is_at_its_lowest(pond, on):
+            return None
+        low = mg(on.low.q50)
         if pond.working_share < 1:
             return say("oxygen goes down to {low} mg/L with the aerators that can run", low=low)
         return say("oxygen goes down to {low} mg/L even with every aerator", low=low)
@@ -238,8 +240,9 @@ def _farm_trouble(ponds: Sequence[PondStatus], alarms: Sequence[Alarm]) -> tuple
     for level, headline in headlines.items():
         causes: list[str | Message] = [alarm.label for alarm in alarms if alarm.active and alarm.severity == level]
         named = [pond for pond in ponds if pond.level == level and pond.headline not in causes]
-        if len(named) == 1 and level != "unknown":
-            causes.append(say("{what}: {answer}", what=named[0].name, answer=named[0].headline))
+        if named and level != "unknown" and all(pond.headline == named[0].headline for pond in named):
+            names = listing([pond.name for pond in named]) or ""
+            causes.append(say("{what}: {answer}", what=names, answer=named[0].headline))
         else:
             causes += [pond.name for pond in named]
         if causes:

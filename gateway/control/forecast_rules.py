@@ -159,6 +159,8 @@ def threat(pond: PondState, now: float) -> Threat | None:
     if pond.working_share:
         # An aerated pond has a notice most nights, which must not lower the bar for a warning.
         if on and on.low.q50 <= (limit if alarm and alarm.serious else limits.do_warn):
+            if is_at_its_lowest(pond, on):
+                return None
             return _graded(pond, "aerators_too_weak", crossing(pond, on.q50, limits.do_warn, now), on, now)
         return _graded(
             pond, "aerators_unproved" if not on and pond.working_share < 1 else "aerators_cope", due, off, now
@@ -170,6 +172,11 @@ def threat(pond: PondState, now: float) -> Threat | None:
         return _graded(pond, "unaerated_far", None, off, now)
     at = at if due is None else due
     return _graded(pond, "unaerated_near", at + EARLINESS_SECONDS if at > now else at, off, now)
+
+
+def is_at_its_lowest(pond: PondState, on: Outlook) -> bool:
+    """It is low already, which has its own alarm, and with its aerators nothing worse lies ahead."""
+    return pond.water.do is not None and pond.water.do <= min(on.low.q50, pond.config.limits.do_warn)
 
 
 def _graded(pond: PondState, case: Case, at: float | None, outlook: Outlook, now: float) -> Threat:
@@ -184,7 +191,8 @@ def _is_worth_a_call(pond: PondState, case: Case, now: float) -> bool:
     """Only the first twelve hours of a forecast may wake somebody."""
     forecast, alarm = pond.forecast, pond.alarm(AlarmKind.FORECAST_LOW_DO)
     outlook = forecast and (forecast.on if case == "aerators_too_weak" else forecast.off)
-    if now - pond.share_fell_at < RECENT_LOSS_SECONDS and not (alarm and alarm.severity == "critical"):
+    has_other_alarm = pond.critical or now - pond.share_fell_at < RECENT_LOSS_SECONDS
+    if has_other_alarm and not (alarm and alarm.severity == "critical"):
         return False
     return bool(outlook and outlook.low.q50 <= pond.config.limits.do_critical)
 

@@ -181,6 +181,7 @@ class Trouble(Struct, frozen=True):
     culprits: frozenset[str] = frozenset()  # one more of these calls people again too
     strikes: tuple[str, ...] = ()  # the ponds that a trouble of the whole farm puts at risk
     expected_at: float | None = None  # the time that a forecast names
+    lowest_do: float | None = None  # in all the ponds that it strikes, where `do` is that of only some
 
 
 # A kind that is left out is not met. None means that it cannot be told, which neither clears it nor resets a delay.

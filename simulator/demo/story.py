@@ -51,7 +51,7 @@ class Story:
         self.cell_seconds = script.seconds / CHART_CELLS
         self._captions = deque(sorted(script.captions.items()))
         self._running: set[tuple[str, str]] = set()
-        self._severities: dict[str, str] = {}
+        self._standing: dict[str, Alarm] = {}
         self._hour, self._siren = -1, False
 
     def attach(self, daemon: DaemonAccess) -> "Story":
@@ -113,12 +113,13 @@ class Story:
             record.notice_seconds = sample.time - record.warned_at
 
     def _take_alarm(self, alarm: Alarm) -> None:
-        before = self._severities.pop(alarm.id, None)
+        last = self._standing.pop(alarm.id, None)
+        before, calls_again = last and last.severity, last and alarm.answered and alarm.calls > last.calls
         if alarm.active:
-            self._severities[alarm.id] = alarm.severity
+            self._standing[alarm.id] = alarm
         if alarm.pond and alarm.kind == "forecast_low_do":
             self.records[alarm.pond].warned_at = alarm.since if alarm.active else None
-        if alarm.active and alarm.severity != before:
+        if alarm.active and (alarm.severity != before or calls_again):
             self.calls += alarm.severity == "critical"
             label = "forecast" if alarm.kind.startswith("forecast") and alarm.severity == "notice" else alarm.severity
             self._say(Text.assemble((f"▲ {label.upper()}  ", SEVERITY_STYLES[alarm.severity]), alarm.message.render()))

@@ -69,3 +69,13 @@ def test_a_warning_is_not_over_while_the_fall_that_it_foresaw_goes_on():
     bench.forecast([2.5, 3, 5])
     bench.ramp(2.0, 30 * MINUTE)
     assert "oxygen is low at 2.0" in bench.alarm("forecast_low_do").message.render()
+
+
+@pytest.mark.parametrize(("with_aerators", "severity"), [([1.1, 1.4, 2.0], None), ([0.8, 0.4, 0.3], "warning")])
+def test_a_forecast_wakes_nobody_for_a_pond_that_is_critical_already(with_aerators, severity):
+    bench = Bench(do=1.0)
+    bench.run(3600)
+    bench.forecast([0.5, 0.2, 0.0], with_aerators)
+    bench.run(1200)
+    alarm = bench.alarm("forecast_low_do")
+    assert (alarm and alarm.severity) == severity and bool(bench.status().ponds[0].plan) == bool(severity)

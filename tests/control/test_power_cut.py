@@ -3,6 +3,7 @@
 import pytest
 
 from gateway.core.alarms import AlarmKind
+from gateway.core.commands import Acknowledge, Override
 from gateway.core.events import Health, MainsReport
 from tests.control.bench import Bench, pond
 
@@ -81,3 +82,41 @@ def test_a_restart_does_not_end_the_alarm_of_a_mains_input_that_is_still_silent(
     bench.restart()
     bench.run(10 * MINUTE)
     assert bench.alarm("mains", None) == alarm
+
+
+def test_a_pond_whose_oxygen_is_unknown_gets_the_generator_before_ponds_that_need_nothing():
+    sized = {"kw": 1.5}
+    ponds = pond(aerators=2, aerator=sized, port="one"), pond("south", aerator=sized, port="two")
+    bench = Bench(*ponds, farm={"generator_kw": 3.0}, mains=MAINS)
+    bench.set_do(None)
+    bench.send(Override(pond="south", state="on"))
+    bench.run(5 * MINUTE)
+    bench.send(MainsReport(False))
+    bench.run(MINUTE)
+    assert (bench.turning(), bench.turning("south")) == (["a1", "a2"], [])
+
+
+def test_a_power_cut_keeps_the_lowest_oxygen_of_any_pond_and_lists_the_ponds_by_their_time():
+    bench = Bench(pond(), pond("south"), mains=MAINS, do=8.0)
+    bench.send(MainsReport(False))
+    for step in range(60):
+        bench.set_do(8.0 - 0.004 * step)
+        bench.set_do(8.0 - 0.005 * step, "south")
+        bench.run(30)
+    alarm = bench.alarm("power_cut", None)
+    assert alarm.lowest_do == pytest.approx(7.705, abs=0.01) and "Worst first: south" in alarm.message.render()
+
+
+@pytest.mark.parametrize("generator_starts", [True, False])
+def test_whoever_answers_a_power_cut_at_once_has_time_to_start_the_generator(generator_starts):
+    bench = Sensed("north")
+    bench.send(MainsReport(False))
+    while not bench.alarm("power_cut", None):
+        bench.run(1)
+    bench.send(Acknowledge())
+    bench.supply(False)
+    bench.run(2 * MINUTE)
+    assert bench.alarm("power_cut", None).acknowledged
+    bench.supply(generator_starts)
+    bench.run(2 * MINUTE)
+    assert bench.alarm("power_cut", None).acknowledged == generator_starts

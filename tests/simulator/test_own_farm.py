@@ -16,6 +16,7 @@ from simulator.hardware import SimulatedBridge, SimulatedBus
 from tests.rig.installer import Installer
 from tests.rig.ntfy import Ntfy
 from tests.rig.programs import accepts, eventually, pondcast
+from tests.web.visitors import Visitor
 
 PROFILE = """
 title = "Acme"
@@ -214,6 +215,20 @@ def test_with_notify_the_farms_phones_ring_as_a_drill_in_real_time(real):
         assert user.presses_ctrl_c() == 0
     assert "Summary" in user.screen
     assert all("DRILL" in message["title"] for message in real.phones.on("ravi"))
+
+
+def test_the_manager_s_work_is_rehearsed_with_the_file_s_password_on_this_computer_alone(real):
+    real.path.write_text(real.path.read_text() + '[web]\nmanager_password = "the manager\'s"\n')
+    with Installer("demo", real.path) as user:
+        port = int(user.sees(r"http://127.0.0.1:(\d+)/")[1])
+        eventually(lambda: accepts(port))
+        manager = Visitor(SimpleNamespace(config=SimpleNamespace(web=SimpleNamespace(port=port))), "manager")
+        assert manager.ask("/record?name=esp") == 200
+        token = re.search(r'name="token" value="(.*?)"', manager.text)[1]
+        manager.ask("/act", {"token": token, "command": "repair", "pond": "esp", "aerator": "aerator-1"})
+        user.types("status")
+        user.sees("aerator-1: under repair")
+        assert user.presses_ctrl_c() == 0
 
 
 @pytest.mark.parametrize(

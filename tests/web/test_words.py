@@ -154,7 +154,20 @@ def test_the_low_with_aerators_is_never_above_the_present_reading(farm):
     bench.oxygen["north"] = 1.0
     bench.run(120)
     bench.forecast("north", [0.9, *[1.5] * 23], [1.3, *[2.2] * 23])
-    assert "down to 1.0 mg/L even with every aerator" in Visitor(bench).read("/")
+    assert "even with every aerator" not in Visitor(bench).read("/")
+    bench.forecast("north", [0.6, *[1.5] * 23], [0.8, *[2.2] * 23])
+    assert "down to 0.8 mg/L even with every aerator" in Visitor(bench).read("/")
+
+
+def test_the_diary_says_that_an_acknowledged_alarm_called_again_unanswered(farm):
+    bench = farm(["north"])
+    bench.oxygen["north"] = 1.0
+    bench.run(120)
+    bench.step(Acknowledge(by="Sita"))
+    bench.run(600)
+    assert "called again" not in diary(bench)
+    bench.run(900)
+    assert "by: Sita" in diary(bench) and "It called again after that, and nobody has answered." in diary(bench)
 
 
 def test_a_shelf_covers_only_the_alarm_that_was_shown(farm):

@@ -133,7 +133,7 @@ def _share_generator(state: State, farm: list[PondAerator], now: float) -> None:
     def claim(entry: PondAerator) -> tuple[float, ...]:
         pond, aerator = entry
         rank, *closeness = water.urgency(pond)
-        # Every pond gets one aerator before any gets two, and a run is not cut short for a pond that is no worse.
+        # Each pond in need gets one before any gets two, and a run is not cut short for a pond that is no worse.
         wanted = [
             other
             for other in pond.aerators.values()
@@ -142,7 +142,8 @@ def _share_generator(state: State, farm: list[PondAerator], now: float) -> None:
         wanted.sort(key=lambda other: not other.confirmed)
         nth = next((index for index, other in enumerate(wanted) if other is aerator), inf)
         settled = not aerator.confirmed or now - aerator.started_at >= policy.MIN_RUN_SECONDS
-        return aerator.can_rest, min(rank, 1), nth, settled, *closeness
+        is_in_need = pond.needs_aeration or pond.water.doubted
+        return aerator.can_rest, min(rank, 1), not is_in_need, nth, settled, *closeness
 
     for _, aerator in farm if spare is None else sorted(farm, key=claim):
         if state.mains is False and not aerator.config.on_generator:

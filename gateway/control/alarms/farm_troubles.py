@@ -1,6 +1,7 @@
 """What is wrong with the farm as a whole. One cause that strikes many ponds is one alarm."""
 
 from collections import defaultdict
+from math import inf
 
 from gateway.control.aeration import aerators
 from gateway.control.alarms.equipment_troubles import failed_proofs, names
@@ -13,6 +14,7 @@ from gateway.core.message import Message, counted, say, sentences
 PONDS_NAMED = 6
 SETTLING_SECONDS = 120  # after a start, before anything unheard of counts as well
 BUS_RECOVERY_POLLS = 4
+GENERATOR_START_SECONDS = 3 * 60  # from a call about a power cut, until its effects may call again
 FARM_KINDS = [kind for kind in AlarmKind if kind.rule.scope == "farm"]
 
 
@@ -87,7 +89,7 @@ def _names(ponds: list[PondState]) -> tuple[str, ...]:
 
 
 def _by_time_left(ponds: list[PondState]) -> tuple[Message, ...]:
-    ranked = sorted(ponds, key=water.danger)
+    ranked = sorted(ponds, key=lambda pond: (water.danger(pond), water.minutes_left(pond) or inf))
     more = [counted("{count} more", "{count} more", len(ranked) - PONDS_NAMED)] if len(ranked) > PONDS_NAMED else []
     return (*map(_standing, ranked[:PONDS_NAMED]), *more)
 
@@ -128,6 +130,9 @@ def _power_cut(state: State, now: float) -> Trouble:
             lows.append(pond.water.do or 0.0)
     if listed := listing(failed, PONDS_NAMED):
         advice = sentences(advice, say("Needed but not running: {aerators}.", aerators=listed))
+    slot = state.alarms.get(AlarmKind.POWER_CUT)
+    if slot and slot.alarm and slot.alarm.acknowledged and now - slot.called_at < GENERATOR_START_SECONDS:
+        culprits &= slot.culprits_seen_at.keys()
     what = say("the mains power is off")
     return Trouble(
         "critical",
@@ -137,6 +142,7 @@ def _power_cut(state: State, now: float) -> Trouble:
         bool(lows),
         frozenset(culprits),
         strikes=_names(_stocked(state)),
+        lowest_do=min((pond.water.do for pond in _stocked(state) if pond.water.do is not None), default=None),
     )
 
 

@@ -119,9 +119,9 @@ def _note_culprits(state: State, slot: AlarmState, trouble: Trouble | None, now:
 
 
 def _described(state: State, slot: AlarmState, alarm: Alarm, trouble: Trouble) -> Alarm:
-    last = slot.trouble
-    if trouble.do is not None and (alarm.lowest_do is None or trouble.do < alarm.lowest_do):
-        alarm = replace(alarm, lowest_do=trouble.do)
+    last, do = slot.trouble, trouble.do if trouble.lowest_do is None else trouble.lowest_do
+    if do is not None and (alarm.lowest_do is None or do < alarm.lowest_do):
+        alarm = replace(alarm, lowest_do=do)
     if trouble.strikes != alarm.strikes:
         slot.struck = tuple(dict.fromkeys(slot.struck + trouble.strikes))
         alarm = replace(alarm, strikes=trouble.strikes)
@@ -149,21 +149,13 @@ def _ease(state: State, kind: AlarmKind, slot: AlarmState, now: Now) -> Alarm | 
     _note_culprits(state, slot, None, now.monotonic)
     if not _has_eased(kind, slot, now.monotonic):
         if not alarm.easing:
-            what, advice = (
-                say('the alarm "{alarm}" seems to be over', alarm=alarm.label),
-                say("The alarm ends if it stays so."),
-            )
-            slot.alarm, slot.is_worded = (
-                replace(alarm, message=_message(state, alarm, what, advice), easing=True),
-                False,
-            )
+            what = say('the alarm "{alarm}" seems to be over', alarm=alarm.label)
+            text = _ending(state, alarm, what, say("The alarm ends if it stays so."))
+            slot.alarm, slot.is_worded = replace(alarm, message=text, easing=True), False
         return None
-    text = _message(
-        state,
-        alarm,
-        say('the alarm "{alarm}" is over', alarm=alarm.label),
-        say("It ended at {time}.", time=clock(state.config.farm.zone, now.wall)),
-    )
+    since, until = (clock(state.config.farm.zone, wall) for wall in (alarm.since, now.wall))
+    lasted = say("It lasted from {since} to {until}.", since=since, until=until)
+    text = _ending(state, alarm, say('the alarm "{alarm}" is over', alarm=alarm.label), lasted)
     severity, slot.alarm = alarm.worst or alarm.severity, None
     ended = replace(
         alarm, active=False, easing=False, severity=severity, message=text, ended=now.wall, strikes=slot.struck
@@ -201,6 +193,11 @@ def _message(state: State, alarm: Alarm, what: Message, advice: Message) -> Mess
         since=since,
         advice=advice,
     )
+
+
+def _ending(state: State, alarm: Alarm, what: Message, more: Message) -> Message:
+    """It has no "since", which would be read as the time of the end."""
+    return say("{pond}: {text}. {advice}", pond=alarm.pond or state.config.farm.name, text=what, advice=more)
 
 
 def _standing(alarm: Alarm) -> tuple[object, ...]:

@@ -46,7 +46,7 @@ def _pond(pond: PondReport, zone: ZoneInfo, forecasting: bool) -> Iterator[str]:
         words = aerator.words or {True: "on", False: "off", None: "not confirmed"}[aerator.confirmed]
         yield f"  {aerator.name}: {words.upper() if aerator.fault else words}; {aerator.reason}"
     yield from (f"  {line}" for line in (pond.advice, pond.demand) if line)
-    if pond.feed and pond.feed.reason in ("low", "unknown"):
+    if pond.feed and pond.feed.reason in ("low", "unknown", "ammonia"):
         yield f"  {pond.feed.message}"
     span, low, at = "tonight", pond.night_low, pond.night_low_at
     if not low:
@@ -54,7 +54,7 @@ def _pond(pond: PondReport, zone: ZoneInfo, forecasting: bool) -> Iterator[str]:
     if low and at is not None:
         yield f"  lowest {span}: {low.q50:.1f} mg/L ({low.q10:.1f} to {low.q90:.1f}) at {clock(zone, at)}"
     elif forecasting:
-        yield "  no forecast yet"
+        yield "  no forecast just now"
     if error := pond.forecast_error:
         yield (
             f"  forecast error: {error.mae:.2f} mg/L over {error.forecasts} recent forecasts "

@@ -124,6 +124,8 @@ class Diary:
             yield say("Acknowledged at {time} by: {who}.", who=who(sender), time=self._clock(time))
         if alarm.acknowledged_by not in (None, *(sender for _, sender in answers)):
             yield say("Acknowledged by: {who}", who=who(alarm.acknowledged_by or ""))
+        if not alarm.acknowledged and alarm.answered:
+            yield say("It called again after that, and nobody has answered.")
         elif not (answers or alarm.acknowledged):
             yield say("Nobody has acknowledged it.")
 

@@ -58,7 +58,7 @@ def read_commands(form: Mapping[str, str], alarms: Sequence[str], status: FarmSt
         case "ack" | "shelve" if not alarms:
             raise RefusedError(400, NOT_UNDERSTOOD)
     shown = ("id", "calls", "lowest_do") if form.get("command") == "ack" else ("id", "calls")
-    named = [dict(zip(shown, each.removesuffix(":None").split(":"), strict=False)) for each in alarms]
+    named = [{"calls": ""} | dict(zip(shown, each.removesuffix(":None").split(":"), strict=False)) for each in alarms]
     try:
         return [msgspec.convert(fields | alarm, Command, strict=False) for alarm in named or [{}]]
     except msgspec.ValidationError:

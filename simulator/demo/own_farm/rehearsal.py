@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import sys
 from contextlib import suppress
 from datetime import datetime
 from math import inf
@@ -13,7 +14,7 @@ from rich.console import Console
 from rich.text import Text
 
 from gateway.config.schema import Config
-from gateway.config.web import Web
+from gateway.config.web import LOOPBACK
 from gateway.core.actions import Action
 from gateway.core.alarms import Alarm
 from gateway.core.errors import InputError
@@ -70,7 +71,8 @@ def _cut_off(config: Config, folder: str, notify: bool) -> Config:
     return replace(
         config,
         farm=replace(config.farm, state_dir=folder),
-        web=Web(port=free_port()),  # not the usual port, which the real daemon may want
+        # Not the usual port, which the real daemon may want.
+        web=replace(config.web, enabled=True, host=LOOPBACK, port=free_port()),
         alerts=replace(config.alerts, heartbeat_url=None),
         contacts=tuple(replace(contact, phone=None) for contact in urls if notify),
         modem=None,
@@ -132,6 +134,7 @@ def _play(console: Console, story: Story, farm: OwnFarm, pace: Pace, seconds: fl
         _tell(console, story)
         if pace.is_real_time and not was_real_time:
             console.print(Text("Phones are ringing, so time passes at its real pace until `ack` or a tap.", "bold"))
+            resume_at = now if sys.stdin and sys.stdin.isatty() else resume_at  # or a typed `ack` would wait for hours
         was_real_time = pace.is_real_time
         try:
             while now >= resume_at:
