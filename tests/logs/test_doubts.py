@@ -157,6 +157,8 @@ def test_no_column_is_advised_where_none_would_work(read, spell):
         ("time,O2Concentration", lambda t, do, temp, n: f"{t},{do / 0.032:.2f}"),
         ("time,name,mean,top", "{t},DO,{do},1{do}\n{t},Temp,{temp},1{temp}"),
         ("time,DO top,DO bottom", "{t},{do},1.5"),
+        ("time,DO before aeration,DO after aeration", "{t},{do},7.5"),
+        ("time,DO aerator off,DO aerator on", "{t},{do},7.5"),
     ],
 )
 def test_advice_on_columns_works(header, row, advised, spell, save, clean):

@@ -64,3 +64,20 @@ def test_a_header_is_known_by_name_and_unit(header, role, unit):
 )  # fmt: skip
 def test_a_lookalike_is_no_reading(header):
     assert describe(header).role is None
+
+
+@pytest.mark.parametrize(
+    ("role", "headers"),
+    [
+        ("do", ["DO before aeration", "DO (aerator on)", "DO aerator side", "After aeration DO", "Post DO"]),
+        ("do", ["DO % after rain", "DO (temp compensated)", "DO at high temp", "溶氧(增氧后)", "增氧前溶氧"]),
+        ("temp", ["Temp after rain", "Temp at DO probe", "Temp (DO probe)", "DO probe temperature"]),
+        ("ph", ["pH after aeration", "pH post-rain"]),
+        ("ammonia", ["Ammonia at pH 8", "Ammonia before aeration"]),
+        ("salinity", ["Salinity after rain", "Salinity for DO"]),
+        ("aeration", ["Aerator 2", "Aerator S", "Aeration at night", "Aeration when DO low"]),
+        (None, ["Secchi after aeration", "pH mV before aeration", "Depth after rain"]),
+    ],
+)
+def test_a_name_that_only_qualifies_is_not_the_quantity(role, headers):
+    assert {header: describe(header).role for header in headers} == dict.fromkeys(headers, role)

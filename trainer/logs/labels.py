@@ -24,6 +24,7 @@ TIME_OF_DAY = re.compile(
 )
 _LETTER_APART = re.compile(r"[a-su-z][ _-][a-z]{2}", re.IGNORECASE)  # "A Temp" is not ATemp, but "T air" is Tair
 _ALONE = {"min": "minute", "mm": "minute", "MM": "month"}  # beside other words they mean something else
+_CIRCUMSTANCES = ("aeration", "light", "wind", "rain")
 _LONGEST_PHRASE = 7
 _LONGEST_HEADER = 200
 
@@ -78,8 +79,8 @@ def _vocabulary() -> dict[str, Word]:
 
 _VOCABULARY = _vocabulary()
 _IMPLIED = {squash(unit): role for role, units in _TABLE["implied"].items() for unit in units}
-_WEAK, _COMPANIONS, POSITIONS, SESSIONS = (
-    frozenset(_TABLE["words"][kind]) for kind in ("weak", "companion", "position", "session")
+_WEAK, _COMPANIONS, _RELATIONS, POSITIONS, SESSIONS = (
+    frozenset(_TABLE["words"][kind]) for kind in ("weak", "companion", "relation", "position", "session")
 )
 
 
@@ -114,10 +115,20 @@ def _words(text: str) -> list[Word]:
     return [word for word in words if word.text.casefold() != "in" or word is words[-1]]  # inches only at the end
 
 
-def _measured(words: list[Word], pond: str) -> Label | None:
-    """The last name that suits the units after it: "DO probe temperature" is a temperature."""
+def _subjects(words: list[Word], unbracketed: str) -> list[int]:
+    """The names that a header may be about, likeliest first: "DO probe temperature", but "DO after aeration"."""
     names = [place for place, word in enumerate(words) if word.kind == "name" and word.meaning in VARIABLES]
-    for place in sorted(names, key=lambda place: (words[place].text.casefold() in _WEAK, -place)):
+    links = [place for place, word in enumerate(words) if word.text.casefold() in _RELATIONS]
+    names = [at for at in names if at < min(links, default=len(words))] or names
+    firm = [at for at in names if words[at].meaning not in _CIRCUMSTANCES]
+    names = firm if any(words[at].text.casefold() not in _WEAK for at in firm) else names
+    names = [at for at in names if at in firm or at - 1 not in links]
+    return sorted(names, key=lambda at: (words[at].text.casefold() in _WEAK, words[at].text not in unbracketed, -at))
+
+
+def _measured(words: list[Word], unbracketed: str, pond: str) -> Label | None:
+    """By the likeliest name that suits the units after it."""
+    for place in _subjects(words, unbracketed):
         name = words[place]
         # A letter before the name is no unit: F_Temp is a flag.
         own = CONVERSIONS.get(name.meaning, ())
@@ -178,7 +189,7 @@ def describe(header: str) -> Label:
         return structural or units
     implied = next(filter(None, (_IMPLIED.get(squash(word.text)) for word in words)), None)
     implied = None if implied == "do" and others else implied
-    return _measured(words, pond) or structural or replace(units, implied=implied, pond=pond)
+    return _measured(words, text.partition("(")[0], pond) or structural or replace(units, implied=implied, pond=pond)
 
 
 def as_reading(header: str) -> Label:
