@@ -107,3 +107,17 @@ def test_readings_under_one_minute_are_one_probe_only_if_they_are_close(read):
     assert len(read(log(5.1)).table) == 20
     with pytest.raises(InputError, match="different readings for the same times"):
         read(log(8))
+
+
+@pytest.mark.parametrize("name", ["Salt", "Salt (ppt)", "Salt content", "Salinité", "Salinidade", "Độ mặn", "盐分"])
+def test_salinity_is_known_by_its_common_names(rows, name):
+    log = rows(f"DO %,Temp,{name}", "100,20,35")
+    assert log.table["do"][0] == pytest.approx(7.40, abs=0.01)
+    assert "fresh water" not in log.summary()
+
+
+@pytest.mark.parametrize(("name", "cell"), [("Salt added", 35), ("Salt (kg)", 35), ("Salinity", ""), ("Salinity", -99)])
+def test_the_summary_says_when_per_cent_was_converted_as_fresh_water(rows, name, cell):
+    log = rows(f"DO %,Temp,{name}", f"100,20,{cell}")
+    assert log.table["do"][0] == pytest.approx(9.09, abs=0.01)
+    assert "converted as fresh water" in log.summary()

@@ -64,7 +64,12 @@ def _convert_saturation(title: str, time: Seconds, columns: Columns, known: floa
             "export that too, or name it with --column temp=NAME."
         )
     temp = np.where(measured, temp, held(time[measured], temp[measured], time, OLDEST_TEMPERATURE_HOURS * 3600))
-    do = from_saturation(percent, temp, salinity.fillna(next(iter(salinity[time <= known].dropna()), 0)).to_numpy())
+    if (salinity := salinity.fillna(next(iter(salinity[time <= known].dropna()), np.nan))).hasnans:
+        report.warnings.append(
+            f"{title}: where a pond has no salinity, DO in per cent was converted as fresh water. In sea water "
+            "that is over a fifth too high: add a column of salinity, or name it with --column salinity=NAME."
+        )
+    do = from_saturation(percent, temp, salinity.fillna(0).to_numpy())
     reason = f"do in per cent with no temperature in the {OLDEST_TEMPERATURE_HOURS} hours before it"
     report.gap(reason, (np.isnan(do) & ~np.isnan(percent)).sum())
     columns["do"] = np.where(np.isnan(do), columns.get("do", nothing), do)
