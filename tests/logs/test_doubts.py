@@ -229,3 +229,23 @@ def test_a_far_cell_that_only_has_a_colour_does_no_harm(tmp_path, clean):
         clean.to_excel(book, index=False)
         book.book.active["CQ1048576"].fill = openpyxl.styles.PatternFill("solid", "FFFF00")
     assert_frame_equal(read_logs([tmp_path / "north.xlsx"]).table, clean)
+
+
+@pytest.mark.parametrize("decimal", [None, "point", "comma"])
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("time,id,do,temp,x,y", lambda t, do, temp, n: f"{t},{n},{commas(do)},{commas(temp)},,"),
+        ("time,do,temp,x,y", lambda t, do, temp, n: f"{t},0,{n + 10},{commas(temp)},,"),
+        ("time,temp,do,x,y", lambda t, do, temp, n: f"{t},{commas(temp)},{do},,"),
+        ("time,do,temp", lambda t, do, temp, n: f"{t},{commas(do)},{commas(temp)}"),
+    ],
+)
+def test_no_option_is_advised_or_obeyed_where_numbers_were_split(header, row, decimal, read, spell):
+    with pytest.raises(InputError, match="semicolons or decimal points") as refusal:
+        read(spell(header, row), decimal=decimal)
+    assert "--decimal" not in str(refusal.value)
+
+
+def test_whole_per_cent_before_a_spare_comma_is_read_on_advice(advised, spell, save, clean):
+    assert len(advised(save(spell("time,DO %,temp", "{t},90,{temp},")))) == len(clean)

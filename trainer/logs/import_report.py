@@ -11,6 +11,10 @@ class NoReadingsError(InputError):
     """A file or sheet holds no log. Beside others in a folder or workbook, it is passed over."""
 
 
+class DoubtError(InputError):
+    """Its arguments are the cause, a remedy, and better remedies with the options that would have to work for each."""
+
+
 @dataclass
 class ImportReport:
     rows: int = 0

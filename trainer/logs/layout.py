@@ -37,7 +37,7 @@ class Layout:
     pond: str  # from a title just above
     unit_columns: dict[int, int]
     decimal_mark: str | None
-    commas_may_split: bool  # numbers, since they set the columns apart and the user has not ruled it out
+    said_points: bool  # the user has said that the numbers have no decimal commas
 
     @property
     def delimiter(self) -> str:
@@ -180,8 +180,7 @@ def _layout(sheet: Sheet, lines: list[str], at: int, separator: str, options: Re
     pond = next((name for row in reversed(titles) if row and (name := pond_in(row[0]))), "")
     mark = {"point": ".", "comma": ",", None: None}[options.decimal] or decimal_mark(chain(*first_rows))
     groups, line = spanned(above, len(names)), sheet.first_line + at + 1 + first
-    may_split = separator == "," and options.decimal != "point"
-    return Layout(separator, names, headers, groups, first_rows, line, pond, units, mark, may_split)
+    return Layout(separator, names, headers, groups, first_rows, line, pond, units, mark, options.decimal == "point")
 
 
 def _with_unnamed_time(names: list[str], rows: list[list[str]]) -> list[str]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gateway.core.errors import InputError
 from gateway.core.quantities import VARIABLES
-from trainer.logs.import_report import ImportReport, listing, quoted
+from trainer.logs.import_report import DoubtError, ImportReport, listing, quoted
 from trainer.logs.series import Series, held
 from trainer.logs.units import Values, from_saturation
 from trainer.logs.zones import Seconds
@@ -21,10 +21,6 @@ FASTEST_FALL_TO_ZERO = 1.5  # mg/L in an hour: respiration slows as the oxygen r
 NEAR_ZERO_TEMP = 3.0
 ANOTHER_ROUNDING, CLOSE_REPLICATES, CLOSE_READINGS = 0.051, 0.25, 0.5  # mg/L
 OLDEST_TEMPERATURE_HOURS = 3
-
-
-class MixedPondsError(InputError):
-    """Its arguments are the cause, and the sets of columns that may tell the ponds apart."""
 
 
 def join(pieces: list[Series]) -> tuple[Seconds, Columns]:
@@ -144,4 +140,5 @@ def _check_one_probe(pond: str, pieces: list[Series], times: Seconds, apart: flo
         raise InputError(f"{cause}: if these are different ponds, import each with its own --pond.")
     dates_only = "" if (times % 86_400).any() else ", which has dates only (--column time=NAME adds the time of day)"
     if dates_only or not (step >= 6 * 3600 and apart < CLOSE_REPLICATES):
-        raise MixedPondsError(cause + dates_only, pieces[0].table.pond_choices)
+        remedy = "delete the rows of all but one probe, or name each row's pond in a new column"
+        raise DoubtError(cause + dates_only, remedy, pieces[0].table.pond_choices)

@@ -1,9 +1,8 @@
 """The one reader behind `import`, `train`, `backtest`, `compare` and the demo's replay."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from pathlib import Path
 
@@ -13,8 +12,8 @@ import pandas as pd
 from gateway.core.errors import InputError
 from trainer.logs.clocks import FarmClock, set_clock
 from trainer.logs.files import LogFile, explaining_damage, find_files, sheets
-from trainer.logs.import_report import ImportReport, NoReadingsError, listing
-from trainer.logs.merge import MixedPondsError, join, merge
+from trainer.logs.import_report import DoubtError, ImportReport, NoReadingsError, listing
+from trainer.logs.merge import join, merge
 from trainer.logs.options import ReadOptions
 from trainer.logs.ponds import name_ponds
 from trainer.logs.series import Series, make_series
@@ -58,14 +57,12 @@ def read_logs(
     """Readings at or after `until` are left out. Those after `known` are read, but change no reading before them."""
     try:
         return _read(paths, options, until, known)
-    except MixedPondsError as refusal:
-        cause, choices = refusal.args
-    remedy = "delete the rows of all but one probe, or name each row's pond in a new column"
-    for names in choices[:MOST_TRIALS]:  # only advice that works is given
+    except DoubtError as refusal:
+        cause, remedy, trials = refusal.args
+    for advice, advised in trials[:MOST_TRIALS]:  # only advice that works is given
         with suppress(InputError):
-            columns = (*options.columns, *(("pond", name) for name in names))
-            _read(paths, replace(options, pond=None, columns=columns), until, known)
-            remedy = "tell them apart with " + " ".join(f"--column {shlex.quote(f'pond={name}')}" for name in names)
+            _read(paths, advised, until, known)
+            remedy = advice
             break
     raise InputError(f"{cause}: {remedy}.")
 

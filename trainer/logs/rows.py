@@ -65,7 +65,7 @@ def blocks(
                 raise InputError(_open_quote(sheet, block, line))
             frame.index += line
             shifted = pd.to_numeric(frame[width], errors="coerce").notna() | (frame[last_if_spaced] == "").any(axis=1)
-            if layout.commas_may_split and b"," * width in (commas := content.translate(None, _ALL_BUT_COMMAS)):
+            if layout.separator == "," and b"," * width in (commas := content.translate(None, _ALL_BUT_COMMAS)):
                 shifted |= frame.index.isin([line + at for at in _split_rows(block, commas, layout, numbers)])
             line += lines
             if len(frame):
@@ -92,8 +92,12 @@ def _form(cells: Iterable[str]) -> float:
 def _split_rows(block: str, commas: bytes, layout: Layout, numbers: dict[int, str]) -> Iterator[int]:
     """Extra commas may only end a row. But a comma within a number or a name leaves cells of a simpler form."""
     usual = [2 if numbers.get(at) in ("do", "temp") else _form(layout.cells(at)) for at in range(max(numbers) + 1)]
+    leading = [at for at in numbers if numbers[at] == "do"] or list(numbers)
     lines, counts = block.split("\n"), np.fromiter(map(len, commas.split(b"\n")), int)
     for rows in (np.flatnonzero(counts == count) for count in pd.unique(counts) if count >= len(layout.names)):
         some = [row for at in rows[:FIRST_ROWS] if len(row := split_line(lines[at], ",")) > len(layout.names)]
-        if any(_form(cells) < form for cells, form in zip(zip(*some, strict=False), usual, strict=False)):
+        forms = [_form(cells) for cells in zip(*some, strict=False)]
+        # Whole numbers side by side, where DO should be, outweigh the user's word.
+        halved = some and any(forms[at] != 2 and 1 in (*forms[at - 1 : at], forms[at + 1]) for at in leading)
+        if (halved or not layout.said_points) and any(own < form for own, form in zip(forms, usual, strict=False)):
             yield from rows.tolist()

@@ -1,5 +1,6 @@
 """Reads the tables of one sheet, still in the sheet's own units and clock."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -15,7 +16,7 @@ from trainer.logs.arrangement import column_of, is_written_once, long_columns, u
 from trainer.logs.channels import Channel, choose_channels, chosen_by_user, find_column
 from trainer.logs.files import Sheet
 from trainer.logs.headings import with_given_unit
-from trainer.logs.import_report import ImportReport, NoReadingsError, listing, quoted
+from trainer.logs.import_report import DoubtError, ImportReport, NoReadingsError, listing, quoted
 from trainer.logs.labels import TIME_OF_DAY, as_reading, describe, plain, pond_in, tidy_name
 from trainer.logs.layout import TITLE_WITHIN_LINES, find_layout, is_data
 from trainer.logs.numbers import read_numbers
@@ -47,7 +48,7 @@ class RawTable:
     has_unused_do: bool
     series: list[RawSeries]
     satisfied: set[str]  # the roles that --column found here
-    pond_choices: list[list[str]]  # for --column pond=, should the ponds turn out to be mixed
+    pond_choices: list[tuple[str, ReadOptions]]  # advice to try, should the ponds turn out to be mixed
 
 
 def read_tables(sheet: Sheet, options: ReadOptions, report: ImportReport) -> Iterator[RawTable]:
@@ -72,7 +73,7 @@ def _at_its_hour(place: str | None, times: Timestamps) -> tuple[str | None, Time
 
 class _TableReader:
     def __init__(self, sheet: Sheet, options: ReadOptions, report: ImportReport) -> None:
-        self.sheet, self.title, self.report = sheet, sheet.title, report
+        self.sheet, self.title, self.given, self.report = sheet, sheet.title, options, report
         self.layout = layout = find_layout(sheet, options)
         self.chosen = chosen_by_user(options, layout.headers, layout.names)
         self.time_columns = find_time_columns(self.title, layout, self.chosen, options.zone)
@@ -134,7 +135,7 @@ class _TableReader:
             self.report.explain(self.title, role, listing(found))
         time_header = " + ".join(self.layout.headers[column] for column in self.time_columns.columns)
         satisfied = set(self.chosen) | set(chosen_by_user(self.options, headers, names))
-        more_do, choices = any(as_reading(header).role == "do" for header in unused), self._pond_choices()
+        more_do, choices = any(as_reading(header).role == "do" for header in unused), list(self._pond_choices())
         return RawTable(self.sheet, headers, time_header, bool(self.entity), more_do, series, satisfied, choices)
 
     def _blank_other_units(self, block: pd.DataFrame) -> None:
@@ -165,11 +166,10 @@ class _TableReader:
         if shifted.any():
             where = f"line {block.index[shifted][0]} of {self.title}"
             if shifted.mean() > 0.2 and shifted.sum() > 1:
-                raise InputError(
-                    f"The cells on {where} do not line up with the header: the rows have more or fewer cells than it. "
-                    "If the numbers have decimal commas, export the file with semicolons or decimal points. If not, "
-                    "give every column a header; if the extra commas only end the rows, add --decimal point."
-                )
+                cause = f"The cells on {where} do not line up with the header, since the rows have more or fewer cells"
+                remedy = "if the numbers have decimal commas, export the file with semicolons or decimal points. If not"
+                trial = f"{remedy}, add --decimal point", replace(self.given, decimal="point")
+                raise DoubtError(cause, f"{remedy}, give each row one cell for each header", [trial])
             self.report.drop("cells do not line up with the header", shifted.sum(), where)
         good = ~(timeless | shifted)
         return block[good], times[good]
@@ -241,13 +241,15 @@ class _TableReader:
             yield RawSeries(name or None, own_times, own)
         self.report.rows += max(0, len(ponds) - 1) * len(times["date"])
 
-    def _pond_choices(self) -> list[list[str]]:
+    def _pond_choices(self) -> Iterator[tuple[str, ReadOptions]]:
         """Each column with few different cells, beside the columns that name the pond now; the likeliest first."""
-        layout = self.layout
+        layout, given = self.layout, self.given
         kinds = {at: len(set(layout.cells(at))) for at, name in enumerate(layout.names) if name and at not in self.used}
         spare = [at for at in kinds if 0 < kinds[at] <= max(2, len(layout.first_rows) // 3)]
         spare.sort(key=lambda at: (describe(layout.headers[at]).role != "pond", kinds[at] == 1, kinds[at]))
-        return [[layout.headers[own] for own in (*self.ponds, at)] for at in spare]
+        for columns in ([("pond", layout.headers[own]) for own in (*self.ponds, at)] for at in spare):
+            flags = " ".join(f"--column {shlex.quote('='.join(pair))}" for pair in columns)
+            yield f"tell them apart with {flags}", replace(given, pond=None, columns=(*given.columns, *columns))
 
 
 def _no_readings(title: str, headers: list[str]) -> NoReadingsError:
