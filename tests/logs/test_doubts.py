@@ -249,3 +249,44 @@ def test_no_option_is_advised_or_obeyed_where_numbers_were_split(header, row, de
 
 def test_whole_per_cent_before_a_spare_comma_is_read_on_advice(advised, spell, save, clean):
     assert len(advised(save(spell("time,DO %,temp", "{t},90,{temp},")))) == len(clean)
+
+
+def rounds(*days):
+    """Each of `days` is a day of March, then the hours written under it."""
+    rows = [f"2024-03-{day},{hour}:00,{3 + hour / 10}" for day, *hours in days for hour in hours]
+    return "\n".join(["Date,Time,DO", *rows])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        rounds((13, 22, 0, 2, 4), (14, 22, 0, 2, 4)),
+        rounds((13, 22, 0, 2, 4)),
+        rounds((14, 22, 0, 2, 4), (13, 22, 0, 2, 4)),
+        rounds((14, 4, 2, 0, 22), (13, 4, 2, 0, 22)),
+        rounds((13, 22, 4), (14, 22, 4)),
+        rounds((13, 17, 6), (14, 17, 6)),
+        rounds((13, 6, 16), (14, 6, 16, 23, 2), (15, 6, 16), (16, 6, 16), (17, 6, 16)),
+        "Date,Time,Pond,DO\n13-03-2024,10.00 PM,A,5\n,10.10 PM,B,5\n,2.00 AM,A,4\n,2.10 AM,B,4\n",
+        "Date,Pond,DO 10 PM,DO 2 AM\n2024-03-13,A,5,4\n",
+    ],
+)
+def test_a_night_under_one_date_is_refused(text, read):
+    with pytest.raises(InputError, match="after midnight their own date"):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "days",
+    [
+        [(13, 22), (14, 0, 2, 4, 22), (15, 0, 2, 4)],
+        [(15, 4, 2, 0), (14, 22, 4, 2, 0), (13, 22)],
+        [(14, 22, 4), (13, 22, 4)],
+        [(14, 4, 22), (13, 4, 22)],
+        [(13, 2, 8, 14, 20, 2, 8, 14, 20), (14, 2, 8)],
+        [(13, 6, 16), (14, 16, 6), (15, 6, 16), (16, 6, 16), (17, 6, 16)],
+    ],
+)
+def test_rows_with_their_own_dates_may_come_in_any_order(days, read):
+    written = sorted({(day, hour) for day, *hours in days for hour in hours})
+    assert [(time.day, time.hour) for time in read(rounds(*days)).table["time"]] == written

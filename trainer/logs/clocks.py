@@ -1,6 +1,7 @@
 """Puts every sheet's times on one clock."""
 
 import datetime
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 
 from gateway.core.errors import InputError
 from gateway.system.log_format import has_daylight_saving
-from trainer.logs.dates import ORDERS, calendar, day_numbers, settle_order
+from trainer.logs.dates import ORDERS, SHORTEST_DAY, calendar, day_numbers, night_error, settle_order
 from trainer.logs.import_report import ImportReport, quoted
 from trainer.logs.options import DateOrder, ReadOptions
 from trainer.logs.tables import RawTable
@@ -56,6 +57,8 @@ def set_clock(tables: list[RawTable], options: ReadOptions, report: ImportReport
         siblings = [other for peer, other in zip(tables, calendars, strict=True) if peer.headers == each.headers]
         orders[title] = order = settle_order(title, each.time_header, days, siblings, options.date_order)
         _refuse_half_days(each, days)
+        for evening in (evening for raw in each.series for evening in _misdated_nights(raw.times, order)):
+            raise night_error(f"{title}, after {evening:%Y-%m-%d %H:%M}", "rows")
         own = {int(offset) for raw in each.series for offset in pd.unique(raw.times["offset"])}
         zones = [str(fixed_zone(offset)) for offset in sorted(own - {NO_OFFSET})] or ["the farm's clock"]
         details = [quoted(each.time_header, 100), *([ORDERS[order]] if order else []), " and ".join(zones)]
@@ -70,6 +73,22 @@ def _runs_backwards(times: Timestamps) -> bool:
     new_day, step = np.diff(times["date"]), np.diff(times["second"])
     onwards = (new_day > 0).sum() > (new_day < 0).sum()
     return bool(onwards and ((new_day == 0) & (step < -3600)).sum() > (new_day != 0).sum() / 2)
+
+
+def _misdated_nights(times: Timestamps, order: DateOrder | None) -> Iterable[pd.Timestamp]:
+    """The evenings that a morning follows under the same date, in rows that are otherwise in order."""
+    step, same_date = np.diff(times["second"]), np.diff(times["date"]) == 0
+    if not (same_date & (abs(step) >= SHORTEST_DAY)).any():
+        return []
+    clock, turns = _as_written(times, order), np.sign(step[same_date & (abs(step) < SHORTEST_DAY)])
+    clock = clock[clock != NO_TIME][:: -1 if turns.sum() < 0 else 1]
+    step, days = np.diff(clock), np.diff(clock // DAY)
+    ends, falls = np.flatnonzero(np.r_[days, 1]), np.flatnonzero((days == 0) & (step <= -SHORTEST_DAY))
+    falls = falls[clock[ends[np.searchsorted(ends, falls)]] < clock[falls]]  # unlike where two downloads overlap
+    is_night = (step[falls] <= -DAY / 2).any() or 4 * len(falls) > len(ends)  # or else a morning was written late
+    newest_first = not turns.any() and days.sum() < 0
+    disorder = sum(min((steps < 0).sum(), (steps > 0).sum()) for steps in (turns, days))
+    return moments(clock[falls]) if is_night and not newest_first and len(falls) > disorder else []
 
 
 def _refuse_half_days(table: RawTable, days: pd.DataFrame) -> None:

@@ -11,6 +11,7 @@ from trainer.logs.timestamps import DAY, FIRST_YEAR, MISSING, SHORT_YEAR, YEAR_L
 
 ORDERS: dict[DateOrder, str] = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 LONGEST_NIGHT = 15 * 3600  # from an evening reading to the next morning's, in a log kept by hand
+SHORTEST_DAY = DAY - LONGEST_NIGHT
 _PATTERNS: dict[DateOrder, str] = {"ymd": r"yy\W?mm?\W?d", "dmy": r"\bdd?\W?mm?\W?y", "mdy": r"\bmm?\W?dd?\W?y"}
 
 
@@ -80,6 +81,13 @@ def settle_order(
         raise InputError(f"{title}: the date {_written(dates[doubtful])} can be read in several ways: add {choices}.")
     _refuse_mixtures(title, days, orders[0], given)
     return orders[0]
+
+
+def night_error(where: str, parts: str) -> InputError:
+    return InputError(
+        f"{where}: a morning follows an evening under one date, so it may be the next day's. Give the readings after "
+        f"midnight their own date, and put the {parts} in order of time."
+    )
 
 
 def _written(date: int) -> str:

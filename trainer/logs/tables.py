@@ -14,6 +14,7 @@ from gateway.core.quantities import VARIABLES
 from gateway.system.log_format import field_text
 from trainer.logs.arrangement import column_of, is_written_once, long_columns, under_other_times
 from trainer.logs.channels import Channel, choose_channels, chosen_by_user, find_column
+from trainer.logs.dates import SHORTEST_DAY, night_error
 from trainer.logs.files import Sheet
 from trainer.logs.headings import with_given_unit
 from trainer.logs.import_report import DoubtError, ImportReport, NoReadingsError, listing, quoted
@@ -231,12 +232,15 @@ class _TableReader:
         named = tidy_name(" ".join(field_text(cell.strip()) for cell in key[: len(self.ponds)]))
         if self.next_table or self.sheet.first_line > 1:
             named = named or self.title_pond
-        ponds = dict.fromkeys(channel.pond for channel in channels)
+        ponds, hours = dict.fromkeys(channel.pond for channel in channels), dict[str | None, int]()
         for pond in ponds:
             columns = {each: min(self.numbers) if self.entity else each.index for each in channels if each.pond == pond}
             own = {each: np.array(np.frombuffer(buffers[at]), copy=len(ponds) > 1) for each, at in columns.items()}
             several = len({channel.pond for channel in self.channels}) > 1
             place, own_times = _at_its_hour(pond, times)
+            if hours.get(place, 0) - own_times["second"][0] >= SHORTEST_DAY:
+                raise night_error(f"{self.title}, in the column for {pond}", "columns")
+            hours[place] = own_times["second"][0]
             name = " ".join(filter(None, [named, place])) if several else named or place
             yield RawSeries(name or None, own_times, own)
         self.report.rows += max(0, len(ponds) - 1) * len(times["date"])
