@@ -290,3 +290,18 @@ def test_a_night_under_one_date_is_refused(text, read):
 def test_rows_with_their_own_dates_may_come_in_any_order(days, read):
     written = sorted({(day, hour) for day, *hours in days for hour in hours})
     assert [(time.day, time.hour) for time in read(rounds(*days)).table["time"]] == written
+
+
+@pytest.mark.parametrize("row", ["soon,B,4", "2024-02-30 06:00,B,4", "{t},B,ERR", "{t},B,-9999", "{t},B,4,5", ",B,4"])
+def test_a_pond_is_never_lost_quietly(row, read, spell):
+    text = spell("time,pond,do", "{t},A,{do}") + row.format(t="2024-03-14 06:00") + "\n,Average,5\ntime,pond,do\n"
+    assert read(text).report.warnings == ["No DO is left for 'B': see the dropped rows and gaps for the cause."]
+    with pytest.raises(InputError, match="No reading is left"):
+        read(text, pond="B")
+
+
+def test_a_date_written_once_is_carried_from_block_to_block(read, monkeypatch):
+    monkeypatch.setattr("trainer.logs.rows.BLOCK_CHARACTERS", 10)
+    days = "".join(f"2024-03-{day},A,{day}\n,B,{day}\n,C,{day}\n,D,{day}\n" for day in (13, 14, 15))
+    table = read(f"Date,Pond,DO\n{days}").table
+    assert list(table["time"].dt.day) == list(table["do"]) == [13, 14, 15] * 4

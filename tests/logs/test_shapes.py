@@ -71,6 +71,10 @@ def test_a_table_without_a_header_is_read_by_column_numbers(read, spell, clean):
         "Pond 1\nTime,DO\n2024-03-13 06:00,3\n2024-03-13 16:00,9\n\n"
         "Pond 2\nTime,DO\n2024-03-13 06:00,4\n2024-03-13 16:00,8\n",
         "Date,Pond,DO 6:00,DO 16:00\n2024-03-13,Pond 1,3,9\n2024-03-13,Pond 2,4,8\n",
+        "Date,Pond,DO 6:00,DO 16:00\n2024-03-13,Pond 1,3,9\n\n,Pond 2,4,8\n,Average,3.5,8.5\n,,3.5,8.5\n",
+        "Date,Pond,DO 6:00,DO 16:00\n2024-03-13,Pond 1,3,9\n〃,Pond 2,4,8\n",
+        "Time,Pond,DO\n2024-03-13 06:00,Pond 1,3\n,Pond 2,4\n2024-03-13 16:00,Pond 1,9\n,Pond 2,8\n",
+        "Date,Time,Pond,DO\n2024-03-13,6:00,Pond 1,3\n,,Pond 2,4\n,16:00,Pond 1,9\n,,Pond 2,8\n",
         "Date,Pond,6 AM,,4 PM,\n,,DO,Temp,DO,Temp\n2024-03-13,Pond 1,3,25,9,28\n2024-03-13,Pond 2,4,26,8,29\n",
         "Date,Pond 1 DO 6am,Pond 1 DO 4pm,Pond 2 DO 6am,Pond 2 DO 4pm\n2024-03-13,3,9,4,8\n",
         "Date,Time,Round,Pond 1 DO,Pond 2 DO\n2024-03-13,6:00,AM,3,4\n〃,4:00,PM,9,8\n",

@@ -23,6 +23,7 @@ class ImportReport:
     dropped: Counter[str] = field(default_factory=Counter)  # reason -> rows
     gaps: Counter[str] = field(default_factory=Counter)  # reason -> values
     examples: dict[str, str] = field(default_factory=dict)
+    emptied: set[str] = field(default_factory=set)  # ponds of which some table lost every row
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 

@@ -162,6 +162,11 @@ def _structural(words: list[Word]) -> Label | None:
     return Label(names[0].meaning, names[0].rank) if names and not rest else None
 
 
+def is_nameless(cell: str) -> bool:
+    """Whether a row has no pond's name, or a footer's word such as "Average" in its place."""
+    return all(word.text.casefold() in _TABLE["words"]["footer"] for word in _words(plain(cell[:_LONGEST_HEADER])))
+
+
 def pond_in(text: str) -> str:
     return found[0] if (found := _POND_NAME.search(plain(text[:_LONGEST_HEADER]))) else ""
 

@@ -103,6 +103,8 @@ def _only(wanted: str, found: list[Series], report: ImportReport) -> dict[str, l
     if not wanted:
         raise InputError("--pond needs a name.")
     names = sorted({each.pond for each in found if each.pond})
+    if wanted in report.emptied - set(names):  # and no other pond may take its name
+        return {}
     if wanted in names:
         report.drop("of another pond", sum(len(each.time) for each in found if each.pond not in (None, wanted)))
         return {wanted: [each for each in found if each.pond in (None, wanted)]}

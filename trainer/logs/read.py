@@ -82,10 +82,13 @@ def _read(paths: Sequence[Path], options: ReadOptions, until: datetime | None, k
     if not (merged := [series for series in merged if len(series.time)]):
         reasons = "; ".join(f"{count:,} {reason}" for reason, count in (report.dropped + report.gaps).items())
         raise InputError(f"No reading is left of {report.rows:,} rows ({reasons}): check the file and its units.")
+    with_do = [series for series in merged if not np.isnan(series.values.get("do", np.nan)).all()]
+    if lost := sorted({*ponds, *(() if options.pond else report.emptied)} - {each.pond for each in with_do or merged}):
+        report.warnings.append(f"No DO is left for {listing(lost)}: see the dropped rows and gaps for the cause.")
     log = Log(_log_table(merged, clock, report), report, clock.zone)
     if ("do", "") not in options.columns and (why := log.why_no_do()):
         report.warnings.append(f"{why}.")
-    if report.dropped["no readable time"] > max(20, 0.1 * report.rows):
+    if report.dropped["no readable time"] > max(2, 0.1 * report.rows):
         report.warnings.append("Many rows have no readable time: write times like 2024-01-31 14:30.")
     return log
 

@@ -50,6 +50,8 @@ def make_series(table: RawTable, clock: FarmClock, known: float, end: float, rep
         values = {each: _converted(each, units[each], raw.values.pop(each)[rows], report) for each in list(raw.values)}
         if len(time[rows]):
             ponds.setdefault(raw.pond, []).append((time[rows], values))
+        else:
+            report.emptied.add(raw.pond or table.sheet.title)
     return [
         Series(table, pond, time, _columns(values, units))
         for pond, own in ponds.items()

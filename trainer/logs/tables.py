@@ -18,7 +18,7 @@ from trainer.logs.dates import SHORTEST_DAY, night_error
 from trainer.logs.files import Sheet
 from trainer.logs.headings import with_given_unit
 from trainer.logs.import_report import DoubtError, ImportReport, NoReadingsError, listing, quoted
-from trainer.logs.labels import TIME_OF_DAY, as_reading, describe, plain, pond_in, tidy_name
+from trainer.logs.labels import TIME_OF_DAY, as_reading, describe, is_nameless, plain, pond_in, tidy_name
 from trainer.logs.layout import TITLE_WITHIN_LINES, find_layout, is_data
 from trainer.logs.numbers import read_numbers
 from trainer.logs.options import ReadOptions
@@ -104,6 +104,7 @@ class _TableReader:
         self.used = {*self.time_columns.columns, *self.keys, *self.numbers, *self.units.values()}
         self.next_table: int | None = None
         self.spellings: dict[str, str] = {}
+        self.dropped: set[Key] = set()  # the ponds of dropped rows that hold a reading
         self.title_pond = "" if self.ponds else layout.pond
         self.last_pond = "" if self.ponds and is_written_once(layout, self.ponds[0]) else None
 
@@ -126,6 +127,8 @@ class _TableReader:
                 break
         if not buffers:
             raise NoReadingsError(f"{self.title} has no row with a readable time: write times like 2024-01-31 14:30.")
+        emptied = set(map(self._pond, self.dropped)) - set(map(self._pond, buffers))
+        self.report.emptied |= {name for name in emptied if not is_nameless(name)}
         headers, names = self._choose_entities(buffers) if self.entity else (self.layout.headers, self.layout.names)
         series = [raw for key, own in buffers.items() for raw in self._series(key, headers, own)]
         used = {each.index for each in self.channels} | (set() if self.entity else self.used)
@@ -148,7 +151,7 @@ class _TableReader:
                 block[at] = block[at].mask(rows)
 
     def _timed_rows(self, block: pd.DataFrame, shifted: NDArray[np.bool_]) -> tuple[pd.DataFrame, Timestamps]:
-        times = self.time_columns.read(block)
+        times = self.time_columns.read(block, self.keys)
         timeless = times["date"] == MISSING
         shifted = shifted & ~timeless
         if not (timeless.any() or shifted.any()):
@@ -172,7 +175,9 @@ class _TableReader:
                 trial = f"{remedy}, add --decimal point", replace(self.given, decimal="point")
                 raise DoubtError(cause, f"{remedy}, give each row one cell for each header", [trial])
             self.report.drop("cells do not line up with the header", shifted.sum(), where)
-        good = ~(timeless | shifted)
+        good, lost = ~(timeless | shifted), block.loc[odd.index.union(block.index[shifted])]
+        has_reading = lost[list(self.numbers)].astype(str).apply(lambda cells: cells.str.match(r"<?\d")).any(axis=1)
+        self.dropped.update(map(tuple, lost.loc[has_reading, self.ponds].drop_duplicates().to_numpy()))
         return block[good], times[good]
 
     def _next_tables(self, odd: pd.DataFrame) -> Iterator[int]:
@@ -200,6 +205,9 @@ class _TableReader:
                 "name the right column with --column pond=NAME, or none with --column pond=."
             )
         return groups.items()
+
+    def _pond(self, key: Key) -> str:
+        return tidy_name(" ".join(field_text(cell.strip()) for cell in key[: len(self.ponds)]))
 
     def _entity(self, key: Key) -> tuple[str, str]:
         """A long table's quantity, with and without its unit, as it was first spelt."""
@@ -229,9 +237,7 @@ class _TableReader:
         if self.entity:
             channels = [channel for channel in channels if headers[channel.index] == self._entity(key)[0]]
             self.report.drop("of a quantity that is not used", 0 if channels else len(times["date"]))
-        named = tidy_name(" ".join(field_text(cell.strip()) for cell in key[: len(self.ponds)]))
-        if self.next_table or self.sheet.first_line > 1:
-            named = named or self.title_pond
+        named = self._pond(key) or (self.title_pond if self.next_table or self.sheet.first_line > 1 else "")
         ponds, hours = dict.fromkeys(channel.pond for channel in channels), dict[str | None, int]()
         for pond in ponds:
             columns = {each: min(self.numbers) if self.entity else each.index for each in channels if each.pond == pond}

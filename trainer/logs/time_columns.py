@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from trainer.logs.import_report import NoReadingsError, listing, quoted
-from trainer.logs.labels import describe
+from trainer.logs.labels import describe, is_nameless
 from trainer.logs.layout import Layout
 from trainer.logs.numbers import numbers_in
 from trainer.logs.timestamps import HALF_OF_DAY, MISSING, Timestamps, blank_times, clock_seconds, parse_times
@@ -34,31 +35,43 @@ class TimeColumns:
     clock_digits: int  # 2, 4 or 6 where the time of day is a bare number such as 1430
     six_digit_dates: bool
     zone: tzinfo | None
-    _last_date: int = field(default=MISSING, init=False)
+    written_once: bool  # on the first of the rows that share a time
+    _above: dict[str, Timestamps] = field(default_factory=dict)  # from the end of the block before
 
     @property
     def columns(self) -> list[int]:
         return [*self.date, *self.clock, *(at for at in (self.half_column, self.zone_column) if at is not None)]
 
-    def read(self, block: pd.DataFrame) -> Timestamps:
+    def read(self, block: pd.DataFrame, keys: list[int]) -> Timestamps:
+        """`keys` are the columns that name a row's pond or quantity. Without a name, a row borrows no time."""
         half = [] if self.half_column is None else [self.half_column]
         times = _parsed(block, self.date, "-", [] if self.clock else half, self._dates)
         if self.clock:
             clock = _parsed(block, self.clock, ":", half, self._clocks)
-            # A log kept by hand gives the date on a day's first row only.
-            blank = block[self.date[-1]].isin(_AS_ABOVE).to_numpy()
-            if blank.any():
-                dates = pd.Series([self._last_date, *times["date"]])
-                times["date"] = dates.mask(np.r_[False, blank]).ffill().to_numpy(np.int32)[1:]
-            self._last_date = int(times["date"][-1])
-            clock["date"] = np.where(clock["second"] == MISSING, MISSING, times["date"])
+            dates = self._carried("date", times, block[self.date[-1]].isin(_AS_ABOVE).to_numpy())["date"]
+            clock["date"] = np.where(clock["second"] == MISSING, MISSING, dates)
             times = clock
+        if self.written_once and keys:
+            blank = block[self.date + self.clock].isin(_AS_ABOVE).all(axis=1).to_numpy()
+            times = self._carried("time", times, blank)
+            times["date"][np.flatnonzero(blank)[block.loc[blank, keys].sum(axis=1).map(is_nameless).to_numpy(bool)]] = (
+                MISSING
+            )
         if self.zone_column is not None:
             codes, names = pd.factorize(block[self.zone_column])
             offsets = np.array([stated_offset(name, self.zone) for name in names], np.int16)[codes]
             times["offset"] = np.where(times["offset"] == NO_OFFSET, offsets, times["offset"])
         times["offset"][times["offset"] == NO_OFFSET] = self.header_offset
         times["second"][times["second"] == MISSING] = 0  # spreadsheets leave out the time at midnight
+        return times
+
+    def _carried(self, part: str, times: Timestamps, blank: NDArray[np.bool_]) -> Timestamps:
+        """A log kept by hand gives a date, or a time, on its first row only."""
+        if blank.any():
+            rows = np.maximum.accumulate(np.where(blank, -1, np.arange(len(times))))
+            times = times[rows]
+            times[rows < 0] = self._above.get(part, blank_times(1))
+        self._above[part] = times[-1:].copy()
         return times
 
     def _dates(self, cells: list[str]) -> Timestamps:
@@ -191,7 +204,9 @@ def find_time_columns(title: str, layout: Layout, chosen: dict[str, int | None],
         half = None
     zone_column = roles.index("zone") if "zone" in roles else None
     six_digits = bool(_SIX_DIGIT_DATE.search(layout.headers[dates[0]]))
-    return TimeColumns(dates, clocks, half, zone_column, offset, digits, six_digits, zone)
+    written = sum(cell not in _AS_ABOVE for cell in layout.cells((dates + clocks)[-1]))
+    once = not (whole or clocks) or 3 * written <= 2 * len(layout.first_rows)  # a logger's rare blank is a fault
+    return TimeColumns(dates, clocks, half, zone_column, offset, digits, six_digits, zone, once)
 
 
 def _counts_days_of_year(layout: Layout, column: int) -> bool:
