@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from gateway.core.errors import InputError
 from gateway.core.quantities import VARIABLES
 from trainer.logs.import_report import listing
-from trainer.logs.labels import POSITIONS, SESSIONS, TIME_OF_DAY, Label, as_reading, describe, squash
+from trainer.logs.labels import TIME_OF_DAY, WORDS, Label, as_reading, describe, squash
 from trainer.logs.layout import Layout
 from trainer.logs.numbers import numbers_in
 from trainer.logs.options import ReadOptions
@@ -58,7 +58,7 @@ def choose_channels(
         # Such as the sheet of temperatures beside the sheet of DO.
         return [Channel(at, str(own.role), own.unit, own.pond) for at, own in labels.items() if own.pond]
     places = [TIME_OF_DAY.sub("", f"{label.rest} {groups[at] if groups else ''}") for at, label in oxygen.items()]
-    if len(oxygen) > 1 and all(SESSIONS.intersection(place.casefold().split()) for place in places):
+    if len(oxygen) > 1 and all(WORDS["session"] & set(place.casefold().split()) for place in places):
         raise InputError(
             f"{title} has a column of DO for each part of the day, but not their hours: "
             "head them like 'DO 06:00' and 'DO 16:00'."
@@ -127,7 +127,7 @@ def _ponds(oxygen: Labels, groups: Sequence[str], entities: bool) -> dict[int, s
 
 def _is_place(rest: str) -> bool:
     words = rest.casefold().split()
-    return not any(map(str.isdigit, rest)) and not any(word in POSITIONS or len(word) == 1 for word in words)
+    return not any(map(str.isdigit, rest)) and not any(word in WORDS["position"] or len(word) == 1 for word in words)
 
 
 def _belonging(rivals: Labels, oxygen: Label, groups: Sequence[str], at: int, alone: bool) -> Labels:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from gateway.core.errors import InputError
 from gateway.system.log_format import has_daylight_saving
-from trainer.logs.dates import ORDERS, SHORTEST_DAY, calendar, day_numbers, night_error, settle_order
+from trainer.logs.dates import MISDATED_NIGHT, ORDERS, SHORTEST_DAY, calendar, day_numbers, settle_order
 from trainer.logs.import_report import ImportReport, quoted
 from trainer.logs.options import DateOrder, ReadOptions
 from trainer.logs.tables import RawTable
@@ -22,14 +22,13 @@ class FarmClock:
     """Times are Unix seconds where there is a zone, and otherwise the seconds that the clock showed."""
 
     zone: datetime.tzinfo | None
-    orders: dict[str, DateOrder | None]  # by sheet
     named: bool  # by the user
 
-    def seconds(self, times: Timestamps, title: str, report: ImportReport) -> Seconds:
-        clock, offset = _as_written(times, self.orders[title]), times["offset"]
+    def seconds(self, times: Timestamps, table: RawTable, report: ImportReport) -> Seconds:
+        clock, offset = _as_written(times, table.order), times["offset"]
         if self.zone is not None:
             bare, zoned = (clock != NO_TIME) & (offset == NO_OFFSET), (clock != NO_TIME) & (offset != NO_OFFSET)
-            clock[bare] = to_unix(clock[bare], self.zone, title, report)
+            clock[bare] = to_unix(clock[bare], self.zone, table.sheet.title, report)
             clock[zoned] -= 60 * offset[zoned].astype(np.int64)
         return clock
 
@@ -51,21 +50,20 @@ def _as_written(times: Timestamps, order: DateOrder | None) -> Seconds:
 
 def set_clock(tables: list[RawTable], options: ReadOptions, report: ImportReport) -> FarmClock:
     calendars = [calendar(np.concatenate([raw.times for raw in each.series])) for each in tables]
-    orders, offsets = {}, set()
+    offsets = set[int]()
     for each, days in zip(tables, calendars, strict=True):
         title = each.sheet.title
         siblings = [other for peer, other in zip(tables, calendars, strict=True) if peer.headers == each.headers]
-        orders[title] = order = settle_order(title, each.time_header, days, siblings, options.date_order)
+        each.order = order = settle_order(title, each.time_header, days, siblings, options.date_order)
         _refuse_half_days(each, days)
         for evening in (evening for raw in each.series for evening in _misdated_nights(raw.times, order)):
-            raise night_error(f"{title}, after {evening:%Y-%m-%d %H:%M}", "rows")
+            raise InputError(f"{title}, after {evening:%Y-%m-%d %H:%M}: {MISDATED_NIGHT} the rows by time.")
         own = {int(offset) for raw in each.series for offset in pd.unique(raw.times["offset"])}
         zones = [str(fixed_zone(offset)) for offset in sorted(own - {NO_OFFSET})] or ["the farm's clock"]
         details = [quoted(each.time_header, 100), *([ORDERS[order]] if order else []), " and ".join(zones)]
         report.explain(title, "time", ", ".join(details))
         offsets |= own
-    zone = options.zone or _own_zone(tables, orders, offsets, report)
-    return FarmClock(zone, orders, named=options.zone is not None)
+    return FarmClock(options.zone or _own_zone(tables, offsets, report), named=options.zone is not None)
 
 
 def _runs_backwards(times: Timestamps) -> bool:
@@ -99,9 +97,7 @@ def _refuse_half_days(table: RawTable, days: pd.DataFrame) -> None:
         raise InputError(f"{table.sheet.title} has a 12-hour clock without AM and PM: export it with 24-hour times.")
 
 
-def _own_zone(
-    tables: list[RawTable], orders: dict[str, DateOrder | None], offsets: set[int], report: ImportReport
-) -> datetime.tzinfo | None:
+def _own_zone(tables: list[RawTable], offsets: set[int], report: ImportReport) -> datetime.tzinfo | None:
     """Without --timezone, the clock in the files is taken for the farm's."""
     known = offsets - {NO_OFFSET}
     if known == {0} and NO_OFFSET in offsets:
@@ -113,11 +109,11 @@ def _own_zone(
     if len(known) < 2:
         return fixed_zone(known.pop()) if spelt_out and known else None
     changes: set[tuple[int, int]] = set()
-    for title, raw in ((each.sheet.title, raw) for each in tables for raw in each.series):
+    for order, raw in ((each.order, raw) for each in tables for raw in each.series):
         rows = np.flatnonzero(raw.times["offset"] != NO_OFFSET)
         turns = np.flatnonzero(np.diff(raw.times["offset"][rows]))[:100]
         edges = raw.times[rows[np.r_[turns, turns + 1, 0, -1]] if len(rows) else rows]
-        pairs = zip(_as_written(edges, orders[title]).tolist(), edges["offset"].tolist(), strict=True)
+        pairs = zip(_as_written(edges, order).tolist(), edges["offset"].tolist(), strict=True)
         changes.update((clock - 60 * offset, offset) for clock, offset in pairs if clock != NO_TIME)
     if zone := zone_with(tuple(sorted(changes))):
         return zone

@@ -12,6 +12,7 @@ from trainer.logs.timestamps import DAY, FIRST_YEAR, MISSING, SHORT_YEAR, YEAR_L
 ORDERS: dict[DateOrder, str] = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 LONGEST_NIGHT = 15 * 3600  # from an evening reading to the next morning's, in a log kept by hand
 SHORTEST_DAY = DAY - LONGEST_NIGHT
+MISDATED_NIGHT = "a morning follows an evening under one date. Give readings after midnight their own date, and sort"
 _PATTERNS: dict[DateOrder, str] = {"ymd": r"yy\W?mm?\W?d", "dmy": r"\bdd?\W?mm?\W?y", "mdy": r"\bmm?\W?dd?\W?y"}
 
 
@@ -65,10 +66,8 @@ def settle_order(
         return None
     orders = [given] if given else possible_orders(days)
     if len(orders) > 1:
-        together = possible_orders(
-            pd.concat(siblings).groupby(level=0).agg({"size": "sum", "min": "min", "max": "max"})
-        )
-        orders = [order for order in orders if order in together] or orders
+        joined = pd.concat(siblings).groupby(level=0).agg({"size": "sum", "min": "min", "max": "max"})
+        orders = [order for order in orders if order in possible_orders(joined)] or orders
     # A pattern in the header counts last, since it outlives a spreadsheet's rewriting of the cells.
     orders = [order for order in orders if re.search(_PATTERNS[order], header, re.IGNORECASE)] or orders
     if len(orders) > 1:
@@ -81,13 +80,6 @@ def settle_order(
         raise InputError(f"{title}: the date {_written(dates[doubtful])} can be read in several ways: add {choices}.")
     _refuse_mixtures(title, days, orders[0], given)
     return orders[0]
-
-
-def night_error(where: str, parts: str) -> InputError:
-    return InputError(
-        f"{where}: a morning follows an evening under one date, so it may be the next day's. Give the readings after "
-        f"midnight their own date, and put the {parts} in order of time."
-    )
 
 
 def _written(date: int) -> str:
@@ -108,6 +100,4 @@ def _refuse_mixtures(title: str, days: pd.DataFrame, order: DateOrder, given: Da
     swapped = np.where(cells, day_numbers(dates + YEAR_LAST, "dmy"), numbers)
     all_exist = cells.any() and (swapped[cells] >= 0).all()
     if all_exist and _unbroken_nights(days, swapped) > _unbroken_nights(days, numbers):
-        raise InputError(
-            f"{title}: a spreadsheet has swapped day and month in some of the dates: import the logger's own file."
-        )
+        raise InputError(f"{title}: a spreadsheet has swapped day and month in places: import the logger's own file.")

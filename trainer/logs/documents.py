@@ -100,10 +100,8 @@ def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 def _states(history: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     """Only the first state of an entity is sure to carry its name and unit."""
     for state in history:
-        unit = history[0].get("attributes", {}).get("unit_of_measurement")
-        yield {"entity_id": history[0].get("entity_id"), "unit": unit} | {
-            key: state.get(key) for key in ("state", "last_changed")
-        }
+        entity, unit = history[0].get("entity_id"), history[0].get("attributes", {}).get("unit_of_measurement")
+        yield {"entity_id": entity, "unit": unit, **{key: state.get(key) for key in ("state", "last_changed")}}
 
 
 def _names_its_readings(line: str) -> bool:
@@ -113,20 +111,14 @@ def _names_its_readings(line: str) -> bool:
 
 
 def _record(line: str) -> dict[str, str]:
-    return {
-        f"{found['name']} {found['unit'] or ''}".strip(): found["value"]
-        for found in _NAMED_VALUE.finditer(_TIMESTAMP.sub(",", line, count=1))
-    }
+    values = _NAMED_VALUE.findall(_TIMESTAMP.sub(",", line, count=1))
+    return {f"{name} {unit}".strip(): value for name, value, unit in values}
 
 
 def _named_values(text: TextIO, path: Path) -> Rows:
     """A serial monitor's lines, such as "2024-01-31 14:30 DO: 6.2 mg/L, Temp: 27.1 C"."""
-    records = [
-        {"time": stamp[0] if (stamp := _TIMESTAMP.search(line)) else line.strip()} | _record(line)
-        for line in text
-        if line.strip()
-    ]
-    return _table(records, path, {})
+    timed = ((_TIMESTAMP.search(line), line) for line in text if line.strip())
+    return _table([{"time": stamp[0] if stamp else line.strip()} | _record(line) for stamp, line in timed], path, {})
 
 
 class _Cells(HTMLParser):

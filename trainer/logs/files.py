@@ -27,6 +27,7 @@ SUFFIXES = {
     ".xlsx", ".xlsm", ".xls", ".ods", ".gz",
 }  # fmt: skip
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
+_HIDDEN = (".", "~$", "__MACOSX")
 _BLOCK_BYTES = 1 << 17
 _TELLING_CHARACTERS = 8000
 _GZIP, _ZIP, _XLS = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -69,16 +70,13 @@ def expand(paths: Sequence[Path]) -> dict[Path, bool]:
         if not path.is_dir():
             found[path.resolve()] = (path, True)
             continue
-        inside = [file for file in sorted(path.rglob("*")) if file.is_file() and _is_log(file.relative_to(path))]
+        logs = [file for file in sorted(path.rglob("*")) if file.is_file() and file.suffix.lower() in SUFFIXES]
+        inside = [file for file in logs if not any(part.startswith(_HIDDEN) for part in file.relative_to(path).parts)]
         if not inside:
             raise InputError(f"{path} holds no file ending in {', '.join(sorted(SUFFIXES))}: name the files.")
         for file in inside:
             found.setdefault(file.resolve(), (file, False))
     return dict(found.values())
-
-
-def _is_log(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES and not any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
 
 
 def refuse_overwriting(out: Path, inputs: Sequence[Path]) -> None:

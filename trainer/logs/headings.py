@@ -24,18 +24,14 @@ def _is_reading(text: str) -> bool:
     return describe(text).role in VARIABLES and not describe(text).rest
 
 
-def _may_follow(reading: str, name: str) -> bool:
-    """A name with a unit of its own is another quantity."""
-    return not describe(name).units or _is_reading(f"{reading} {name}")
-
-
 def stacked(upper: Row, lower: Row) -> Row:
     """One header from two rows: "Air" over "Temp", "Date" over nothing, or "DO" over the names of ponds."""
     names = []
     for above, span, name in zip_longest(upper, spanned(upper, len(lower)), lower, fillvalue=""):
+        may_follow = not describe(name).units or _is_reading(f"{span} {name}")  # or its unit is of something else
         if name and _is_reading(f"{above} {name}") and not describe(f"{above} {name}").pond:
             names.append(f"{above} {name}".strip())
-        elif name and describe(name).role in (None, "value") and _is_reading(span) and _may_follow(span, name):
+        elif name and describe(name).role in (None, "value") and _is_reading(span) and may_follow:
             names.append(f"{span} {name}")
         else:
             names.append(name or above)
@@ -54,10 +50,8 @@ def completed(names: Row, above: Row) -> Row:
 
 def divides(names: Row, below: Row) -> bool:
     """Whether the row below splits a reading's merged cell, as by pond, depth, hour or unit."""
-    return any(
-        _is_reading(name) and not following and first and second and first != second
-        for name, following, first, second in zip(names, [*names[1:], ""], below, below[1:], strict=False)
-    )
+    merged = (at for at, name in enumerate(names) if _is_reading(name) and not any(names[at + 1 : at + 2]))
+    return any(len(set(below[at : at + 2]) - {""}) == 2 for at in merged)
 
 
 def with_units(names: Row, below: list[Row], first_rows: list[Row], units: dict[int, int]) -> Row:

@@ -12,6 +12,7 @@ from gateway.core.quantities import VARIABLES
 from trainer.logs.units import CONVERSIONS
 
 _TABLE = tomllib.loads(files(__package__).joinpath("headers.toml").read_text(encoding="utf-8"))
+WORDS = {kind: frozenset(words) for kind, words in _TABLE["words"].items()}
 _ATOM = re.compile(r"[%‰\u3400-\u9fff]|\d+|[A-Z]*[^\W\d_A-Z\u3400-\u9fff]+|[A-Z]+")
 _SERIAL_NUMBER = re.compile(r"\([^()]*S/N[^()]*\)|\(\d{3,}\)|^(?:sensor|switch|binary_sensor|number|input_\w+)\.")
 _POND_NAME = re.compile(
@@ -67,9 +68,7 @@ def squash(text: str) -> str:
 
 
 def _vocabulary() -> dict[str, Word]:
-    words = {
-        squash(text): Word(kind, kind) for kind in ("filler", "preferred", "veto") for text in _TABLE["words"][kind]
-    }
+    words = {squash(text): Word(kind, kind) for kind in ("filler", "preferred", "veto") for text in WORDS[kind]}
     names = {variable: [variable] for variable in VARIABLES} | _TABLE["names"]
     for kind, section in (("unit", _TABLE["units"]), ("name", names)):
         for meaning, spellings in section.items():
@@ -79,9 +78,6 @@ def _vocabulary() -> dict[str, Word]:
 
 _VOCABULARY = _vocabulary()
 _IMPLIED = {squash(unit): role for role, units in _TABLE["implied"].items() for unit in units}
-_WEAK, _COMPANIONS, _RELATIONS, POSITIONS, SESSIONS = (
-    frozenset(_TABLE["words"][kind]) for kind in ("weak", "companion", "relation", "position", "session")
-)
 
 
 def _run_together(atom: str) -> list[Word]:
@@ -118,12 +114,12 @@ def _words(text: str) -> list[Word]:
 def _subjects(words: list[Word], unbracketed: str) -> list[int]:
     """The names that a header may be about, likeliest first: "DO probe temperature", but "DO after aeration"."""
     names = [place for place, word in enumerate(words) if word.kind == "name" and word.meaning in VARIABLES]
-    links = [place for place, word in enumerate(words) if word.text.casefold() in _RELATIONS]
+    links = [place for place, word in enumerate(words) if word.text.casefold() in WORDS["relation"]]
     names = [at for at in names if at < min(links, default=len(words))] or names
-    firm = [at for at in names if words[at].meaning not in _CIRCUMSTANCES]
-    names = firm if any(words[at].text.casefold() not in _WEAK for at in firm) else names
-    names = [at for at in names if at in firm or at - 1 not in links]
-    return sorted(names, key=lambda at: (words[at].text.casefold() in _WEAK, words[at].text not in unbracketed, -at))
+    weak = {at for at in names if words[at].text.casefold() in WORDS["weak"]}
+    firm = {at for at in names if words[at].meaning not in _CIRCUMSTANCES}
+    names = [at for at in names if at in firm or not (firm - weak or at - 1 in links)]
+    return sorted(names, key=lambda at: (at in weak, words[at].text not in unbracketed, -at))
 
 
 def _measured(words: list[Word], unbracketed: str, pond: str) -> Label | None:
@@ -134,14 +130,12 @@ def _measured(words: list[Word], unbracketed: str, pond: str) -> Label | None:
         own = CONVERSIONS.get(name.meaning, ())
         before = [word for word in words[:place] if word.meaning == "%" or (len(word.text) > 2 and word.meaning in own)]
         units = [word for word in before + words[place:] if word.kind == "unit"]
-        spare = [
-            word for word in words if word not in units and word.meaning not in (name.meaning, "filler", "preferred")
-        ]
-        rest = " ".join(word.text for word in spare if word.meaning not in ("value", "unit", "quantity"))
+        known = (name.meaning, "filler", "preferred", "value", "unit", "quantity")
+        rest = " ".join(word.text for word in words if word not in units and word.meaning not in known)
         rank = -1 if any(word.kind == "preferred" for word in words) else name.rank
         label = Label(name.meaning, rank, _ordered(units), rest, pond=pond)
         spelling = name.text.casefold()
-        doubtful = spelling in _WEAK and (rest or (len(spelling) == 1 and not label.unit))
+        doubtful = spelling in WORDS["weak"] and (rest or (len(spelling) == 1 and not label.unit))
         if not doubtful and (label.unit or not label.units):
             return label
     return None
@@ -164,7 +158,7 @@ def _structural(words: list[Word]) -> Label | None:
 
 def is_nameless(cell: str) -> bool:
     """Whether a row has no pond's name, or a footer's word such as "Average" in its place."""
-    return all(word.text.casefold() in _TABLE["words"]["footer"] for word in _words(plain(cell[:_LONGEST_HEADER])))
+    return all(word.text.casefold() in WORDS["footer"] for word in _words(plain(cell[:_LONGEST_HEADER])))
 
 
 def pond_in(text: str) -> str:
@@ -190,7 +184,7 @@ def describe(header: str) -> Label:
     if structural and structural.role in ("time", "date") and not units.units:
         return structural
     others = [word.text for word in words if word.kind != "unit"]
-    if others and others[-1].casefold() in _COMPANIONS:
+    if others and others[-1].casefold() in WORDS["companion"]:
         return structural or units
     implied = next(filter(None, (_IMPLIED.get(squash(word.text)) for word in words)), None)
     implied = None if implied == "do" and others else implied

@@ -7,7 +7,7 @@ from itertools import chain, islice, tee
 
 from gateway.core.quantities import VARIABLES
 from trainer.logs.files import Sheet
-from trainer.logs.headings import completed, divides, spanned, stacked, unit_columns, with_given_unit, with_units
+from trainer.logs.headings import Row, completed, divides, spanned, stacked, unit_columns, with_given_unit, with_units
 from trainer.logs.import_report import NoReadingsError, listing
 from trainer.logs.labels import describe, pond_in, squash
 from trainer.logs.numbers import decimal_mark
@@ -123,10 +123,8 @@ def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
     lines = _lines(sheet)
     if not any(line.strip() for line in lines):
         raise NoReadingsError(f"{sheet.title} is empty: export it again.")
-    (score, at), separator = max(
-        ((_best_header(lines, separator, options), separator) for separator in DELIMITERS),
-        key=lambda found: found[0][0],
-    )
+    best = {separator: _best_header(lines, separator, options) for separator in DELIMITERS}
+    separator, (score, at) = max(best.items(), key=lambda found: found[1][0])
     if not score[0] and score[1] < 2 and (layout := _spaced_layout(sheet, lines, options)):
         return layout
     if not score[1] and any(name.startswith("#") for _, name in options.columns):
@@ -144,16 +142,13 @@ def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
     return layout
 
 
-def _header_rows(
-    sheet: Sheet, lines: list[str], at: int, separator: str, options: ReadOptions
-) -> tuple[list[str], list[str], int]:
+def _header_rows(tab: str, lines: list[str], at: int, separator: str, options: ReadOptions) -> tuple[Row, Row, int]:
     """The row above the header, the names, and the last line that they come from."""
-    above, names, below = (
-        split_line(lines[line], separator) if 0 <= line < len(lines) else [] for line in (at - 1, at, at + 1)
-    )
+    near = [lines[line] if 0 <= line < len(lines) else "" for line in (at - 1, at, at + 1)]
+    above, names, below = (split_line(line, separator) for line in near)
     whole = _header_score(names, options)[0]
     roles = {describe(name).role for name in names}
-    for upper in [] if whole and roles & {*VARIABLES, "quantity"} else [above, [sheet.tab or ""]]:
+    for upper in [] if whole and roles & {*VARIABLES, "quantity"} else [above, [tab]]:
         if (both := stacked(upper, names)) != names and _header_score(both, options)[0]:
             return above, both, at
     splits = divides(names, below) and not any(_NUMBER_OR_DATE.fullmatch(cell) for cell in below)
@@ -165,7 +160,7 @@ def _header_rows(
 
 def _layout(sheet: Sheet, lines: list[str], at: int, separator: str, options: ReadOptions) -> Layout:
     """`at` is the line of the header, or -1 for a table whose columns the user has given by number."""
-    above, names, at = _header_rows(sheet, lines, at, separator, options) if at >= 0 else ([], [], at)
+    above, names, at = _header_rows(sheet.tab or "", lines, at, separator, options) if at >= 0 else ([], [], at)
     below, again = tee(split_line(line, separator) for line in lines[at + 1 :])
     starts = (is_data(row, share=0) if names else len(row) > 1 and is_data(row, share=0.5) for row in again)
     first = next((number for number, is_start in enumerate(starts) if is_start), len(lines))

@@ -25,14 +25,11 @@ OLDEST_TEMPERATURE_HOURS = 3
 
 def join(pieces: list[Series]) -> tuple[Seconds, Columns]:
     """End to end. Each column is taken out of its pieces, so that the readings are never in memory twice."""
-    if len(pieces) == 1:
-        return pieces[0].time, {name: pieces[0].values.pop(name) for name in _ORDER if name in pieces[0].values}
-    columns = {
-        name: np.concatenate([each.values.pop(name, np.broadcast_to(np.nan, len(each.time))) for each in pieces])
-        for name in _ORDER
-        if any(name in each.values for each in pieces)
-    }
-    return np.concatenate([each.time for each in pieces]), columns
+    columns = {}
+    for name in (name for name in _ORDER if any(name in each.values for each in pieces)):
+        parts = [each.values.pop(name, np.broadcast_to(np.nan, len(each.time))) for each in pieces]
+        columns[name] = np.concatenate(parts) if len(parts) > 1 else parts[0]
+    return np.concatenate([each.time for each in pieces]) if len(pieces) > 1 else pieces[0].time, columns
 
 
 def merge(pond: str, pieces: list[Series], known: float, report: ImportReport) -> Series:

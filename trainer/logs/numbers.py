@@ -21,21 +21,14 @@ _SWITCH |= dict.fromkeys(("off", "false", "no", "关", "关闭"), 0)
 _BLANKS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "---", "/", "*", "unavailable", "unknown")
 BLANK_CELLS = sorted({spell(blank) for blank in _BLANKS for spell in (str.lower, str.upper, str.title)} | {"NaN"})
 # A reading under the detection limit counts as the limit; a unit may follow.
-_READING = re.compile(
-    r"['<]? ?([-+]?[\d.,]*\d\.?(?:e[-+]?\d+)?) ?(mg/l|ppm|%|°? ?c|° ?f|ntu|ppt|psu|ph)?", re.IGNORECASE
-)
+_READING = re.compile(r"(?i)['<]? ?([-+]?[\d.,]*\d\.?(?:e[-+]?\d+)?) ?(mg/l|ppm|%|°? ?c|° ?f|ntu|ppt|psu|ph)?")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:{re.escape(mark)}\d{{3}})+") for mark in ".,"}
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark of most of the cells that can be read in one way only."""
-    telling = [
-        found[1]
-        for cell in cells
-        if (found := re.fullmatch(r"[-+]?[\d.,]*\d([.,])\d+", cell))
-        and cell.count(found[1]) == 1
-        and not _GROUPED[found[1]].fullmatch(cell)
-    ]
+    numbers = filter(None, (re.fullmatch(r"[-+]?[\d.,]*\d([.,])\d+", cell) for cell in cells))
+    telling = [each[1] for each in numbers if each[0].count(each[1]) == 1 and not _GROUPED[each[1]].fullmatch(each[0])]
     return max(".,", key=telling.count) if telling else None
 
 

@@ -1,5 +1,6 @@
 """Names the ponds: from a column, a sheet, a file, or the user."""
 
+import calendar
 import re
 from pathlib import Path
 
@@ -12,10 +13,7 @@ from trainer.logs.import_report import ImportReport, listing, quoted
 from trainer.logs.labels import describe, plain, tidy_name
 from trainer.logs.series import Series
 
-_MONTH = (
-    r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
-    r"|nov(?:ember)?|dec(?:ember)?"
-)
+_MONTH = "|".join([*calendar.month_name[1:], *calendar.month_abbr[1:], "sept"])
 # What tells one download of a pond from the next.
 _DOWNLOAD_MARK = re.compile(
     r"(?<![a-z\d])(?:(?:\d\d?[-_.]){0,2}(?:19|20)\d\d(?:[-_.年 ]?\d\d?[月日]?)*(?:[T_ ]?\d{4,6}Z?)?"

@@ -33,7 +33,7 @@ class Series:
 
 def make_series(table: RawTable, clock: FarmClock, known: float, end: float, report: ImportReport) -> list[Series]:
     """Readings after `known` settle no unit. From `end` on they are blank, and only help to tell the ponds apart."""
-    times = [clock.seconds(raw.times, table.sheet.title, report) for raw in table.series]
+    times = [clock.seconds(raw.times, table, report) for raw in table.series]
     pieces: dict[Channel, list[tuple[Seconds, Values]]] = defaultdict(list)
     for raw, time in zip(table.series, times, strict=True):
         for channel, column in raw.values.items():
@@ -52,11 +52,9 @@ def make_series(table: RawTable, clock: FarmClock, known: float, end: float, rep
             ponds.setdefault(raw.pond, []).append((time[rows], values))
         else:
             report.emptied.add(raw.pond or table.sheet.title)
-    return [
-        Series(table, pond, time, _columns(values, units))
-        for pond, own in ponds.items()
-        for time, values in ([_side_by_side(own, report)] if table.is_long else own)
-    ]
+    if table.is_long:
+        ponds = {pond: [_side_by_side(own, report)] for pond, own in ponds.items()}
+    return [Series(table, pond, time, _columns(values, units)) for pond, own in ponds.items() for time, values in own]
 
 
 def _known(pieces: list[tuple[Seconds, Values]], known: float) -> Values:
@@ -97,9 +95,8 @@ def _how(variable: str, unit: str | None) -> str:
         return ", % saturation converted to mg/L with the temperature (and any salinity), at sea level"
     if unit is None:
         return f", taken as {UNITS[variable]}" if UNITS[variable] else ""
-    return (
-        f", {unit}" if CONVERSIONS[variable][unit] == 1 and unit != "K" else f", {unit} converted to {UNITS[variable]}"
-    )
+    is_own = CONVERSIONS[variable][unit] == 1 and unit != "K"
+    return f", {unit}" if is_own else f", {unit} converted to {UNITS[variable]}"
 
 
 def _converted(channel: Channel, unit: str | None, raw: Values, report: ImportReport) -> Values:

@@ -16,10 +16,8 @@ def describe_pond(pond: str, table: pd.DataFrame, report: ImportReport) -> None:
     time = pd.DatetimeIndex(table["time"])
     steps = np.diff(time.tz_localize(None).to_numpy()) / np.timedelta64(1, "s")
     if len(steps) and steps.max() > 366 * 86_400:
-        at = int(steps.argmax())
-        report.warnings.append(
-            f"{quoted(pond)} jumps from {time[at]:%Y-%m-%d} to {time[at + 1]:%Y-%m-%d}: was the clock reset?"
-        )
+        before, after = time[steps.argmax() :][:2].date
+        report.warnings.append(f"{quoted(pond)} jumps from {before} to {after}: was the clock reset?")
     peak = _peak_hour(time, table["do"].to_numpy()) if "do" in table else None
     if peak is not None and (peak >= NIGHT_HOURS[0] or peak < NIGHT_HOURS[1]):
         report.warnings.append(

@@ -14,14 +14,14 @@ from gateway.core.quantities import VARIABLES
 from gateway.system.log_format import field_text
 from trainer.logs.arrangement import column_of, is_written_once, long_columns, under_other_times
 from trainer.logs.channels import Channel, choose_channels, chosen_by_user, find_column
-from trainer.logs.dates import SHORTEST_DAY, night_error
+from trainer.logs.dates import MISDATED_NIGHT, SHORTEST_DAY
 from trainer.logs.files import Sheet
 from trainer.logs.headings import with_given_unit
 from trainer.logs.import_report import DoubtError, ImportReport, NoReadingsError, listing, quoted
 from trainer.logs.labels import TIME_OF_DAY, as_reading, describe, is_nameless, plain, pond_in, tidy_name
 from trainer.logs.layout import TITLE_WITHIN_LINES, find_layout, is_data
 from trainer.logs.numbers import read_numbers
-from trainer.logs.options import ReadOptions
+from trainer.logs.options import DateOrder, ReadOptions
 from trainer.logs.rows import blocks
 from trainer.logs.time_columns import find_time_columns
 from trainer.logs.timestamps import MISSING, TIMESTAMP, Timestamps, parse_times
@@ -50,6 +50,7 @@ class RawTable:
     series: list[RawSeries]
     satisfied: set[str]  # the roles that --column found here
     pond_choices: list[tuple[str, ReadOptions]]  # advice to try, should the ponds turn out to be mixed
+    order: DateOrder | None = None  # of day and month, once it is settled
 
 
 def read_tables(sheet: Sheet, options: ReadOptions, report: ImportReport) -> Iterator[RawTable]:
@@ -245,7 +246,7 @@ class _TableReader:
             several = len({channel.pond for channel in self.channels}) > 1
             place, own_times = _at_its_hour(pond, times)
             if hours.get(place, 0) - own_times["second"][0] >= SHORTEST_DAY:
-                raise night_error(f"{self.title}, in the column for {pond}", "columns")
+                raise InputError(f"{self.title}, in the column for {pond}: {MISDATED_NIGHT} the columns by time.")
             hours[place] = own_times["second"][0]
             name = " ".join(filter(None, [named, place])) if several else named or place
             yield RawSeries(name or None, own_times, own)

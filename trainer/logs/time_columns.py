@@ -54,9 +54,8 @@ class TimeColumns:
         if self.written_once and keys:
             blank = block[self.date + self.clock].isin(_AS_ABOVE).all(axis=1).to_numpy()
             times = self._carried("time", times, blank)
-            times["date"][np.flatnonzero(blank)[block.loc[blank, keys].sum(axis=1).map(is_nameless).to_numpy(bool)]] = (
-                MISSING
-            )
+            nameless = block.loc[blank, keys].sum(axis=1).map(is_nameless).to_numpy(bool)
+            times["date"][np.flatnonzero(blank)[nameless]] = MISSING
         if self.zone_column is not None:
             codes, names = pd.factorize(block[self.zone_column])
             offsets = np.array([stated_offset(name, self.zone) for name in names], np.int16)[codes]
@@ -172,12 +171,8 @@ def find_time_columns(title: str, layout: Layout, chosen: dict[str, int | None],
     clock = next((each for each in pool if each.has_clock and not each.has_date), None)
     # A form times each entry with the time when it was typed in.
     days = [each for each in pool if each.has_date and not each.has_clock and each.column in named]
-    if (
-        clock
-        and days
-        and not given
-        and all(_WHEN_MEASURED.search(layout.headers[at.column]) for at in (days[0], clock))
-    ):
+    pair = (days[0], clock) if days and clock and not given else ()
+    if pair and all(_WHEN_MEASURED.search(layout.headers[each.column]) for each in pair):
         whole, date = None, days[0]
     if whole and (all(whole.merit[:2]) or not (date and clock)):
         dates, clock = [whole.column], None
@@ -210,9 +205,8 @@ def find_time_columns(title: str, layout: Layout, chosen: dict[str, int | None],
 
 
 def _counts_days_of_year(layout: Layout, column: int) -> bool:
-    return bool(re.search(r"year|doy|j", layout.headers[column], re.IGNORECASE)) or any(
-        cell.isdecimal() and 31 < float(cell) <= 366 for cell in layout.cells(column)
-    )
+    past_a_month = any(cell.isdecimal() and 31 < float(cell) <= 366 for cell in layout.cells(column))
+    return past_a_month or bool(re.search(r"year|doy|j", layout.headers[column], re.IGNORECASE))
 
 
 def _no_time(title: str, layout: Layout, named: list[int]) -> str:

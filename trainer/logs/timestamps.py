@@ -5,6 +5,7 @@ then read as arrays, which is several times faster than `strptime` and lets the 
 """
 
 import re
+from collections import defaultdict
 from datetime import tzinfo
 from functools import lru_cache
 
@@ -73,8 +74,7 @@ def _match(shape: str) -> re.Match[str] | None:
 def parse_times(cells: list[str], zone: tzinfo | None = None) -> Timestamps:
     """`zone` only settles what an abbreviation such as CST stands for."""
     times = blank_times(len(cells))
-    text = "\0".join(cells)
-    if not cells or not text.strip("\0"):
+    if not (text := "\0".join(cells)).strip("\0"):
         return times
     if not text.isascii():
         text = "\0".join(cells := [plain(cell) for cell in cells])
@@ -87,57 +87,48 @@ def parse_times(cells: list[str], zone: tzinfo | None = None) -> Timestamps:
         if _NUMBER.fullmatch(shape):
             _read_numbers(np.array([float(cell.replace(",", ".")) for cell in every_cell[rows]]), times, rows)
         elif "0" in shape and (match := _match(shape)):
-            letters = np.frombuffer("".join(every_cell[rows]).encode("ascii", "replace"), np.uint8)
-            _Fields(match, letters.reshape(len(rows), -1)).fill(times, rows, zone)
+            times[rows] = _read_shape(match, every_cell[rows].tolist(), zone)
     return times
 
 
-class _Fields:
-    """The numbers in all cells of one shape."""
+def _read_shape(match: re.Match[str], cells: list[str], zone: tzinfo | None) -> Timestamps:
+    letters = np.frombuffer("".join(cells).encode("ascii", "replace"), np.uint8).reshape(len(cells), -1)
+    found, times = {name: text for name, text in match.groupdict().items() if text}, blank_times(len(cells))
+    number: dict[str, Integers] = defaultdict(lambda: np.zeros(len(cells), np.int64))
+    for name in (name for name, text in found.items() if text.isdigit()):
+        for place in range(*match.span(name)):
+            number[name] = 10 * number[name] + (letters[:, place] - ord("0"))
+    if "c" in found:
+        times["date"] = _date(found, number)
+    if "hour" in found:
+        times["second"] = _second(found, number)
+        times["date"][times["second"] == MISSING] = MISSING
+    if "sign" in found:
+        minutes = 60 * number["zone_hour"] + number["zone_minute"]
+        times["offset"] = -minutes if found["sign"] == "-" else minutes
+        times[minutes > 14 * 60] = blank_times(1)
+        times["is_numeric"] = True
+    elif "zone" in found:
+        times["offset"] = named_offset(found["zone"], zone)
+    return times
 
-    def __init__(self, match: re.Match[str], letters: NDArray[np.uint8]) -> None:
-        self._match, self._letters = match, letters
-        self._found = {name: text for name, text in match.groupdict().items() if text}
 
-    def _number(self, name: str) -> Integers:
-        number = np.zeros(len(self._letters), np.int64)
-        for place in range(*self._match.span(name)) if name in self._found else ():
-            number = 10 * number + (self._letters[:, place] - ord("0"))
-        return number
+def _date(found: dict[str, str], number: dict[str, Integers]) -> Integers:
+    tail = 100 * (_MONTHS.index(found["month"].lower()) + 1 if "month" in found else number["b"]) + number["c"]
+    if "a" in found:
+        return SHORT_YEAR + 10_000 * number["a"] + tail
+    name, kind = ("year", SETTLED) if "year" in found else ("last_year", YEAR_LAST)
+    year = number[name] if len(found[name]) == 4 else full_year(number[name])
+    return np.where((year >= FIRST_YEAR) & (year <= LAST_YEAR), kind + 10_000 * year + tail, MISSING)
 
-    def fill(self, times: Timestamps, rows: NDArray[np.intp], zone: tzinfo | None) -> None:
-        found = self._found
-        if "c" in found:
-            times["date"][rows] = self._date()
-        if "hour" in found:
-            second = self._second()
-            times["second"][rows] = second
-            times["date"][rows[second == MISSING]] = MISSING
-        if "sign" in found:
-            minutes = 60 * self._number("zone_hour") + self._number("zone_minute")
-            times["offset"][rows] = np.where(found["sign"] == "-", -minutes, minutes)
-            times[rows[minutes > 14 * 60]] = blank_times(1)
-            times["is_numeric"][rows] = True
-        elif "zone" in found:
-            times["offset"][rows] = named_offset(found["zone"], zone)
 
-    def _date(self) -> Integers:
-        found = self._found
-        month = _MONTHS.index(found["month"].lower()) + 1 if "month" in found else self._number("b")
-        tail = 100 * month + self._number("c")
-        if "a" in found:
-            return SHORT_YEAR + 10_000 * self._number("a") + tail
-        name, kind = ("year", SETTLED) if "year" in found else ("last_year", YEAR_LAST)
-        year = self._number(name) if len(found[name]) == 4 else full_year(self._number(name))
-        return np.where((year >= FIRST_YEAR) & (year <= LAST_YEAR), kind + 10_000 * year + tail, MISSING)
-
-    def _second(self) -> Integers:
-        hour, minute, second = (self._number(name) for name in ("hour", "minute", "second"))
-        if half := self._found.get("early") or self._found.get("late"):
-            hour = np.where(hour <= 12, hour % 12 + (12 if half[0] in "pP下" else 0), hour)
-        total = 3600 * hour + 60 * minute + second
-        # 24:00 is the midnight that ends a day.
-        return np.where((total <= DAY) & (minute < 60) & (second <= 60), total + (self._number("tenth") >= 5), MISSING)
+def _second(found: dict[str, str], number: dict[str, Integers]) -> Integers:
+    hour, minute, second = number["hour"], number["minute"], number["second"]
+    if half := found.get("early") or found.get("late"):
+        hour = np.where(hour <= 12, hour % 12 + (12 if half[0] in "pP下" else 0), hour)
+    total = 3600 * hour + 60 * minute + second
+    # 24:00 is the midnight that ends a day.
+    return np.where((total <= DAY) & (minute < 60) & (second <= 60), total + (number["tenth"] >= 5), MISSING)
 
 
 def full_year(short: Integers) -> Integers:
