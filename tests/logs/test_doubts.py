@@ -268,6 +268,7 @@ def rounds(*days):
         rounds((13, 17, 6), (14, 17, 6)),
         rounds((13, 6, 16), (14, 6, 16, 23, 2), (15, 6, 16), (16, 6, 16), (17, 6, 16)),
         "Date,Time,Pond,DO\n13-03-2024,10.00 PM,A,5\n,10.10 PM,B,5\n,2.00 AM,A,4\n,2.10 AM,B,4\n",
+        "Date,Time,Pond,DO\n2024-03-13,23:50,A,5\n,0:10,B,5\n2024-03-14,23:50,A,4\n,0:10,B,4\n",
         "Date,Pond,DO 10 PM,DO 2 AM\n2024-03-13,A,5,4\n",
     ],
 )
@@ -295,7 +296,7 @@ def test_rows_with_their_own_dates_may_come_in_any_order(days, read):
 @pytest.mark.parametrize("row", ["soon,B,4", "2024-02-30 06:00,B,4", "{t},B,ERR", "{t},B,-9999", "{t},B,4,5", ",B,4"])
 def test_a_pond_is_never_lost_quietly(row, read, spell):
     text = spell("time,pond,do", "{t},A,{do}") + row.format(t="2024-03-14 06:00") + "\n,Average,5\ntime,pond,do\n"
-    assert read(text).report.warnings == ["No DO is left for 'B': see the dropped rows and gaps for the cause."]
+    assert read(text).report.warnings == ["No DO is left for 'B': see the counts above."]
     with pytest.raises(InputError, match="No reading is left"):
         read(text, pond="B")
 
@@ -305,3 +306,10 @@ def test_a_date_written_once_is_carried_from_block_to_block(read, monkeypatch):
     days = "".join(f"2024-03-{day},A,{day}\n,B,{day}\n,C,{day}\n,D,{day}\n" for day in (13, 14, 15))
     table = read(f"Date,Pond,DO\n{days}").table
     assert list(table["time"].dt.day) == list(table["do"]) == [13, 14, 15] * 4
+
+
+@pytest.mark.parametrize(("first", "second"), [((0, 12, 23), (0, 12, 22)), ((17,), (6,)), ((6, 22), (2, 16))])
+def test_the_next_pond_may_begin_the_day_again(first, second, read):
+    hours = [*((hour, "A") for hour in first), *((hour, "B") for hour in second)]
+    rows = [f"2024-03-{day} {hour}:00,{pond},5" for day in (13, 14) for hour, pond in hours]
+    assert len(read("\n".join(["time,pond,do", *rows])).table) == len(rows)

@@ -56,7 +56,8 @@ def set_clock(tables: list[RawTable], options: ReadOptions, report: ImportReport
         siblings = [other for peer, other in zip(tables, calendars, strict=True) if peer.headers == each.headers]
         each.order = order = settle_order(title, each.time_header, days, siblings, options.date_order)
         _refuse_half_days(each, days)
-        for evening in (evening for raw in each.series for evening in _misdated_nights(raw.times, order)):
+        courses = [*((raw.times, False) for raw in each.series), (each.first_times, True)]
+        for evening in (evening for times, mixed in courses for evening in _misdated_nights(times, order, mixed)):
             raise InputError(f"{title}, after {evening:%Y-%m-%d %H:%M}: {MISDATED_NIGHT} the rows by time.")
         own = {int(offset) for raw in each.series for offset in pd.unique(raw.times["offset"])}
         zones = [str(fixed_zone(offset)) for offset in sorted(own - {NO_OFFSET})] or ["the farm's clock"]
@@ -73,7 +74,7 @@ def _runs_backwards(times: Timestamps) -> bool:
     return bool(onwards and ((new_day == 0) & (step < -3600)).sum() > (new_day != 0).sum() / 2)
 
 
-def _misdated_nights(times: Timestamps, order: DateOrder | None) -> Iterable[pd.Timestamp]:
+def _misdated_nights(times: Timestamps, order: DateOrder | None, mixed: bool) -> Iterable[pd.Timestamp]:
     """The evenings that a morning follows under the same date, in rows that are otherwise in order."""
     step, same_date = np.diff(times["second"]), np.diff(times["date"]) == 0
     if not (same_date & (abs(step) >= SHORTEST_DAY)).any():
@@ -82,8 +83,10 @@ def _misdated_nights(times: Timestamps, order: DateOrder | None) -> Iterable[pd.
     clock = clock[clock != NO_TIME][:: -1 if turns.sum() < 0 else 1]
     step, days = np.diff(clock), np.diff(clock // DAY)
     ends, falls = np.flatnonzero(np.r_[days, 1]), np.flatnonzero((days == 0) & (step <= -SHORTEST_DAY))
-    falls = falls[clock[ends[np.searchsorted(ends, falls)]] < clock[falls]]  # unlike where two downloads overlap
-    is_night = (step[falls] <= -DAY / 2).any() or 4 * len(falls) > len(ends)  # or else a morning was written late
+    # An overlapping download also starts the day again, as may the next pond in `mixed` rows, but they run on later.
+    day = np.searchsorted(ends, falls)
+    falls = falls[clock[ends[day]] < clock[np.r_[0, ends + 1][day] if mixed else falls]]
+    is_night = (step[falls] <= -DAY / 2).any() or (not mixed and 4 * len(falls) > len(ends))  # else a late entry
     newest_first = not turns.any() and days.sum() < 0
     disorder = sum(min((steps < 0).sum(), (steps > 0).sum()) for steps in (turns, days))
     return moments(clock[falls]) if is_night and not newest_first and len(falls) > disorder else []

@@ -20,9 +20,7 @@ _POND_NAME = re.compile(
     r"|[a-z\d一二三四五六七八九十]+[号#]?[鱼虾]?[塘池]塘?|[鱼虾池]?[塘池]\d+",
     re.IGNORECASE,
 )
-TIME_OF_DAY = re.compile(
-    r"(?<![\d:+-])\b\d\d?(?:(?:[:.]\d\d)? ?[ap]\.?m\b|:\d\d(?![\d:-]))|\d\d?[点时]$", re.IGNORECASE
-)
+TIME_OF_DAY = re.compile(r"(?i)(?<![\d:+-])\b\d\d?(?:(?:[:.]\d\d)? ?[ap]\.?m\b|:\d\d(?![\d:-]))|\d\d?[点时]$")
 _LETTER_APART = re.compile(r"[a-su-z][ _-][a-z]{2}", re.IGNORECASE)  # "A Temp" is not ATemp, but "T air" is Tair
 _ALONE = {"min": "minute", "mm": "minute", "MM": "month"}  # beside other words they mean something else
 _CIRCUMSTANCES = ("aeration", "light", "wind", "rain")

@@ -84,7 +84,7 @@ def _read(paths: Sequence[Path], options: ReadOptions, until: datetime | None, k
         raise InputError(f"No reading is left of {report.rows:,} rows ({reasons}): check the file and its units.")
     with_do = [series for series in merged if not np.isnan(series.values.get("do", np.nan)).all()]
     if lost := sorted({*ponds, *(() if options.pond else report.emptied)} - {each.pond for each in with_do or merged}):
-        report.warnings.append(f"No DO is left for {listing(lost)}: see the dropped rows and gaps for the cause.")
+        report.warnings.append(f"No {'DO' if with_do else 'row'} is left for {listing(lost)}: see the counts above.")
     log = Log(_log_table(merged, clock, report), report, clock.zone)
     if ("do", "") not in options.columns and (why := log.why_no_do()):
         report.warnings.append(f"{why}.")

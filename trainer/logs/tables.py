@@ -19,7 +19,7 @@ from trainer.logs.files import Sheet
 from trainer.logs.headings import with_given_unit
 from trainer.logs.import_report import DoubtError, ImportReport, NoReadingsError, listing, quoted
 from trainer.logs.labels import TIME_OF_DAY, as_reading, describe, is_nameless, plain, pond_in, tidy_name
-from trainer.logs.layout import TITLE_WITHIN_LINES, find_layout, is_data
+from trainer.logs.layout import FIRST_ROWS, TITLE_WITHIN_LINES, find_layout, is_data
 from trainer.logs.numbers import read_numbers
 from trainer.logs.options import DateOrder, ReadOptions
 from trainer.logs.rows import blocks
@@ -50,6 +50,7 @@ class RawTable:
     series: list[RawSeries]
     satisfied: set[str]  # the roles that --column found here
     pond_choices: list[tuple[str, ReadOptions]]  # advice to try, should the ponds turn out to be mixed
+    first_times: Timestamps  # of all ponds, in the order of the file
     order: DateOrder | None = None  # of day and month, once it is settled
 
 
@@ -113,8 +114,10 @@ class _TableReader:
         # A buffer grows in place, where a list of pieces would be in memory twice when it is joined.
         buffers: dict[Key, dict[int, bytearray]] = defaultdict(lambda: defaultdict(bytearray))
         texts = [*self.time_columns.columns, *self.keys, *self.units.values(), *([0] if self.title_pond else [])]
+        first = np.empty(0, TIMESTAMP)
         for block, shifted in blocks(self.sheet, self.layout, texts, self.numbers, self.report):
             block, times = self._timed_rows(block, shifted)
+            first = first if len(first) else times[:FIRST_ROWS].copy()
             self._blank_other_units(block)
             if self.last_pond is not None and len(block):
                 block[self.ponds[0]] = block[self.ponds[0]].replace("", None).ffill().fillna(self.last_pond)
@@ -141,7 +144,7 @@ class _TableReader:
         time_header = " + ".join(self.layout.headers[column] for column in self.time_columns.columns)
         satisfied = set(self.chosen) | set(chosen_by_user(self.options, headers, names))
         more_do, choices = any(as_reading(header).role == "do" for header in unused), list(self._pond_choices())
-        return RawTable(self.sheet, headers, time_header, bool(self.entity), more_do, series, satisfied, choices)
+        return RawTable(self.sheet, headers, time_header, bool(self.entity), more_do, series, satisfied, choices, first)
 
     def _blank_other_units(self, block: pd.DataFrame) -> None:
         for at, column in self.units.items():
