@@ -24,19 +24,19 @@ def serve(config_path: Path) -> object:
 
         return msgspec.to_builtins(local_report(config_path))
 
-    config = read_config(config_path, to_run=False)
     os.nice(10)  # the daemon comes first
+    if isinstance(request, protocol.Backup):
+        from deploy.backup.capture import capture
+
+        for piece in capture(config_path):
+            framing.send("piece", msgspec.to_builtins(piece))
+        return True
+
+    config = read_config(config_path, to_run=False)
     if isinstance(request, protocol.Pull):
         from deploy.agent.pull import send_history
 
         return send_history(config_path, config, request)
-
-    if isinstance(request, protocol.Backup):
-        from deploy.backup.capture import capture
-
-        for piece in capture(config_path, config):
-            framing.send("piece", msgspec.to_builtins(piece))
-        return True
 
     from deploy.agent import bundles
 

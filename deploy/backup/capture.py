@@ -20,9 +20,9 @@ from gateway.store.history import History
 NOT_CARRIED = (".*", "daemon.*", "*.toml", "*.sqlite*", "incoming-*", "*.backup")
 
 
-def capture(config_path: Path, config: Config) -> Iterator[bytes]:
+def capture(config_path: Path) -> Iterator[bytes]:
     try:
-        yield from filter(None, encode(_records(config_path, config)))
+        yield from filter(None, encode(_records(*_in_force(config_path))))
     except sqlite3.Error as error:
         raise PondcastError(f"The history cannot be read ({error}): `pondcast pull` fetches what is left.") from None
 
@@ -43,10 +43,10 @@ def newest_rows(state_dir: Path) -> Newest:
     return newest
 
 
-def _records(config_path: Path, config: Config) -> Iterator[Record]:
+def _records(config: Config, settings: dict[str, bytes]) -> Iterator[Record]:
     state_dir = Path(config.farm.state_dir)
     newest = newest_rows(state_dir)
-    pieces = [piece for file in _settings(config_path, config).items() for piece in _cut("settings", *file)]
+    pieces = [piece for file in settings.items() for piece in _cut("settings", *file)]
     # The files come before the database, so that a reading which leaves the spool meanwhile is in one of the two.
     for path in state_files(state_dir):
         with suppress(FileNotFoundError):
@@ -67,17 +67,17 @@ def _records(config_path: Path, config: Config) -> Iterator[Record]:
     yield End()
 
 
-def _settings(config_path: Path, config: Config) -> dict[str, bytes]:
-    """Those that the daemon runs on, which after a refused edit are the last good ones."""
-    spare = (STATE if config_path == CONFIG else Path(config.farm.state_dir)) / SPARE_NAME
-    files = gather(config_path, config)
+def _in_force(path: Path) -> tuple[Config, dict[str, bytes]]:
+    """The configuration that the daemon runs on, and its files. After a refused edit, that is the last good one."""
     try:
-        runnable(config_path)
+        config = runnable(path)
     except InputError:
-        if spare.exists():
-            last_good = read_config(spare, config_path.parent, to_run=False)
-            return files | gather(config_path, last_good) | {MAIN: spare.read_bytes(), REFUSED: files[MAIN]}
-    return files
+        spare = (STATE if path == CONFIG else path.with_name("state")) / SPARE_NAME
+        if spare.exists() and path.exists():
+            config = read_config(spare, path.parent, to_run=False)
+            return config, gather(path, config) | {MAIN: spare.read_bytes(), REFUSED: path.read_bytes()}
+        config = read_config(path, to_run=False)
+    return config, gather(path, config)
 
 
 def _cut(folder: Literal["settings", "state"], name: str, content: bytes) -> list[Piece]:

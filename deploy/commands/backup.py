@@ -20,7 +20,7 @@ from deploy.installer.system import CONFIG, CURRENT
 from deploy.link import Link
 from deploy.settings import MAIN, REFUSED
 from deploy.target import survey
-from gateway.commands.options import config_option, config_place, find_config
+from gateway.commands.options import config_option, config_place
 from gateway.config.reader import read_config
 from gateway.core.errors import InputError
 from gateway.core.formatting import printable
@@ -45,7 +45,7 @@ def backup(host: str | None, out: Path, config_path: Path | None, ssh_config: Pa
         if host:
             call(Link(host, ssh_config), protocol.Backup(), listen=lambda _, text: file.write(b64decode(text)))
         else:
-            file.writelines(capture(config_place(config_path), find_config(config_path)))
+            file.writelines(capture(config_place(config_path)))
         file.flush()
         with Path(file.name).open("rb") as written:
             header, settings = verify(written)

@@ -266,6 +266,7 @@ class SavedPond(Struct, kw_only=True, omit_defaults=True):
     staged_at: float = -inf
     recovered_at: float | None = None
     forecast_stage: int = 0
+    held: int = 0  # how many aerators a cleaning keeps running
     forecast: Forecast | None = None
     forecast_at: float = -inf  # its origin
     do_at_forecast: float = 0.0
@@ -318,7 +319,8 @@ class PondState(SavedPond, kw_only=True):
 
     @property
     def needs_aeration(self) -> bool:
-        return self.stage > 0 or self.forecast_stage > 0 or (self.water.unknown and self.mode == "normal")
+        is_blind = self.held > 0 if self.mode == "cleaning" else self.water.unknown
+        return self.stage > 0 or self.forecast_stage > 0 or is_blind
 
     @property
     def critical(self) -> bool:

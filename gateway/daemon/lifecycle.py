@@ -69,18 +69,18 @@ class Lifecycle:
     def _reload(self) -> None:
         daemon = self._daemon
         try:
-            config = self._checked()
-            if config.farm.state_dir != daemon.config.farm.state_dir:
-                raise InputError("state_dir cannot change while the gateway runs: use `pondcast install --local`.")
+            config = self._checked(daemon.config.farm.state_dir)
         except PondcastError as error:
             daemon.emit(Health(AlarmKind.CONFIGURATION, _refused(error)))
         else:
             self._next = config
             self._daemon.stop(handing_over=True)
 
-    def _checked(self) -> Config:
+    def _checked(self, state_dir: str | None = None) -> Config:
         """A copy of each good file is kept, so that a bad edit and a power cut do not leave the ponds unguarded."""
         config = runnable(self._path)
+        if state_dir not in (None, config.farm.state_dir):
+            raise InputError("state_dir cannot change while the gateway runs: use `pondcast install --local`.")
         if self._spare:
             threading.Thread(target=_keep_copy, args=(self._path.read_bytes(), self._spare), daemon=True).start()
         return config

@@ -289,3 +289,14 @@ def test_after_a_long_stop_an_old_alarm_waits_for_a_reading_and_begins_with_the_
     bench.oxygen["north"] = do
     restart(farm, bench, 20 * 86400, contacts=people).run(MINUTE, stride=1)
     assert sent.woken() == woken
+
+
+def test_a_crash_after_hours_without_internet_is_no_long_stop(farm, sent):
+    people = [person("watch"), person("manager"), person("owner")]
+    bench = farm(people)
+    sent.dead |= {"watch", "manager", "owner"}
+    crash(bench)
+    bench.run(90 * MINUTE)
+    sent.dead.clear()
+    restart(farm, bench, 5, contacts=people).run(20, stride=2)
+    assert set(sent.woken()) == {"watch", "manager", "owner"}

@@ -3,7 +3,7 @@
 import pytest
 
 from gateway.core.alarms import AlarmKind
-from gateway.core.commands import Acknowledge, Override
+from gateway.core.commands import Acknowledge, Override, SetMode
 from gateway.core.events import Health, MainsReport
 from tests.control.bench import Bench, pond
 
@@ -71,7 +71,7 @@ def test_a_relay_that_is_on_proves_nothing_once_the_mains_input_has_died_in_a_cu
     bench.run(2 * MINUTE)
     bench.send(Health(AlarmKind.MAINS, "no answer"), MainsReport(None))
     bench.run(10 * MINUTE)
-    assert bench.status().ponds[0].aerators[0].runs is None
+    assert bench.status().ponds[0].aerators[0].runs is None and not bench.state.ponds["north"].working_share
 
 
 def test_a_restart_does_not_end_the_alarm_of_a_mains_input_that_is_still_silent():
@@ -120,3 +120,31 @@ def test_whoever_answers_a_power_cut_at_once_has_time_to_start_the_generator(gen
     bench.supply(generator_starts)
     bench.run(2 * MINUTE)
     assert bench.alarm("power_cut", None).acknowledged == generator_starts
+
+
+def test_the_spare_gets_the_generator_when_the_only_running_motor_breaks():
+    bench = Sensed("north", generator_kw=1.5)
+    bench.send(MainsReport(False))
+    bench.run(30 * MINUTE)
+    bench.broken |= bench.closed()
+    for _ in range(15):
+        bench.run(MINUTE)
+        assert len(bench.closed()) <= 1
+    assert bench.closed() - bench.broken
+
+
+def test_a_cleaning_holds_the_aerators_of_an_unknown_pond_through_a_short_cut_and_calls_if_they_fail():
+    bench = Sensed("north")
+    bench.ramp(6.0, HOUR)
+    bench.set_do(None)
+    bench.run(HOUR)
+    bench.send(SetMode(pond="north", mode="cleaning"))
+    for present in (False, True):
+        bench.send(MainsReport(present))
+        bench.supply(present)
+        bench.run(MINUTE)
+    bench.run(21 * MINUTE)
+    assert len(bench.closed()) == 2
+    bench.broken |= bench.closed()
+    bench.run(5 * MINUTE)
+    assert bench.alarm("aerator_failed").wakes_someone

@@ -463,3 +463,27 @@ def test_a_change_of_salinity_leaves_a_probe_that_corrects_itself_alone(corrects
     bench.send(Configure(pond="north", values={"salinity": 5}))
     bench.run(MINUTE)
     assert bench.status().ponds[0].values["do"] == pytest.approx(do, abs=0.01)
+
+
+def test_a_probe_that_is_lifted_out_of_critical_water_does_not_silence_the_siren():
+    bench = Bench(siren={"relay": "tasmota", "topic": "siren"})
+    bench.ramp(0.8, HOUR)
+    do, silent = 0.8, 0
+    for _ in range(60):
+        bench.set_do(do := (do + 7.7) / 2)
+        bench.run(30)
+        silent += 30 * (not bench.state.siren)
+    assert silent <= 2 * MINUTE
+
+
+def test_a_live_probe_takes_over_as_the_lower_one_from_a_doubted_probe():
+    bench = Bench(pond(probes=("do", "do")), do=5.5)
+    bench.frozen.add(("north", "p1"))
+    bench.set_do(4.4)
+    while condition(bench) != "doubted":
+        bench.set_do(6 + math.sin(bench.time / HOUR), probe="p2")
+        bench.run(2 * MINUTE)
+    for do in (5.0, 4.0, 3.3, 2.7, None):
+        bench.set_do(do, probe="p2")
+        bench.run(5 * MINUTE)
+    assert bench.alarm("probe_lost").wakes_someone

@@ -1,6 +1,8 @@
 """`backup` and `restore` on this machine. Over SSH they are part of a gateway's life, in test_install.py."""
 
+import os
 import shutil
+import signal
 import sqlite3
 import stat
 import subprocess
@@ -14,7 +16,7 @@ from gateway.daemon.lifecycle import claim
 from gateway.store.history import History
 from tests.deploy.gateways import add_readings, farm_file
 from tests.rig.farm import Farm
-from tests.rig.programs import ROOT, eventually, pondcast
+from tests.rig.programs import PONDCAST, ROOT, eventually, pondcast
 
 RELEASED = ROOT / "tests/formats/state-0.1.0"
 
@@ -120,10 +122,25 @@ def test_no_file_crashes_the_reader_or_takes_much_memory_or_time(backup, tmp_pat
     assert result.returncode == 0
 
 
-def test_after_a_refused_edit_a_backup_holds_the_configuration_that_runs(config, tmp_path):
+@pytest.mark.parametrize(
+    ("right", "wrong"), [("rs-ldo", "typo"), ("address", "adress"), ("address = 1", 'address = "1')]
+)
+def test_after_a_refused_edit_a_backup_holds_the_configuration_that_runs(config, tmp_path, right, wrong):
     good, out, new = config.read_text(), tmp_path / "farm.backup", tmp_path / "new/farm.toml"
     (config.with_name("state") / "last-good.toml").write_text(good)
-    config.write_text(edited := good.replace("renke-rs-ldo", "renke-typo"))
+    config.write_text(edited := good.replace(right, wrong))
     assert "holds the last good one" in pondcast("backup", "--config", config, "--out", out).stdout
     assert pondcast("restore", out, "--config", new).returncode == 0
     assert (new.read_text(), new.with_name("farm.toml.refused").read_text()) == (good, edited)
+
+
+def test_a_refused_change_of_the_state_folder_leaves_the_last_good_file(config):
+    good, spare = config.read_text(), config.with_name("state") / "last-good.toml"
+    environment = os.environ | {"STATE_DIRECTORY": str(spare.parent)}
+    with subprocess.Popen([*PONDCAST, "run", config], env=environment, stderr=subprocess.PIPE, text=True) as daemon:
+        eventually(lambda: spare.exists() and pondcast("status", "-c", config).stdout)
+        config.write_text(good.replace("[farm]", '[farm]\nstate_dir = "usb"'))
+        daemon.send_signal(signal.SIGHUP)
+        assert any("state_dir cannot change" in line for line in daemon.stderr)
+        daemon.terminate()
+    assert spare.read_text() == good

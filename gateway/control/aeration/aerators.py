@@ -149,7 +149,7 @@ def is_seen_turning(aerator: AeratorState) -> bool:
 
 def can_be_counted_on(state: State, aerator: AeratorState) -> bool:
     """It runs, or will when it is needed. The warnings and the verdict both go by this."""
-    has_power = state.mains is not False or bool(state.config.farm.generator_kw) or is_seen_turning(aerator)
+    has_power = not state.is_cut or bool(state.config.farm.generator_kw) or is_seen_turning(aerator)
     is_allowed = aerator.budgeted and aerator.override != "off" and not aerator.under_repair
     return has_power and is_allowed and not aerator.condition.is_fault
 

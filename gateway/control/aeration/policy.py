@@ -65,7 +65,7 @@ def decide(state: State, pond: PondState, now: Now) -> None:
     if not pond.aerators:
         return
     needed, reason = _demand(state, pond, now.monotonic)
-    emergency = is_emergency(pond)
+    pond.held, emergency = needed, is_emergency(pond)
     for aerator in pond.aerators.values():
         if emergency and aerator.override == "off":
             aerator.override = None
@@ -165,7 +165,7 @@ def _restage(state: State, pond: PondState, do: float, now: float) -> None:
 def _held_while_cleaning(state: State, pond: PondState, now: float) -> int:
     has_stood_clear = now - (pond.mode_until - CLEANING_SECONDS) >= STAND_CLEAR_SECONDS
     running = sum(aerator.wanted and _can_deliver(state, aerator) for aerator in pond.aerators.values())
-    return max(pond.stage, running, 1 if has_stood_clear and cleaning_starts_aerator(pond) else 0)
+    return max(pond.stage, pond.held, running, 1 if has_stood_clear and cleaning_starts_aerator(pond) else 0)
 
 
 def cleaning_starts_aerator(pond: PondState) -> bool:

@@ -11,6 +11,7 @@ RENEW_SECONDS = 60
 RETRY_SECONDS = 5
 REST_SECONDS = 5 * 60
 EMERGENCY_REST_SECONDS = 90
+TRIAL_SECONDS = 5 * 60
 
 PondAerator = tuple[PondState, AeratorState]
 
@@ -127,6 +128,12 @@ def _command(pond: PondState, aerator: AeratorState, now: float, off_seconds: fl
     return Switch(pond.config.name, aerator.config.name, off_seconds)
 
 
+def _tried_in_vain_at(aerator: AeratorState, now: float) -> float:
+    """While nothing turns, the motor may be at fault or the generator, so all take turns within the budget."""
+    has_had_its_turn = now - max(aerator.turned_at, aerator.started_at) >= TRIAL_SECONDS
+    return aerator.no_power_at if aerator.no_power_at is not None and has_had_its_turn else -inf
+
+
 def _share_generator(state: State, farm: list[PondAerator], now: float) -> None:
     spare = state.config.farm.generator_kw if state.mains is False else None
 
@@ -143,7 +150,7 @@ def _share_generator(state: State, farm: list[PondAerator], now: float) -> None:
         nth = next((index for index, other in enumerate(wanted) if other is aerator), inf)
         settled = not aerator.confirmed or now - aerator.started_at >= policy.MIN_RUN_SECONDS
         is_in_need = pond.needs_aeration or pond.water.doubted
-        return aerator.can_rest, min(rank, 1), not is_in_need, nth, settled, *closeness
+        return aerator.can_rest, _tried_in_vain_at(aerator, now), min(rank, 1), not is_in_need, nth, settled, *closeness
 
     for _, aerator in farm if spare is None else sorted(farm, key=claim):
         if state.mains is False and not aerator.config.on_generator:

@@ -5,7 +5,7 @@ from zlib import crc32
 
 from msgspec.structs import replace
 
-from gateway.control.state import AlarmState, State, Trouble, Troubles
+from gateway.control.state import AlarmState, PondState, State, Trouble, Troubles
 from gateway.core.alarms import SEVERITY_RANK, Alarm, AlarmKind
 from gateway.core.formatting import clock
 from gateway.core.message import Message, say
@@ -33,7 +33,7 @@ def advance(
         if trouble:
             _hold(state, pond, kind, slot, trouble, now)
         elif kind in met:
-            _suspend(state, slot)
+            _suspend(state, slot, kind is AlarmKind.LOW_DO and pond is not None and _is_disbelieved(state.ponds[pond]))
         elif ended := _ease(state, kind, slot, now):
             changed.append(ended)
         if alarm := slot.alarm:
@@ -131,14 +131,18 @@ def _described(state: State, slot: AlarmState, alarm: Alarm, trouble: Trouble) -
     return replace(alarm, message=_message(state, alarm, trouble.what, trouble.advice), easing=False)
 
 
-def _suspend(state: State, slot: AlarmState) -> None:
+def _suspend(state: State, slot: AlarmState, ends_easing: bool) -> None:
     """Nobody can tell whether it still holds, and the message must not pretend to."""
-    if slot.alarm and slot.trouble and slot.is_worded and slot.trouble.do is not None:
-        what = say("when it was last known: {what}", what=slot.trouble.what)
-        slot.alarm, slot.is_worded = (
-            replace(slot.alarm, message=_message(state, slot.alarm, what, slot.trouble.advice)),
-            False,
-        )
+    alarm, trouble = slot.alarm, slot.trouble
+    if alarm and trouble and trouble.do is not None and (slot.is_worded or (ends_easing and alarm.easing)):
+        what = say("when it was last known: {what}", what=trouble.what)
+        slot.alarm = replace(alarm, message=_message(state, alarm, what, trouble.advice), easing=False)
+        slot.is_worded, slot.eased_at = False, None if ends_easing else slot.eased_at
+
+
+def _is_disbelieved(pond: PondState) -> bool:
+    """What looked like a recovery may have been the probe leaving the water."""
+    return pond.mode == "normal" and not pond.water.awaited and (pond.water.doubted or pond.water.unknown)
 
 
 def _ease(state: State, kind: AlarmKind, slot: AlarmState, now: Now) -> Alarm | None:

@@ -71,10 +71,7 @@ def unionised_fraction(pond: PondState, values: dict[str, float]) -> float | Non
 def assess(state: State, pond: PondState, now: float) -> None:
     values = believed_values(pond, pond.probes.values())
     believed = [probe for probe in pond.probes.values() if probe.measures_do and probe.is_believed]
-    lower_is_doubted = pond.lower_probe is not None and pond.probes[pond.lower_probe].condition == "doubted"
-    if lower_is_doubted:
-        pond.lower_probe_at = now  # it may have left the water, so its new reading does not clear it
-    elif len(believed) > 1:
+    if len(believed) > 1:
         _note_lower_probe(pond, believed, now)
     unknown = "do" not in values or _lower_probe_is_gone(pond, now)
     do = _acted_on(pond, values.get("do", inf), unknown, now)
@@ -85,7 +82,7 @@ def assess(state: State, pond: PondState, now: float) -> None:
     ammonia = values.get("ammonia", pond.kit.ammonia if pond.kit else None)
     if ammonia is not None and (fraction := unionised_fraction(pond, values)) is not None:
         values["nh3"] = ammonia * fraction
-    doubted = not unknown and (lower_is_doubted or all(probe.condition == "doubted" for probe in believed))
+    doubted = not unknown and (_lower_probe_is_doubted(pond) or all(probe.condition == "doubted" for probe in believed))
     awaited = any(probe.condition == "waiting" and probe.measures_do for probe in pond.probes.values())
     pond.water = PondWater(values, do, "do" not in values, doubted, awaited)
     if do is not None:
@@ -170,7 +167,13 @@ def _note_lower_probe(pond: PondState, believed: list[ProbeState], now: float) -
         (corrected_do(pond, probe), probe.config.label) for probe in believed
     )
     at_risk = lowest <= min(pond.config.limits.do_aerate + 1, next_lowest - PROBES_AGREE)
-    pond.lower_probe, pond.lower_probe_at = label if at_risk else None, now
+    # One that is doubted may have left the water, so its new reading does not clear it.
+    otherwise = pond.lower_probe if _lower_probe_is_doubted(pond) else None
+    pond.lower_probe, pond.lower_probe_at = label if at_risk else otherwise, now
+
+
+def _lower_probe_is_doubted(pond: PondState) -> bool:
+    return pond.lower_probe is not None and pond.probes[pond.lower_probe].condition == "doubted"
 
 
 def _lower_probe_is_gone(pond: PondState, now: float) -> bool:

@@ -195,7 +195,8 @@ def _night_behind(config: Config, status: FarmStatus) -> list[Message]:
 
 def _measure(config: Config, history: History, pond: Pond, since: float, until: float) -> Night:
     night, before = Night(pond), since
-    interval = max(probe.every_seconds or config.farm.poll_seconds for probe in pond.probes)
+    on_mqtt = (probe.every_seconds or 0 for probe in pond.probes if "do" in (probe.values or ()))
+    interval = max(on_mqtt, default=config.farm.poll_seconds)
     for sample in history.samples(pond.name, since, until):
         if (do := sample.values.get("do")) is None:
             continue

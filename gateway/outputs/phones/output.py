@@ -115,6 +115,9 @@ class Phones:
         if now.monotonic >= self._catch_up_at:
             self._catch_up_at = now.monotonic + CATCH_UP_SECONDS
             self._catch_up()
+            # After a crash, the time since the last save counts as the length of the stop.
+            is_old = now.monotonic - outbox.saved.monotonic >= REPEAT_SECONDS
+            self._unsaved |= is_old and any(incident.wakes for incident in outbox.incidents.values())
             self._begin_digest(now)
         self._take_results(now.monotonic)
         if outbox.incidents:
