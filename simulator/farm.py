@@ -19,6 +19,7 @@ from gateway.core.errors import PondcastError
 from gateway.core.time import Now
 from gateway.daemon.loop import Daemon
 from gateway.daemon.outputs import OUTPUTS, OutputMaker
+from gateway.devices.probes import probe_traits
 from gateway.store.writer import Store
 from simulator.broker import embedded_broker
 from simulator.clock import FastClock
@@ -118,10 +119,13 @@ class RunningFarm(ABC):
                 raise PondcastError("The simulated relays were not reached: allow connections to 127.0.0.1.")
 
     def _store_past(self) -> None:
+        traits = probe_traits(self.config)
         for name, water in self.waters.items():
+            sensed = {quantity for (pond, _), each in traits.items() if pond == name for quantity in each.quantities}
+            unsensed = {"ph", "ammonia"} - sensed
             with closing(Store(Path(self.config.farm.state_dir))) as store:
                 for wall, values in water.past():
-                    store.add_sample(Sample(name, wall, values))
+                    store.add_sample(Sample(name, wall, {key: values[key] for key in values.keys() - unsensed}))
 
 
 class SimulatedFarm(RunningFarm):

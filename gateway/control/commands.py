@@ -9,10 +9,21 @@ from gateway.control.aeration import aerators, policy
 from gateway.control.alarms import machine
 from gateway.control.probes import quality
 from gateway.control.refusal import RefusalError
-from gateway.control.state import AeratorState, AlarmState, Cycle, Habits, PondState, State
+from gateway.control.state import AeratorState, AlarmState, Cycle, Habits, PondState, ProbeState, State
 from gateway.core.actions import Action, Reply
 from gateway.core.alarms import AlarmKind
-from gateway.core.commands import Acknowledge, Command, Configure, Override, Record, Repair, SetMode, Shelve, Strike
+from gateway.core.commands import (
+    Acknowledge,
+    Command,
+    Configure,
+    Mode,
+    Override,
+    Record,
+    Repair,
+    SetMode,
+    Shelve,
+    Strike,
+)
 from gateway.core.entries import SETTINGS
 from gateway.core.formatting import clock, listing
 from gateway.core.message import Message, say, sentences
@@ -235,11 +246,9 @@ def _set_mode(pond: PondState, command: SetMode, may_stop: bool, now: Now) -> Me
         pond.cycle = Cycle()
     pond.mode, pond.mode_until, pond.commanded_at = command.mode, inf, now.monotonic
     if command.mode == "normal":
-        for probe in probes if may_stop else ():
-            if before == "empty":
-                quality.start_afresh(probe)
-            elif before == "cleaning" or probe.lifted:
-                quality.put_back(probe)
+        if (slot := pond.alarms.get(AlarmKind.EMPTY_POND_ALIVE)) and slot.alarm:
+            machine.acknowledge(slot, slot.alarm, None, command.sender, now)  # this is what it asked for
+        _believe_again(probes if may_stop else [], before)
         return say("{pond} is guarded as normal.", pond=name)
     if command.mode == "cleaning":
         pond.mode_until = now.monotonic + policy.CLEANING_SECONDS
@@ -261,6 +270,14 @@ def _set_mode(pond: PondState, command: SetMode, may_stop: bool, now: Now) -> Me
         "gateway stops, so lock the isolator before anyone enters the pond.",
         pond=name,
     )
+
+
+def _believe_again(probes: list[ProbeState], before: Mode) -> None:
+    for probe in probes:
+        if before == "empty":
+            quality.start_afresh(probe)
+        elif before == "cleaning" or probe.lifted:
+            quality.put_back(probe)
 
 
 def _repair(pond: PondState, command: Repair, now: float) -> Message:

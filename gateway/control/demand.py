@@ -20,12 +20,12 @@ HEADROOM = 1.2  # the advised delivery over the demand
 
 
 def follow_forecast(state: State, pond: PondState, now: Now) -> None:
-    # While a pond crashes, its aerators seem to do nothing.
-    is_settled = not (pond.is_low or forecast_rules.is_outrun(pond, now.monotonic))
-    if is_settled and pond.forecast and (aeration := pond.forecast.aeration):
+    if pond.forecast and (aeration := pond.forecast.aeration):
         nights = {night.day: night for night in (*pond.nights, *aeration.nights)}
         pond.nights = tuple(nights[day] for day in sorted(nights)[-KEPT_NIGHTS:])
-        pond.transfer_rate = aeration.transfer_rate if aeration.is_known else None
+        # While a pond crashes, its aerators seem to do nothing.
+        if pond.transfer_rate is None or not (pond.is_low or forecast_rules.is_outrun(pond, now.monotonic)):
+            pond.transfer_rate = aeration.transfer_rate if aeration.is_known else None
     pond.outgrowing = _outgrowing(state, pond, now.wall)
 
 

@@ -38,6 +38,8 @@ def record(pond: PondState, command: Record, now: Now) -> Reply:
         answers.append(
             _take_test_kit(pond, Kit(command.ammonia, command.ph, now.monotonic - age + TEST_KIT_SECONDS), now)
         )
+    elif command.ph is not None and pond.kit and age < TEST_KIT_SECONDS and "ph" not in pond.water.values:
+        answers.append(_judge_test_kit(pond, pond.kit))
     if command.salinity is not None:
         answers.append(_take_salinity(pond, command.salinity))
     if command.feed_kg is not None:
@@ -174,6 +176,11 @@ def _take_test_kit(pond: PondState, kit: Kit, now: Now) -> Message:
             Mean(mean.value * kit.ammonia / last.ammonia, mean.seconds) if last and last.ammonia else Mean()
             for mean in (pond.nh3_hour, pond.nh3_day)
         )
+    return _judge_test_kit(pond, kit)
+
+
+def _judge_test_kit(pond: PondState, kit: Kit) -> Message:
+    probe = pond.water.values.get("ammonia")
     if (fraction := water.unionised_fraction(pond, pond.water.values)) is None:
         return say("The ammonia is recorded, but its toxic share is unknown without the pH and the temperature.")
     toxic, limit = kit.ammonia * fraction, pond.config.limits.nh3_warn

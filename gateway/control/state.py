@@ -274,6 +274,7 @@ class SavedPond(Struct, kw_only=True, omit_defaults=True):
     lower_probe_at: float = -inf
     handheld: Point | None = None
     kit: Kit | None = None
+    kit_has_expired: bool = False  # and nothing has measured the ammonia since
     caused_by: dict[str, str] = {}  # the entry behind each of `records.effects`
     probes_apart: Mean = Mean()
     nh3_hour: Mean = Mean()

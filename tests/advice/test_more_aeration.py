@@ -97,6 +97,15 @@ def test_aerators_are_not_judged_while_the_pond_crashes(farm):
     assert not notice(bench)
 
 
+def test_the_nights_of_a_pond_that_stays_low_still_count(farm):
+    bench = farm("13:00")
+    bench.oxygen["north"] = 2.0
+    bench.run(120)
+    bench.forecast("north", 1.0, 1.5, aeration=aeration(1.0, 1.5, [3.0] * 5, TODAY))
+    bench.run(120)
+    assert notice(bench)
+
+
 def test_the_weeks_outlive_a_restart_and_the_notice_ends_with_a_new_aerator(farm):
     bench = farm("13:00")
     for today in (TODAY - 18, TODAY - 9, TODAY):

@@ -1,6 +1,7 @@
 """The afternoon, dusk and morning messages."""
 
-from gateway.core.commands import Override, SetMode, Shelve
+from gateway.core.commands import Acknowledge, Override, Record, SetMode, Shelve
+from gateway.core.events import MainsReport
 from tests.rig.bench import at, pond
 from tests.rig.nights import aeration, night
 
@@ -121,3 +122,13 @@ def test_a_pond_that_never_turns_delays_the_morning_only_until_ten(farm, ntfy):
     assert not titled(ntfy, "Last night")
     bench.run(3 * 60)
     assert titled(ntfy, "Last night")
+
+
+def test_the_morning_names_a_power_cut_that_is_over_and_feed_that_is_held_for_ammonia(farm, ntfy):
+    bench = farm(wall=at("2026-06-11 03:00"), mains={"topic": "mains"})
+    bench.step(MainsReport(False))
+    bench.run(HOUR)
+    bench.step(MainsReport(True), Record(pond="north", ammonia=8, ph=9), Acknowledge())
+    bench.run(7 * HOUR)
+    (morning,) = [message["message"] for message in ntfy.messages if message["title"].startswith("Last night")]
+    assert '"Power cut" is over. It lasted from 03:00 to 04:0' in morning and "because of toxic ammonia" in morning

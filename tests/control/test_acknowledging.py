@@ -4,7 +4,7 @@ import pytest
 
 from gateway.core.actions import Reforecast
 from gateway.core.alarms import Alarm
-from gateway.core.commands import Acknowledge, Repair, Shelve
+from gateway.core.commands import Acknowledge, Repair, SetMode, Shelve
 from gateway.core.events import MainsReport
 from tests.control.bench import Bench, pond
 
@@ -192,3 +192,25 @@ def test_the_siren_stops_once_the_cause_has_gone():
     bench.set_do(6.0)
     bench.run(30)
     assert bench.alarm("probe_lost").easing and not bench.state.siren
+
+
+def test_a_steady_recovery_calls_nobody_again_until_it_stalls():
+    bench = Bench(do=0.2)
+    bench.run(600)
+    bench.ramp(0.4, 1800)
+    bench.send(Acknowledge())
+    calls = bench.alarm("low_do").calls
+    bench.ramp(1.2, 2 * 3600)
+    assert bench.alarm("low_do").calls == calls
+    bench.run(1800)
+    assert bench.alarm("low_do").wakes_someone
+
+
+def test_stocking_a_pond_answers_the_alarm_that_it_is_alive():
+    bench = Bench(do=7.0)
+    bench.send(SetMode(pond="north", mode="empty", confirm="north"))
+    bench.ramp(2.0, 3 * 3600)
+    assert bench.alarm("empty_pond_alive").wakes_someone
+    bench.send(SetMode(pond="north", mode="normal"))
+    bench.run(3600)
+    assert not [alarm for alarm in bench.status().alarms if alarm.kind == "empty_pond_alive"]

@@ -291,3 +291,18 @@ def test_the_feed_is_held_while_an_ammonia_alarm_says_so():
     bench.send(Record(pond="north", ammonia=8, ph=9))
     bench.run(600)
     assert "stop feeding" in bench.alarm("nh3").message.render() and bench.status().ponds[0].feed.reason == "ammonia"
+
+
+def test_a_ph_that_follows_its_ammonia_test_calls_at_once_and_the_alarm_waits_for_a_new_test():
+    bench = Bench(farm={"poll_seconds": 300})
+    bench.run(600)
+    bench.send(Record(pond="north", ammonia=2))
+    assert "toxic NH3-N" in bench.send(Record(pond="north", ph=8.9)).message.render()
+    bench.run(60)
+    assert bench.alarm("nh3").wakes_someone
+    bench.run(30 * 3600)
+    assert bench.alarm("nh3").severity == "warning" and "over a day old" in bench.alarm("nh3").message.render()
+    bench.ramp(5.0, 1800)
+    bench.send(Record(pond="north", ammonia=0.1, ph=7.5))
+    bench.run(3600)
+    assert not bench.alarm("nh3")

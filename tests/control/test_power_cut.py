@@ -148,3 +148,16 @@ def test_a_cleaning_holds_the_aerators_of_an_unknown_pond_through_a_short_cut_an
     bench.broken |= bench.closed()
     bench.run(5 * MINUTE)
     assert bench.alarm("aerator_failed").wakes_someone
+
+
+def test_sharing_out_the_generator_calls_nobody_while_each_pond_in_need_gets_some():
+    bench = Sensed("north", "south", generator_kw=3.0)
+    bench.ramp(6.0, HOUR)
+    bench.run(30 * MINUTE)
+    bench.send(MainsReport(False))
+    bench.run(5 * MINUTE)
+    bench.send(Acknowledge())
+    bench.ramp(2.8, HOUR)
+    alarm = bench.alarm("power_cut", None)
+    assert alarm.acknowledged and "Keep the generator running" in alarm.message.render()
+    assert "Needed but not running: north/" in alarm.message.render()

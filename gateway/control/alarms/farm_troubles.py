@@ -113,9 +113,11 @@ def _standing(pond: PondState) -> Message:
 
 
 def _power_cut(state: State, now: float) -> Trouble:
-    advice = say(
-        "Start the generator and see the aerators turn. Worst first: {ponds}.", ponds=_by_time_left(_stocked(state))
-    )
+    ponds = _by_time_left(_stocked(state))
+    if any(aerators.is_seen_turning(each) for pond in _stocked(state) for each in pond.aerators.values()):
+        advice = say("Some aerators turn. Keep the generator running. Worst first: {ponds}.", ponds=ponds)
+    else:
+        advice = say("Start the generator and see the aerators turn. Worst first: {ponds}.", ponds=ponds)
     culprits, failed, lows = set(), [], []
     has_heard_relays = now - state.began.monotonic >= aerators.ANSWER_SECONDS
     for pond in _stocked(state):
@@ -124,7 +126,9 @@ def _power_cut(state: State, now: float) -> Trouble:
         failed += [f"{pond.config.name}/{aerator.config.name}" for aerator in stopped]
         # A generator can die unseen, where the relays have a battery and nothing shows that an aerator turns.
         is_unproven = wanted and has_heard_relays and not any(map(aerators.is_seen_turning, wanted))
-        culprits |= aerators.stakes(pond, stopped)
+        # That the generator's power is shared out is no news, until a pond gets none of it.
+        if any(each.condition.is_fault for each in stopped) or len(stopped) == len(wanted):
+            culprits |= aerators.stakes(pond, stopped)
         if is_unproven and (low := f"{pond.config.name}/low") in aerators.stakes(pond, wanted):
             culprits.add(low)
             lows.append(pond.water.do or 0.0)

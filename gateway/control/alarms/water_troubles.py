@@ -22,6 +22,7 @@ FORECASTER_START_SECONDS = 10 * 60
 REFORECAST_SECONDS = 90
 MIN_SCORED_FORECASTS = 48
 SMALL_ERROR = 0.3  # mg/L: about a probe's own, so no fault even where every day is alike
+AMMONIA_ADVICE = say("Confirm with a test kit, stop feeding and change some water.")
 
 
 def troubles(state: State, pond: PondState, now: Now) -> Troubles:
@@ -62,7 +63,12 @@ def _low_oxygen(pond: PondState) -> Troubles:
         what = say("oxygen is low at {do} mg/L", do=mg(do))
     # An aerator under repair has no alarm of its own to call for the loss of the last one.
     culprits = frozenset(() if pond.in_service else pond.aerators)
-    return {AlarmKind.LOW_DO: Trouble(severity, what, advice, do, follows_do=True, culprits=culprits)}
+    is_recovering = severity == "critical" and not pond.water.unknown and (_is_rising(pond) or not pond.critical)
+    return {AlarmKind.LOW_DO: Trouble(severity, what, advice, do, follows_do=not is_recovering, culprits=culprits)}
+
+
+def _is_rising(pond: PondState) -> bool:
+    return (pond.rate or 0) > -policy.FALLING_RATE
 
 
 def _is_lone_low(pond: PondState, do: float) -> bool:
@@ -75,13 +81,15 @@ def _is_lone_low(pond: PondState, do: float) -> bool:
 
 
 def _still_falling(pond: PondState, now: float) -> Troubles:
-    """One alarm for as long as DO stays low. After a pause it is critical again only if DO sinks well below that."""
+    """One alarm until DO has clearly turned. After a pause it is critical again only if DO sinks well below that."""
     do, limits, slot = pond.water.do, pond.config.limits, pond.alarms.get(AlarmKind.DO_FALLING)
     if do is None or pond.water.unknown or pond.rate is None:
         return {AlarmKind.DO_FALLING: None}
     alarm = slot.alarm if slot else None
     # Aerators slow a fall as DO sinks, so one that is still above the warning limit may yet level off.
     if do > limits.do_warn + (DO_DEADBAND if alarm else 0):
+        return {}
+    if alarm and _is_rising(pond) and do >= (alarm.lowest_do or 0) + machine.FURTHER_FALL:
         return {}
     working = pond.in_service
     all_tried = working and all(
@@ -185,25 +193,27 @@ def _threat_words(state: State, pond: PondState, threat: forecast_rules.Threat, 
 
 def _ammonia(pond: PondState, now: float) -> Troubles:
     if "nh3" not in pond.water.values:
+        if pond.kit_has_expired and pond.alarm(AlarmKind.NH3):
+            what = say("toxic ammonia was high, and the test is over a day old")
+            return {AlarmKind.NH3: Trouble("warning", what, AMMONIA_ADVICE)}
         return {AlarmKind.NH3: None} if pond.kit else _unless_unmeasured(pond, AlarmKind.NH3, "ammonia", "ammonium")
     limits, hour, day = pond.config.limits, pond.nh3_hour, pond.nh3_day
     alarm = pond.alarm(AlarmKind.NH3)
     margin = NH3_DEADBAND if alarm else 1.0
     if alarm and day.seconds < NH3_DAY_MIN_SECONDS and hour.seconds >= water.NH3_HOUR_MIN_SECONDS:
         day = Mean(hour.value, NH3_DAY_MIN_SECONDS)  # what raised it within the hour can also end it
-    advice = say("Confirm with a test kit, stop feeding and change some water.")
     met: Troubles = {}
     if hour.seconds >= water.NH3_HOUR_MIN_SECONDS and hour.value >= limits.nh3_critical * margin:
         what = say("toxic ammonia is critical at {nh3} mg/L NH3-N", nh3=f"{hour.value:.2f}")
-        met[AlarmKind.NH3] = Trouble("critical", what, advice)
+        met[AlarmKind.NH3] = Trouble("critical", what, AMMONIA_ADVICE)
     elif day.seconds < NH3_DAY_MIN_SECONDS:
         met[AlarmKind.NH3] = None
     elif day.value >= limits.nh3_warn * margin:
         what = say("toxic ammonia averages {nh3} mg/L NH3-N", nh3=f"{day.value:.2f}")
-        met[AlarmKind.NH3] = Trouble("warning", what, advice)
+        met[AlarmKind.NH3] = Trouble("warning", what, AMMONIA_ADVICE)
     if (ahead := forecast_rules.nh3_ahead(pond, now)) is not None:
         what = say("toxic ammonia is forecast to reach {nh3} mg/L NH3-N within 12 hours", nh3=f"{ahead:.2f}")
-        met[AlarmKind.FORECAST_NH3] = Trouble("warning", what, advice)
+        met[AlarmKind.FORECAST_NH3] = Trouble("warning", what, AMMONIA_ADVICE)
     return met
 
 

@@ -78,8 +78,9 @@ def assess(state: State, pond: PondState, now: float) -> None:
     if unknown or do != values["do"]:
         values.pop("do", None)
     if pond.kit and now >= pond.kit.valid_until:
-        pond.kit = None
+        pond.kit, pond.kit_has_expired = None, True
     ammonia = values.get("ammonia", pond.kit.ammonia if pond.kit else None)
+    pond.kit_has_expired &= ammonia is None
     if ammonia is not None and (fraction := unionised_fraction(pond, values)) is not None:
         values["nh3"] = ammonia * fraction
     doubted = not unknown and (_lower_probe_is_doubted(pond) or all(probe.condition == "doubted" for probe in believed))

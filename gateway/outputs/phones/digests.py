@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from gateway.config.contacts import time_of_day
 from gateway.config.schema import Config, Pond
+from gateway.core.alarms import AlarmKind
 from gateway.core.errors import PondcastError
 from gateway.core.forecast import HORIZON_HOURS, NIGHT_ENDS_HOUR
 from gateway.core.formatting import clock, duration, listing, mg, rough_clock
@@ -119,7 +120,8 @@ def _night_ahead(config: Config, pond: PondStatus) -> Message:
 
 def _held_feed(status: FarmStatus) -> list[Message]:
     """Ponds with the same advice share a line."""
-    held = sorted((pond.feed for pond in status.ponds if pond.feed.reason == "low"), key=lambda f: f.until or math.inf)
+    held = [pond.feed for pond in status.ponds if pond.feed.reason in ("low", "ammonia")]
+    held.sort(key=lambda feed: (feed.until or math.inf, feed.reason))
     lines = []
     for advice, feeds in groupby(held, lambda feed: feed.message):
         if names := listing([feed.pond for feed in feeds], MAX_NAMED):
@@ -176,6 +178,7 @@ def _night_behind(config: Config, status: FarmStatus) -> list[Message]:
     empty = {pond.name for pond in status.ponds if pond.mode == "empty"}
     try:
         with History(Path(config.farm.state_dir)) as history:
+            cuts = [alarm for _, alarm in history.alarms_during(since, until) if alarm.kind is AlarmKind.POWER_CUT]
             nights = [_measure(config, history, pond, since, until) for pond in config.ponds if pond.name not in empty]
     except PondcastError:
         return [say("The history cannot be read.")]
@@ -186,6 +189,7 @@ def _night_behind(config: Config, status: FarmStatus) -> list[Message]:
         for night in nights[PONDS_IN_FULL:]
     ]
     lines += _named(say("Lows of the other ponds"), rest)
+    lines += [cut.message for cut in cuts[-MAX_NAMED:] if not cut.active]
     if len(nights) > 1 and (hours := sum(night.aerator_hours for night in nights)):
         known = [night.kwh for night in nights if night.kwh is not None]
         total = _aeration(hours, sum(known) if len(known) == len(nights) else None)

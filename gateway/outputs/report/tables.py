@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from gateway.core.alarms import Alarm
 from gateway.core.commands import Record
 from gateway.core.formatting import clock, day_and_month, duration
 from gateway.core.message import Message, say
@@ -49,7 +50,7 @@ def farm_tables(figures: Figures) -> Iterator[Table]:
     if figures.has_ledger:
         if any(pond.unseen for pond in figures.ponds):
             yield _rates(figures, [use for pond in figures.ponds for use in pond.uses])
-        yield _alarms(figures, say("Alarms of the whole farm"), figures.incidents)
+        yield _alarms(figures, say("Alarms of the whole farm"), figures.incidents, of_one_pond=False)
         rows = [_span_cells(figures, outage) for outage in figures.outages]
         remark = None if rows else say("No outage is recorded.")
         yield Table(say("Outages of the gateway"), _span_columns(), rows, remark=remark)
@@ -65,7 +66,7 @@ def pond_tables(figures: Figures, pond: PondFigures) -> Iterator[Table]:
             yield _aerators(figures, pond)
         if pond.uses and figures.is_priced:
             yield _rates(figures, pond.uses)
-        yield _alarms(figures, say("Alarms"), pond.incidents)
+        yield _alarms(figures, say("Alarms"), pond.incidents, of_one_pond=True)
         yield _checks(figures, pond)
         yield _diary(figures, pond)
 
@@ -179,13 +180,17 @@ def _rates(figures: Figures, uses: Sequence[Use]) -> Table:
     )
 
 
-def _alarms(figures: Figures, caption: Message, incidents: Iterable[Incident]) -> Table:
+def _alarms(figures: Figures, caption: Message, incidents: Iterable[Incident], of_one_pond: bool) -> Table:
+    def lowest(alarm: Alarm) -> Cell:
+        may_be_another_s = of_one_pond and alarm.pond is None
+        return NONE if alarm.lowest_do is None or may_be_another_s else f"{alarm.lowest_do:.2f}"
+
     rows: list[list[Cell]] = [
         [
             moment(each.alarm.since, figures.zone),
             each.alarm.label,
             SEVERITIES[each.alarm.worst or each.alarm.severity],
-            NONE if each.alarm.lowest_do is None else f"{each.alarm.lowest_do:.2f}",
+            lowest(each.alarm),
             [wording.length(each), wording.answer(each)],
         ]
         for each in incidents
