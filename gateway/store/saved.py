@@ -4,6 +4,7 @@ import logging
 import re
 import threading
 import time
+import zlib
 from collections.abc import Callable, Mapping
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
@@ -24,7 +25,8 @@ LOSS_SECONDS = 24 * 3600  # for this long a loss is reported, through restarts t
 class Saved(Struct, Generic[T], frozen=True):
     """Declares a value. A new field with a default needs no new version; any other change does.
 
-    Version 1 is JSON under `name`. A later one is MessagePack, which can hold infinities, under `name@version`.
+    Version 1 is JSON under `name`. A later one is under `name@version`: MessagePack, which can hold infinities,
+    compressed to spare the card.
     `upgrades` gives each earlier version its type, and the function that turns it into the next.
     """
 
@@ -42,11 +44,12 @@ class Saved(Struct, Generic[T], frozen=True):
         return {version: f"{self.name}@{version}" if version > 1 else self.name for version in versions}
 
     def encode(self, value: T) -> bytes:
-        return (msgpack.encode if self.version > 1 else json.encode)(value)
+        return zlib.compress(msgpack.encode(value), 1) if self.version > 1 else json.encode(value)
 
     def decode(self, content: bytes, version: int) -> T:
         stored_type = self.upgrades[version][0] if version < self.version else self.type
-        value: T = (msgpack.decode if version > 1 else json.decode)(content, type=stored_type)
+        decode, content = (msgpack.decode, zlib.decompress(content)) if version > 1 else (json.decode, content)
+        value: T = decode(content, type=stored_type)
         for step in range(version, self.version):
             value = self.upgrades[step][1](value)
         return value
