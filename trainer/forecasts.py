@@ -1,7 +1,10 @@
 """A bundle's forecasts over a log, as a table."""
 
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,8 +14,13 @@ from gateway.forecast.backtest import Schedule, backtest
 from gateway.forecast.bundle import Bundle
 from gateway.forecast.clock import HOUR, clock_hour, zone_of
 from gateway.forecast.inputs.outputs import hours_to_morning
+from gateway.system.cores import on_all_cores
 from trainer.pond_logs import samples_of, site_of, unix_times
 
+ROWS_WORTH_SHARING = 5000
+LABELS = "pond", "variable", "scenario"
+
+T = TypeVar("T")
 Run = tuple[str, str, int, Curve | Band]  # variable, scenario, the first horizon in minutes, and the quantiles
 
 
@@ -20,10 +28,37 @@ def run_over(
     bundle: Bundle, table: pd.DataFrame, start: pd.Timestamp, every: int = HOUR, lead_in: float = 0
 ) -> Iterator[Forecast]:
     """Pond by pond, each in time order."""
+    return chain.from_iterable(by_pond(list, bundle, table, start, every, lead_in))
+
+
+def by_pond(
+    keep: Callable[[Iterator[Forecast]], T],
+    bundle: Bundle,
+    table: pd.DataFrame,
+    start: pd.Timestamp,
+    every: int = HOUR,
+    lead_in: float = 0,
+) -> Iterator[T]:
+    """What `keep` makes of each pond's forecasts. The ponds of a long log are shared among the cores."""
     first, last = unix_times(pd.Series([start]))[0], unix_times(table["time"]).max()
-    schedule = Schedule(float(first), float(last), every, lead_in)
-    for _, rows in table.groupby("pond"):
-        yield from backtest(bundle, samples_of(rows), site_of(table), schedule)
+    schedule, site = Schedule(float(first), float(last), every, lead_in), site_of(table)
+    ponds = [rows for _, rows in table.groupby("pond")]
+
+    def run(place: int) -> T:
+        return keep(backtest(bundle, samples_of(ponds[place]), site, schedule))
+
+    return (on_all_cores if len(table) >= ROWS_WORTH_SHARING else map)(run, range(len(ponds)))
+
+
+def hourly_table(bundle: Bundle, log: pd.DataFrame, start: pd.Timestamp) -> pd.DataFrame:
+    """Each pond's forecasts become rows where they are made, since rows take far less memory."""
+    tables = list(by_pond(partial(forecast_table, log=log), bundle, log, start))
+    filled = [table for table in tables if not table.empty] or tables[:1]
+    for name in LABELS:
+        categories = sorted({each for table in filled for each in table[name].cat.categories})
+        for table in filled:
+            table[name] = table[name].cat.set_categories(categories)
+    return pd.concat(filled, ignore_index=True)
 
 
 def on_the_hour(forecasts: Iterable[Forecast], log: pd.DataFrame, start: pd.Timestamp) -> Iterator[Forecast]:
@@ -45,9 +80,7 @@ def forecast_table(forecasts: Iterable[Forecast], log: pd.DataFrame) -> pd.DataF
                 (column.extend if is_curve else column.append)(getattr(values, name))
     runs = pd.DataFrame(labels, columns=["pond", "origin", "horizon_min", "variable", "scenario", "rows"])
     runs["origin"] = pd.to_datetime(runs["origin"], unit="s", utc=True).dt.tz_convert(log["time"].dt.tz)
-    table = runs.astype(dict.fromkeys(("pond", "variable", "scenario"), "category")).take(
-        np.repeat(runs.index, runs["rows"])
-    )
+    table = runs.astype(dict.fromkeys(LABELS, "category")).take(np.repeat(runs.index, runs["rows"]))
     table["horizon_min"] += 60 * table.groupby(level=0).cumcount()
     table = table.reset_index(drop=True).assign(**{name: np.array(column) for name, column in quantiles.items()})
     return table[["pond", "origin", "horizon_min", "variable", *quantiles, "scenario"]]

@@ -12,12 +12,12 @@ import click
 
 from gateway.commands.options import config_option, find_config
 from gateway.core.errors import InputError
-from gateway.outputs.report.cores import give_way
 from gateway.outputs.report.export import summary_lines
 from gateway.outputs.report.period import day_span
 from gateway.outputs.report.source import FarmFacts, chosen_ponds, state_source
 from gateway.store.history import LOG_HEADER, History, log_line
 from gateway.store.ledger import Ledger, Span
+from gateway.system.cores import give_way
 from gateway.system.files import replacing
 
 

@@ -18,7 +18,6 @@ from gateway.config.schema import Config, Farm
 from gateway.config.species import limits_of
 from gateway.core.errors import InputError
 from gateway.locale.languages import Languages
-from gateway.outputs.report.cores import give_way
 from gateway.outputs.report.figures import gather
 from gateway.outputs.report.forms import rendered
 from gateway.outputs.report.log_file import LogFile, OtherFormatError
@@ -29,6 +28,7 @@ from gateway.outputs.report.wording import caveats
 from gateway.store import database
 from gateway.store.ledger import PULLED_NAME, Ledger
 from gateway.store.setup import PondSetup
+from gateway.system.cores import give_way
 from gateway.system.files import replacing
 
 DAY = click.DateTime(["%Y-%m-%d"])

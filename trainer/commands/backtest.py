@@ -9,7 +9,7 @@ from gateway.core.errors import InputError
 from gateway.forecast.bundle import Bundle, load_bundle
 from gateway.forecast.scoring import LOW_DO
 from trainer.commands.arguments import bundle_path, check_output, data_argument, parse_time
-from trainer.forecasts import forecast_table, on_the_hour, run_over
+from trainer.forecasts import forecast_table, hourly_table, on_the_hour
 from trainer.logs import ReadOptions, read_logs
 from trainer.logs.options import log_options
 from trainer.logs.write import write_csv
@@ -63,9 +63,9 @@ def backtest(
         from trainer.reports.study import replayed, study_warnings
 
         made = replayed(bundle, log.table, first)
-    table = forecast_table(
-        on_the_hour(made, log.table, first) if page else run_over(bundle, log.table, first), log.table
-    )
+        table = forecast_table(on_the_hour(made, log.table, first), log.table)
+    else:
+        table = hourly_table(bundle, log.table, first)
     if table.empty:
         raise InputError(
             f"From {first} on, the log has too few readings for this bundle's models ({', '.join(bundle.models)}): "

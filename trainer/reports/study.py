@@ -8,6 +8,7 @@ import pandas as pd
 from gateway.core.forecast import HORIZON_HOURS, Forecast
 from gateway.forecast.bundle import Bundle
 from gateway.forecast.clock import HOUR
+from gateway.system.cores import on_all_cores
 from trainer.forecasts import run_over
 from trainer.pond_logs import unix_times
 from trainer.reports.falls import Course, Warned, WarningScore, courses_of, judge
@@ -41,7 +42,8 @@ def study_warnings(made: Iterable[Forecast], table: pd.DataFrame, start: pd.Time
     for forecast in made:
         forecasts.get(forecast.pond, []).append(forecast)
     since = first - LEAD_IN
-    stages = {pond: gateway_warnings(pond, course, forecasts[pond], since) for pond, course in courses.items()}
+    replays = on_all_cores(lambda pond: gateway_warnings(pond, courses[pond], forecasts[pond], since), list(courses))
+    stages = dict(zip(courses, replays, strict=True))
     timed = {pond: own.timed for pond, own in stages.items()}
     early = {pond: own.early for pond, own in stages.items()}
     plain = [at_every_dusk(courses, table["time"].dt.tz), best_threshold(courses, limit)]

@@ -12,11 +12,11 @@ from msgspec import Struct
 
 from gateway.core import chemistry
 from gateway.outputs.report import spans
-from gateway.outputs.report.cores import on_all_cores
 from gateway.outputs.report.period import day_span
 from gateway.outputs.report.source import Source, Stretch
 from gateway.store.history import Hour
 from gateway.store.ledger import Span
+from gateway.system.cores import on_all_cores
 
 REPORTED = ("do", "temp", "ph", "ammonia")
 FOR_NH3 = ("ammonia", "temp", "ph", "salinity")

@@ -41,9 +41,9 @@ def report_in_child(job: Job) -> bytes | None:
 
 
 def _serve() -> None:
-    from gateway.outputs.report.cores import give_way
     from gateway.outputs.report.figures import NothingToReportError, gather
     from gateway.outputs.report.forms import rendered
+    from gateway.system.cores import give_way
 
     give_way()
     job = json.decode(sys.stdin.buffer.read(), type=Job)

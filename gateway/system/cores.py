@@ -1,4 +1,4 @@
-"""Reading a long history on several cores. A Pi has four slow ones."""
+"""Long work on several cores. A Pi has four slow ones."""
 
 import gc
 import os
@@ -25,7 +25,7 @@ def give_way() -> None:
 
 def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """Like `map`. It forks, so the daemon with its threads must not call it."""
-    if sys.platform != "linux" or (cores := min(len(os.sched_getaffinity(0)), MOST_PROCESSES)) == 1:
+    if sys.platform != "linux" or (cores := min(len(os.sched_getaffinity(0)), MOST_PROCESSES, len(items))) <= 1:
         yield from map(work, items)
         return
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
@@ -37,7 +37,7 @@ def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         for start in range(0, len(items), AHEAD):
             yield from pool.map(_do, items[start : start + AHEAD])
     except BrokenProcessPool:
-        raise PondcastError("The history could not be read to its end: check the card and the free memory.") from None
+        raise PondcastError("The work could not be finished: check the disk and the free memory.") from None
     finally:
         pool.shutdown(cancel_futures=True)
 
