@@ -120,7 +120,7 @@ def year():
         for quarter in range(1, 5):
             for _ in range(91):
                 farm.advance(86400)
-            [child] = subprocess.check_output(["pgrep", "-P", str(os.getpid()), "-f", "forecast.child"]).split()
+            [child] = subprocess.check_output(["pgrep", "-P", str(os.getpid()), "-f", "forecast.worker"]).split()
             guard, forecaster = (figure(pid, "status", "VmRSS") / 1024 for pid in (os.getpid(), int(child)))
             disk = sum(path.stat().st_size for path in farm.state_dir.iterdir() if path.is_file())
             print(
