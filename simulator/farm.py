@@ -63,8 +63,8 @@ class RunningFarm(ABC):
 
     def __enter__(self) -> Self:
         with ExitStack() as parts:
-            self._store_past()
             self.config = self._build(parts)
+            self._store_past()
             self.clock.stop_at = 0.0
             self.clock.followers.append(self._follow)
             self._follow(self.clock.now())
@@ -122,7 +122,7 @@ class RunningFarm(ABC):
         traits = probe_traits(self.config)
         for name, water in self.waters.items():
             sensed = {quantity for (pond, _), each in traits.items() if pond == name for quantity in each.quantities}
-            unsensed = {"ph", "ammonia"} - sensed
+            unsensed = {"ph", "ammonia"} - {"ammonia" if each == "ammonium" else each for each in sensed}
             with closing(Store(Path(self.config.farm.state_dir))) as store:
                 for wall, values in water.past():
                     store.add_sample(Sample(name, wall, {key: values[key] for key in values.keys() - unsensed}))
