@@ -112,10 +112,11 @@ def _replay_pond(farm: Farm, pond: Pond, name: str, rows: pd.DataFrame, bundle: 
     if bundle == "none":
         return played.episodes(), played.seconds_covered
     from gateway.forecast.bundle import STARTER, load_bundle  # slow to import
-    from trainer.forecasts import run_over
+    from trainer.forecasts import by_pond
 
     loaded = load_bundle(STARTER if bundle == "starter" else Path(bundle))
-    return played.episodes(run_over(loaded, rows, rows["time"].min(), FORECAST_SECONDS)), played.seconds_covered
+    (episodes,) = by_pond(played.episodes, loaded, rows, rows["time"].min(), FORECAST_SECONDS)
+    return episodes, played.seconds_covered
 
 
 def _summary(episodes: list[Episode], weeks: float) -> str:

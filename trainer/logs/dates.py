@@ -66,8 +66,8 @@ def settle_order(
         return None
     orders = [given] if given else possible_orders(days)
     if len(orders) > 1:
-        joined = pd.concat(siblings).groupby(level=0).agg({"size": "sum", "min": "min", "max": "max"})
-        orders = [order for order in orders if order in possible_orders(joined)] or orders
+        joint = possible_orders(pd.concat(siblings).groupby(level=0).agg({"size": "sum", "min": "min", "max": "max"}))
+        orders = [order for order in orders if order in joint] or orders
     # A pattern in the header counts last, since it outlives a spreadsheet's rewriting of the cells.
     orders = [order for order in orders if re.search(_PATTERNS[order], header, re.IGNORECASE)] or orders
     if len(orders) > 1:

@@ -125,9 +125,11 @@ def alarm_summary(alarms: Sequence[Alarm], translate: Translate) -> Json:
 
 def pond_summary(pond: PondStatus, zone: tzinfo, translate: Translate) -> Json:
     active = {alarm.kind for alarm in pond.alarms if alarm.serious}
+    flags: Json = {kind.value: kind in active for kind in WATCHED_KINDS}
     if pond.mode != "empty" and any(probe.condition == "lost" for probe in pond.probes):
-        active.add(AlarmKind.PROBE_LOST)  # a dead bus has one alarm for the whole farm
-    untold = () if "do" in pond.values else (AlarmKind.LOW_DO,)
+        flags[AlarmKind.PROBE_LOST.value] = True  # a dead bus has one alarm for the whole farm
+    if "do" not in pond.values and AlarmKind.LOW_DO not in active:
+        flags[AlarmKind.LOW_DO.value] = None
     return {
         "level": pond.level,
         "headline": pond.headline.render(translate),
@@ -138,7 +140,7 @@ def pond_summary(pond: PondStatus, zone: tzinfo, translate: Translate) -> Json:
         "advice": pond.shortfall and pond.shortfall.advice.render(translate),
         "feed_at": _moment(pond.feed.until and round(pond.feed.until / 300) * 300, zone),
         **alarm_summary(pond.alarms, translate),
-        **{kind.value: kind in active or (None if kind in untold else False) for kind in WATCHED_KINDS},
+        **flags,
         **{aerator_key(aerator.name): aerator.runs for aerator in pond.aerators},
     }
 

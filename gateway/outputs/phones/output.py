@@ -241,12 +241,13 @@ class Phones:
         modem.do_chores(now)
 
     def _alarm_by_modem(self, modem: "ModemLink", route: Route, incidents: list[Incident], now: Now) -> None:
-        phone, incidents = route.contact.phone or "", self._worst_first(route, incidents)
-        delivered = self._outbox.on_delivery(route, incidents)
+        phone = route.contact.phone or ""
         if route.channel == "call":
+            delivered = self._outbox.on_delivery(route, incidents)
             modem.ring(phone, self._depart(route, delivered, now), partial(self._on_outcome, route, None))
             return
-        in_reserve = self._is_reserve(route, incidents)
+        incidents = self._worst_first(route, incidents)  # first, so that the figures noted are those that are sent
+        delivered, in_reserve = self._outbox.on_delivery(route, incidents), self._is_reserve(route, incidents)
         sms = self._composer.alarm_sms(route, incidents, in_reserve, now)
         for incident in sms.covers:
             self._unsaved |= (route.contact.name, sms.code) not in incident.codes
